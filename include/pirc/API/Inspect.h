@@ -1,0 +1,53 @@
+// What pirc-run needs beyond the public interface. Internal: it may change.
+
+#ifndef PIRC_API_INSPECT_H
+#define PIRC_API_INSPECT_H
+
+#include "pirc/Model.h"
+
+#include <optional>
+
+namespace pirc::internal {
+
+struct ModelInfo {
+  std::vector<TensorSpec> inputs, outputs;
+  std::map<std::string, int64_t> opCounts;
+  std::vector<std::string> unsupportedOps;
+};
+
+/// Needs no weights, and works on a model with unsupported ops too.
+PIRC_API ModelInfo describeModel(const std::string &path,
+                                 const Options &options);
+
+/// One instruction, per run.
+struct ProfileEntry {
+  std::string op, kernel, types, location;
+  double calls = 0, seconds = 0, flops = 0;
+};
+
+PIRC_API std::vector<ProfileEntry>
+profile(Session &session, const std::map<std::string, TensorView> &inputs,
+        int runs);
+
+/// A model, and the same program at -O0 in f32.
+struct ModelPair {
+  Model model, reference;
+};
+
+PIRC_API ModelPair loadWithReference(const std::string &path,
+                                     const Options &options);
+
+struct Verification {
+  int64_t valuesCompared = 0;
+  /// Names the first value whose error, as a share of its norm, is beyond the
+  /// tolerance. Empty if there is none.
+  std::string departure;
+};
+
+PIRC_API Verification verify(const ModelPair &models,
+                             const std::map<std::string, TensorView> &inputs,
+                             double tolerance);
+
+} // namespace pirc::internal
+
+#endif // PIRC_API_INSPECT_H

@@ -1,0 +1,29 @@
+#ifndef PIRC_API_PIPELINE_H
+#define PIRC_API_PIPELINE_H
+
+#include "mlir/Pass/PassManager.h"
+
+namespace pirc {
+
+struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
+  Option<std::string> device{*this, "device", llvm::cl::desc("cpu or cuda"),
+                             llvm::cl::init("cpu")};
+  Option<std::string> precision{*this, "precision",
+                                llvm::cl::desc("f32, bf16 or f16"),
+                                llvm::cl::init("f32")};
+  Option<int> optLevel{*this, "opt-level", llvm::cl::desc("0 or 2"),
+                       llvm::cl::init(2)};
+};
+
+/// Adds all that is done to a program before it runs to a module's pass
+/// manager. Throws an `Error` for a bad option.
+void buildPipeline(mlir::OpPassManager &manager,
+                   const PipelineOptions &options);
+
+void registerDialects(mlir::DialectRegistry &registry);
+/// Makes every pass, and the pipeline, known by its flag.
+void registerPasses();
+
+} // namespace pirc
+
+#endif // PIRC_API_PIPELINE_H

@@ -1,0 +1,44 @@
+// Finds a model's files, and reads its program in whichever format it has.
+
+#ifndef PIRC_API_SOURCE_H
+#define PIRC_API_SOURCE_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "pirc/Paddle/Program.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace pirc {
+
+struct ModelFiles {
+  /// Throws an `Error` if `path` is no model. `weights` may be empty.
+  static ModelFiles find(llvm::StringRef path, llvm::StringRef weights);
+  /// Without a byte order mark.
+  std::unique_ptr<llvm::MemoryBuffer> readProgram() const;
+
+  /// The weight file need not exist, unless it was named.
+  std::string program, weights;
+  bool weightsWereNamed = false;
+};
+
+/// Nothing, if the buffer is not in one of Paddle's formats. Throws an `Error`
+/// that names the file.
+std::optional<paddle::Block> readPaddleProgram(llvm::MemoryBufferRef buffer);
+
+enum class Weights : uint8_t {
+  /// Parameters stay names.
+  Skip,
+  IfPresent,
+  Require,
+};
+
+/// Reads the source manager's main buffer. Returns null after reporting a
+/// diagnostic, or throws an `Error` that names the file.
+mlir::OwningOpRef<mlir::ModuleOp>
+readModule(const std::shared_ptr<llvm::SourceMgr> &source,
+           mlir::MLIRContext *context, const ModelFiles &files,
+           Weights weights);
+
+} // namespace pirc
+
+#endif // PIRC_API_SOURCE_H

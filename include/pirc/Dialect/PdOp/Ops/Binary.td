@@ -1,0 +1,122 @@
+// Functions of several tensors, element by element, with broadcasting.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_BINARY_TD
+#define PIRC_DIALECT_PDOP_OPS_BINARY_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+class Pd_BinaryOp<string mnemonic, Pd_Operand type>
+    : Pd_Op<mnemonic, (ins type:$x, type:$y), (outs Pd_Result:$out),
+            ["Elementwise"]>;
+
+class Pd_ArithmeticOp<string mnemonic, Pd_Operand type = Pd_Real>
+    : Pd_BinaryOp<mnemonic, type> {
+  let rule = "out = {x.dtype, broadcastShapes(x.shape, y.shape)}";
+  let inplace = [Pd_Alias<"out", "x">, Pd_Alias<"out", "y">];
+}
+
+class Pd_PredicateOp<string mnemonic> : Pd_BinaryOp<mnemonic, Pd_Real> {
+  let rule = "out = {DType::Bool, broadcastShapes(x.shape, y.shape)}";
+}
+
+def Pd_AddOp : Pd_ArithmeticOp<"add"> {
+  let summary = "x + y";
+  let ampNames = ["elementwise_add"];
+}
+
+def Pd_SubtractOp : Pd_ArithmeticOp<"subtract"> {
+  let summary = "x - y";
+  let ampNames = ["elementwise_sub"];
+}
+
+def Pd_MultiplyOp : Pd_ArithmeticOp<"multiply"> {
+  let summary = "x * y";
+  let ampNames = ["elementwise_mul"];
+}
+
+def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_Number> {
+  let summary = "x / y; integers round towards zero";
+  let ampNames = ["elementwise_div"];
+}
+
+def Pd_FloorDivideOp : Pd_ArithmeticOp<"floor_divide", Pd_Number> {
+  let summary = "x / y, rounded down";
+}
+
+def Pd_RemainderOp : Pd_ArithmeticOp<"remainder", Pd_Number> {
+  let summary = "x mod y, with the sign of y";
+}
+
+def Pd_ElementwisePowOp : Pd_ArithmeticOp<"elementwise_pow", Pd_Number> {
+  let summary = "x to the power y";
+}
+
+def Pd_MaximumOp : Pd_ArithmeticOp<"maximum"> {
+  let summary = "The larger of x and y; NaN if either is";
+  let ampNames = ["elementwise_max"];
+}
+
+def Pd_MinimumOp : Pd_ArithmeticOp<"minimum"> {
+  let summary = "The smaller of x and y; NaN if either is";
+  let ampNames = ["elementwise_min"];
+}
+
+def Pd_BitwiseAndOp : Pd_ArithmeticOp<"bitwise_and", Pd_Integral> {
+  let summary = "x & y";
+}
+
+def Pd_BitwiseOrOp : Pd_ArithmeticOp<"bitwise_or", Pd_Integral> {
+  let summary = "x | y";
+}
+
+def Pd_EqualOp : Pd_PredicateOp<"equal"> {
+  let summary = "x == y";
+}
+
+def Pd_NotEqualOp : Pd_PredicateOp<"not_equal"> {
+  let summary = "x != y";
+}
+
+def Pd_LessThanOp : Pd_PredicateOp<"less_than"> {
+  let summary = "x < y";
+}
+
+def Pd_LessEqualOp : Pd_PredicateOp<"less_equal"> {
+  let summary = "x <= y";
+}
+
+def Pd_GreaterThanOp : Pd_PredicateOp<"greater_than"> {
+  let summary = "x > y";
+}
+
+def Pd_GreaterEqualOp : Pd_PredicateOp<"greater_equal"> {
+  let summary = "x >= y";
+}
+
+def Pd_LogicalAndOp : Pd_PredicateOp<"logical_and"> {
+  let summary = "Whether both are nonzero";
+}
+
+def Pd_LogicalOrOp : Pd_PredicateOp<"logical_or"> {
+  let summary = "Whether either is nonzero";
+}
+
+def Pd_WhereOp : Pd_Op<"where",
+    (ins Pd_Mask:$condition, Pd_Real:$x, Pd_Real:$y),
+    (outs Pd_Result:$out), ["Elementwise"]> {
+  let summary = "x where the condition holds, else y";
+  let rule = [{
+    Dims shape = broadcastShapes(x.shape, y.shape);
+    out = {x.dtype, broadcastShapes(condition.shape, shape)};
+  }];
+  let inplace = [Pd_Alias<"out", "x">, Pd_Alias<"out", "y">];
+  let mutations = [Pd_Alias<"out", "x">];
+}
+
+def Pd_AddNOp : Pd_Op<"add_n",
+    (ins Variadic<Pd_Number>:$inputs),
+    (outs Pd_Result:$out), ["Elementwise"]> {
+  let summary = "The sum of tensors of one shape";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_BINARY_TD

@@ -1,0 +1,78 @@
+// Two-dimensional convolutions. Filters keep their order in either layout.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_CONV_TD
+#define PIRC_DIALECT_PDOP_OPS_CONV_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+// `paddings` is [h, w] or [top, bottom, left, right].
+defvar Pd_ConvAttrs =
+    (ins Pd_I32s<"{1, 1}">:$strides, Pd_I32s<"{0, 0}">:$paddings,
+         Pd_Choice<["EXPLICIT", "SAME", "VALID"]>:$padding_algorithm,
+         Pd_I32s<"{1, 1}">:$dilations, Pd_I32<"1">:$groups,
+         Pd_Choice<["NCHW", "NHWC"]>:$data_format);
+
+class Pd_ConvOp<string mnemonic, dag args = Pd_ConvAttrs,
+                list<string> extraFlags = []>
+    : Pd_Op<mnemonic, !con((ins Pd_Float:$input, Pd_Float:$filter), args),
+            (outs Pd_Result:$out), ["PrefersChannelsLast"] # extraFlags> {
+  let rule = "out = {input.dtype, ConvGeometry::of(*this).outputShape()}";
+  let amp = "White";
+  let ampNames = ["conv2d"];
+  let flopsPerElement = "2.0 * filter.shape.dropFront(1).product()";
+}
+
+class Pd_ConvTransposeOp<string mnemonic, dag operands = (ins),
+                         dag attrs = (ins), list<string> extraFlags = []>
+    : Pd_Op<mnemonic,
+            !con((ins Pd_Float:$x, Pd_Float:$filter,
+                      Pd_ShapeArray:$output_size),
+                 operands, Pd_ConvAttrs, (ins Pd_I32s<"{}">:$output_padding),
+                 attrs),
+            (outs Pd_Result:$out), ["PrefersChannelsLast"] # extraFlags> {
+  let rule = "out = {x.dtype, ConvGeometry::of(*this).outputShape()}";
+  let amp = "White";
+  let ampNames = ["conv2d_transpose"];
+  let flopsPerElement = [{
+    2.0 * filter.shape[0] * filter.shape[2] * filter.shape[3] /
+    (groups * strides[0] * strides[1])
+  }];
+}
+
+def Pd_Conv2dOp : Pd_ConvOp<"conv2d"> {
+  let summary = "Convolution with a filter of [out, in / groups, h, w]";
+}
+
+def Pd_DepthwiseConv2dOp : Pd_ConvOp<"depthwise_conv2d"> {
+  let summary = "conv2d with a group for each input channel";
+}
+
+def Pd_FusedConv2dOp : Pd_ConvOp<"fused_conv2d",
+    !con(Pd_EpilogueOperands, Pd_ConvAttrs, Pd_EpilogueAttrs), ["Internal"]> {
+  let summary = "conv2d with a bias, a residual and an activation";
+  let rule = [{
+    ConvGeometry conv = ConvGeometry::of(*this);
+    out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+  }];
+  let inplace = [Pd_Alias<"out", "residual">];
+}
+
+def Pd_Conv2dTransposeOp : Pd_ConvTransposeOp<"conv2d_transpose"> {
+  let summary = "Transposed convolution, filter [in, out / groups, h, w]";
+}
+
+def Pd_DepthwiseConv2dTransposeOp
+    : Pd_ConvTransposeOp<"depthwise_conv2d_transpose"> {
+  let summary = "conv2d_transpose with a group for each input channel";
+}
+
+def Pd_FusedConv2dTransposeOp : Pd_ConvTransposeOp<"fused_conv2d_transpose",
+    Pd_EpilogueOperands, Pd_EpilogueAttrs, ["Internal"]> {
+  let summary = "conv2d_transpose with a bias, a residual and an activation";
+  let rule = [{
+    ConvGeometry conv = ConvGeometry::of(*this);
+    out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+  }];
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_CONV_TD

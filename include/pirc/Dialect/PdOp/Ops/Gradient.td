@@ -1,0 +1,171 @@
+// The ops that Paddle's backward pass adds to a program.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_GRADIENT_TD
+#define PIRC_DIALECT_PDOP_OPS_GRADIENT_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+class Pd_BinaryGradOp<string mnemonic, dag extra = (ins)>
+    : Pd_Op<mnemonic,
+            !con((ins Pd_Float:$x, Pd_Float:$y), extra,
+                 (ins Pd_Float:$out_grad, Pd_I32<"-1">:$axis)),
+            (outs Pd_OptionalResult:$x_grad, Pd_OptionalResult:$y_grad),
+            ["Decomposed"]> {
+  let rule = [{
+    require(axis == -1, "does not support axis = ", axis, ", only -1");
+    setOptional(xGrad, x);
+    setOptional(yGrad, y);
+  }];
+}
+
+class Pd_ActivationGradOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Float:$out, Pd_Float:$out_grad),
+            (outs Pd_Result:$x_grad), ["Elementwise"]> {
+  let rule = [{
+    xGrad = {out.dtype, mergeShapes(out.shape, outGrad.shape, "shapes")};
+  }];
+  let inplace = [Pd_Alias<"x_grad", "out_grad">];
+  let mutations = inplace;
+}
+
+class Pd_ReduceGradOp<string mnemonic>
+    : Pd_Op<mnemonic,
+            (ins Pd_TypeOf:$x, Pd_Float:$out_grad, Pd_ShapeArray:$axis,
+                 Pd_Bool<"false">:$keepdim, Pd_Bool<"false">:$reduce_all),
+            (outs Pd_Result:$x_grad)> {
+  let rule = [{
+    Dims axes = reduceAll ? Dims{} : readDims(axis, "axis");
+    int64_t count = reducedShape(x.shape, axes, keepdim).product();
+    requireElements(&outGrad, count, "out_grad");
+    xGrad = {requireDType(x.dtype, kFloat), x.shape};
+  }];
+}
+
+def Pd_AddGradOp : Pd_BinaryGradOp<"add_grad"> {
+  let summary = "The gradient of add";
+}
+
+def Pd_SubtractGradOp : Pd_BinaryGradOp<"subtract_grad"> {
+  let summary = "The gradient of subtract";
+}
+
+def Pd_MultiplyGradOp : Pd_BinaryGradOp<"multiply_grad"> {
+  let summary = "The gradient of multiply";
+}
+
+def Pd_DivideGradOp : Pd_BinaryGradOp<"divide_grad", (ins Pd_Float:$out)> {
+  let summary = "The gradient of divide";
+}
+
+def Pd_ReluGradOp : Pd_ActivationGradOp<"relu_grad"> {
+  let summary = "The gradient of relu";
+}
+
+def Pd_SigmoidGradOp : Pd_ActivationGradOp<"sigmoid_grad"> {
+  let summary = "The gradient of sigmoid";
+}
+
+def Pd_TanhGradOp : Pd_ActivationGradOp<"tanh_grad"> {
+  let summary = "The gradient of tanh";
+}
+
+def Pd_SumGradOp : Pd_ReduceGradOp<"sum_grad"> {
+  let summary = "The gradient of sum";
+}
+
+def Pd_MeanGradOp : Pd_ReduceGradOp<"mean_grad"> {
+  let summary = "The gradient of mean";
+}
+
+def Pd_MatmulGradOp : Pd_Op<"matmul_grad",
+    (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$out_grad,
+         Pd_Bool<"false">:$transpose_x, Pd_Bool<"false">:$transpose_y),
+    (outs Pd_OptionalResult:$x_grad, Pd_OptionalResult:$y_grad),
+    ["Decomposed"]> {
+  let summary = "The gradient of matmul";
+  let rule = "setOptional(xGrad, x); setOptional(yGrad, y)";
+  let amp = "White";
+}
+
+def Pd_ReshapeGradOp : Pd_Op<"reshape_grad",
+    (ins Pd_TypeOf:$x, Pd_Tensor:$out_grad),
+    (outs Pd_Result:$x_grad), ["Decomposed"]> {
+  let summary = "The gradient of reshape";
+  let rule = "xGrad = {outGrad.dtype, x.shape}";
+}
+
+def Pd_TransposeGradOp : Pd_Op<"transpose_grad",
+    (ins Pd_Tensor:$out_grad, Pd_I32s<>:$perm),
+    (outs Pd_Result:$x_grad), ["Decomposed"]> {
+  let summary = "The gradient of transpose";
+}
+
+def Pd_SquaredL2NormGradOp : Pd_Op<"squared_l2_norm_grad",
+    (ins Pd_Float:$x, Pd_Float:$out_grad),
+    (outs Pd_Result:$x_grad)> {
+  let summary = "The gradient of squared_l2_norm";
+  let rule = [{
+    requireElements(&outGrad, 1, "out_grad");
+    xGrad = like(x);
+  }];
+}
+
+def Pd_SoftmaxGradOp : Pd_Op<"softmax_grad",
+    (ins Pd_Float:$out, Pd_Float:$out_grad, Pd_I32<"-1">:$axis),
+    (outs Pd_Result:$x_grad)> {
+  let summary = "The gradient of softmax";
+  let rule = [{
+    normalizeAxis(axis, out.rank());
+    xGrad = {out.dtype, mergeShapes(out.shape, outGrad.shape, "shapes")};
+  }];
+  let amp = "BlackAtO1";
+}
+
+def Pd_ArgsortGradOp : Pd_Op<"argsort_grad",
+    (ins Pd_Index:$indices, Pd_TypeOf:$x, Pd_Number:$out_grad,
+         Pd_I32<"-1">:$axis, Pd_Bool<"false">:$descending,
+         Pd_Bool<"false">:$stable),
+    (outs Pd_Result:$x_grad)> {
+  let summary = "The gradient of argsort";
+}
+
+def Pd_AffineGridGradOp : Pd_Op<"affine_grid_grad",
+    (ins Pd_TypeOf:$input, Pd_Float:$output_grad, Pd_ShapeArray:$output_shape,
+         Pd_Bool<"true">:$align_corners),
+    (outs Pd_Result:$input_grad)> {
+  let summary = "The gradient of affine_grid";
+  let amp = "Black";
+}
+
+def Pd_InstanceNormGradOp : Pd_Op<"instance_norm_grad",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_TypeOf>:$bias,
+         Pd_Param:$saved_mean, Pd_Param:$saved_variance, Pd_Float:$y_grad,
+         Pd_F32<"1e-5">:$epsilon),
+    (outs Pd_OptionalResult:$x_grad, Pd_OptionalResult:$scale_grad,
+          Pd_OptionalResult:$bias_grad)> {
+  let summary = "The gradient of instance_norm";
+}
+
+def Pd_LayerNormGradOp : Pd_Op<"layer_norm_grad",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_TypeOf>:$bias,
+         Pd_Param:$mean, Pd_Param:$variance, Pd_Float:$out_grad,
+         Pd_F32<"1e-5">:$epsilon, Pd_I32<"1">:$begin_norm_axis),
+    (outs Pd_OptionalResult:$x_grad, Pd_OptionalResult:$scale_grad,
+          Pd_OptionalResult:$bias_grad)> {
+  let summary = "The gradient of layer_norm";
+  let amp = "BlackAtO1";
+}
+
+def Pd_CrossEntropyWithSoftmaxGradOp
+    : Pd_Op<"cross_entropy_with_softmax_grad",
+    (ins Pd_Other:$label, Pd_Float:$softmax, Pd_Float:$loss_grad,
+         Pd_Bool<"false">:$soft_label, Pd_Bool<"true">:$use_softmax,
+         Pd_Bool<"true">:$numeric_stable_mode, Pd_I32<"-100">:$ignore_index,
+         Pd_I32<"-1">:$axis),
+    (outs Pd_Result:$input_grad)> {
+  let summary = "The gradient of cross_entropy_with_softmax";
+  let amp = "Black";
+  let mutations = [Pd_Alias<"input_grad", "softmax">];
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_GRADIENT_TD

@@ -1,0 +1,79 @@
+// Ops that read or write at positions that a tensor gives.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_INDEX_TD
+#define PIRC_DIALECT_PDOP_OPS_INDEX_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_EmbeddingOp : Pd_Op<"embedding",
+    (ins Pd_Index:$x, Pd_Float:$weight, Pd_I64<"-1">:$padding_idx,
+         Pd_Bool<"false">:$sparse)> {
+  let summary = "The rows of weight that x lists";
+  let description = [{
+    The row `padding_idx` reads as zeros. `sparse` concerns only the gradient.
+  }];
+  let amp = "Black";
+  let ampNames = ["lookup_table", "lookup_table_v2"];
+}
+
+def Pd_GatherOp : Pd_Op<"gather",
+    (ins Pd_Tensor:$x, Pd_Index:$index, Pd_ShapeScalar:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "The slices of x at the listed positions of an axis";
+}
+
+def Pd_GatherNdOp : Pd_Op<"gather_nd",
+    (ins Pd_Tensor:$x, Pd_Index:$index),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "The slices of x at the listed coordinates";
+}
+
+def Pd_TakeAlongAxisOp : Pd_Op<"take_along_axis",
+    (ins Pd_Tensor:$arr, Pd_Index:$indices, Pd_I32<>:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Picks one position of an axis for each element";
+}
+
+def Pd_PutAlongAxisOp : Pd_Op<"put_along_axis",
+    (ins Pd_Real:$arr, Pd_Index:$indices, Pd_Real:$values, Pd_I32<>:$axis,
+         Pd_Choice<["assign", "add", "mul", "multiply", "mean", "amax",
+                    "amin"]>:$reduce,
+         Pd_Bool<"true">:$include_self)> {
+  let summary = "Writes or combines values at positions of an axis";
+  let inplace = [Pd_Alias<"out", "arr">];
+}
+
+def Pd_IndexPutOp : Pd_Op<"index_put",
+    (ins Pd_Real:$x, Variadic<Pd_Other>:$indices, Pd_Real:$value,
+         Pd_Bool<"false">:$accumulate)> {
+  let summary = "x with x[indices] = value, or += value";
+  let description = [{
+    Each index is a tensor of integers for one axis, or a mask over several.
+  }];
+  let inplace = [Pd_Alias<"out", "x">];
+}
+
+def Pd_OneHotOp : Pd_Op<"one_hot",
+    (ins Pd_Index:$x, Pd_ShapeScalar:$num_classes)> {
+  let summary = "1 at each listed class, and 0 elsewhere";
+}
+
+def Pd_NonzeroOp : Pd_Op<"nonzero",
+    (ins Pd_Other:$condition),
+    (outs Pd_Result:$out), ["DataDependent"]> {
+  let summary = "The coordinates of the nonzero elements";
+  let rule = "out = {DType::I64, {kDynamic, condition.rank()}}";
+  let ampNames = ["where_index"];
+}
+
+def Pd_MaskedSelectOp : Pd_Op<"masked_select",
+    (ins Pd_Tensor:$x, Pd_Mask:$mask),
+    (outs Pd_Result:$out), ["DataDependent"]> {
+  let summary = "The elements of x where the mask holds";
+  let rule = [{
+    broadcastShapes(x.shape, mask.shape);
+    out = {x.dtype, {kDynamic}};
+  }];
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_INDEX_TD

@@ -1,0 +1,47 @@
+// Matrix products.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_LINEAR_TD
+#define PIRC_DIALECT_PDOP_OPS_LINEAR_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+class Pd_ProductOp<string mnemonic, dag operands = (ins), dag attrs = (ins),
+                   list<string> flagList = []>
+    : Pd_Op<mnemonic,
+            !con((ins Pd_Number:$x, Pd_Number:$y), operands,
+                 (ins Pd_Bool<"false">:$transpose_x,
+                      Pd_Bool<"false">:$transpose_y), attrs),
+            (outs Pd_Result:$out), flagList> {
+  let amp = "White";
+  let ampNames = ["matmul", "matmul_v2"];
+  let flopsPerElement = "2.0 * MatmulGeometry::of(*this).k";
+}
+
+def Pd_MatmulOp : Pd_ProductOp<"matmul"> {
+  let summary = "The matrix product, with NumPy's rules for vectors and batches";
+  let rule = "out = {x.dtype, MatmulGeometry::of(*this).outputShape}";
+}
+
+def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul",
+    Pd_EpilogueOperands, Pd_EpilogueAttrs, ["Internal"]> {
+  let summary = "matmul with a bias, a residual and an activation";
+  let rule = [{
+    MatmulGeometry product = MatmulGeometry::of(*this);
+    out = inferEpilogue(*this, product.outputShape, product.n);
+  }];
+  let inplace = [Pd_Alias<"out", "residual">];
+}
+
+def Pd_LinearV2Op : Pd_Op<"linear_v2",
+    (ins Pd_Float:$input, Pd_Float:$weight, Pd_Float:$bias,
+         Pd_Bool<"false">:$transpose_weight),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "input * weight + bias";
+  let rule = [{
+    MatmulGeometry product(input.shape, weight.shape, false, transposeWeight);
+    out = {input.dtype, broadcastShapes(product.outputShape, bias.shape)};
+  }];
+  let amp = "White";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_LINEAR_TD

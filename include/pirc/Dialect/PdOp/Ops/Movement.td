@@ -1,0 +1,100 @@
+// Ops that copy elements to positions that follow from shapes alone.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD
+#define PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_TransposeOp : Pd_Op<"transpose",
+    (ins Pd_Tensor:$x, Pd_I32s<>:$perm),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Permutes the axes";
+  let ampNames = ["transpose2"];
+}
+
+def Pd_ConcatOp : Pd_Op<"concat",
+    (ins Variadic<Pd_Tensor>:$x, Pd_ShapeScalar:$axis),
+    (outs Pd_Result:$out), ["MovesData", "AlongAxis"]> {
+  let summary = "Joins tensors along an axis";
+}
+
+def Pd_StackOp : Pd_Op<"stack",
+    (ins Variadic<Pd_Tensor>:$x, Pd_I32<"0">:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Joins tensors along a new axis";
+}
+
+def Pd_SplitOp : Pd_Op<"split",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$sections, Pd_ShapeScalar:$axis),
+    (outs Variadic<Pd_Result>:$out), ["MovesData", "AlongAxis"]> {
+  let summary = "Cuts x into sections, of which one may be -1";
+}
+
+def Pd_SplitWithNumOp : Pd_Op<"split_with_num",
+    (ins Pd_Tensor:$x, Pd_ShapeScalar:$axis, Pd_I32<>:$num),
+    (outs Variadic<Pd_Result>:$out), ["MovesData", "AlongAxis"]> {
+  let summary = "Cuts x into equal parts";
+}
+
+def Pd_SliceOp : Pd_Op<"slice",
+    (ins Pd_Tensor:$input, Pd_ShapeArray:$starts, Pd_ShapeArray:$ends,
+         Pd_I64s<>:$axes, Pd_I64s<"{}">:$infer_flags,
+         Pd_I64s<"{}">:$decrease_axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "input[starts:ends] on the listed axes";
+  let description = [{
+    The axes in `decrease_axis` have one element, and are dropped. `infer_flags`
+    is a hint to Paddle's own inference, with no effect on the result.
+  }];
+}
+
+def Pd_StridedSliceOp : Pd_Op<"strided_slice",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$starts, Pd_ShapeArray:$ends,
+         Pd_ShapeArray:$strides, Pd_I32s<>:$axes),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "x[starts:ends:strides] on the listed axes";
+}
+
+def Pd_SetValueWithTensorOp : Pd_Op<"set_value_with_tensor",
+    (ins Pd_Tensor:$x, Pd_Tensor:$values, Pd_IntArray:$starts,
+         Pd_IntArray:$ends, Pd_IntArray:$steps, Pd_I64s<>:$axes,
+         Pd_I64s<"{}">:$decrease_axes, Pd_I64s<"{}">:$none_axes),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "x with x[starts:ends:steps] = values";
+  let description = [{
+    The values are broadcast to the slice, after `decrease_axes` are dropped
+    from it and `none_axes` are inserted.
+  }];
+  let rule = "out = like(x)";
+  let inplace = [Pd_Alias<"out", "x">];
+}
+
+def Pd_SetValueOp : Pd_Op<"set_value",
+    (ins Pd_Real:$x, Pd_IntArray:$starts, Pd_IntArray:$ends,
+         Pd_IntArray:$steps, Pd_I64s<>:$axes, Pd_I64s<"{}">:$decrease_axes,
+         Pd_I64s<"{}">:$none_axes, Pd_I64s<>:$shape, Pd_F64s<>:$values),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x with x[starts:ends:steps] = the listed values";
+  let rule = "out = like(x)";
+}
+
+def Pd_ExpandOp : Pd_Op<"expand",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$shape),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Broadcasts x to a shape, in which -1 keeps x's size";
+}
+
+def Pd_TileOp : Pd_Op<"tile",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$repeat_times),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Repeats x along each axis";
+}
+
+def Pd_FlipOp : Pd_Op<"flip",
+    (ins Pd_Tensor:$x, Pd_I32s<>:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Reverses the listed axes";
+  let rule = "reducedAxes(axis, x.rank()); out = like(x)";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD

@@ -1,0 +1,80 @@
+// Normalisations. Parameters and statistics are at least f32.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_NORM_TD
+#define PIRC_DIALECT_PDOP_OPS_NORM_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_BatchNormOp : Pd_Op<"batch_norm",
+    (ins Pd_Float:$x, Pd_Param:$mean, Pd_Param:$variance,
+         Optional<Pd_Param>:$scale, Optional<Pd_Param>:$bias,
+         Pd_Bool<"true">:$is_test, Pd_F32<"0.9">:$momentum,
+         Pd_F32<"1e-5">:$epsilon, Pd_Choice<["NCHW", "NHWC"]>:$data_format,
+         Pd_Bool<"false">:$use_global_stats,
+         Pd_Bool<"false">:$trainable_statistics),
+    (outs Pd_Result:$out, Pd_OptionalResult:$mean_out,
+          Pd_OptionalResult:$variance_out, Pd_OptionalResult:$saved_mean,
+          Pd_OptionalResult:$saved_variance,
+          Pd_OptionalResult:$reserve_space)> {
+  let summary = "Normalises each channel over the batch";
+  let description = [{
+    Inference uses the given statistics, and leaves them as they are. Training
+    uses the batch's, and moves the given ones towards them. `saved_variance`
+    holds 1 / sqrt(variance + epsilon).
+  }];
+  let inplace = [Pd_Alias<"out", "x">];
+  let mutations = [Pd_Alias<"mean_out", "mean">,
+                   Pd_Alias<"variance_out", "variance">];
+  let mutatesIf = "!usesGivenStatistics(*this)";
+}
+
+def Pd_LayerNormOp : Pd_Op<"layer_norm",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_Param>:$bias,
+         Pd_F32<"1e-5">:$epsilon, Pd_I32<"1">:$begin_norm_axis),
+    (outs Pd_Result:$out, Pd_OptionalResult:$mean,
+          Pd_OptionalResult:$variance)> {
+  let summary = "Normalises over the axes from begin_norm_axis on";
+  let inplace = [Pd_Alias<"out", "x">];
+  let amp = "BlackAtO1";
+}
+
+def Pd_InstanceNormOp : Pd_Op<"instance_norm",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_Param>:$bias,
+         Pd_F32<"1e-5">:$epsilon),
+    (outs Pd_Result:$y, Pd_OptionalResult:$saved_mean,
+          Pd_OptionalResult:$saved_variance)> {
+  let summary = "Normalises each channel of each sample";
+  let description = [{
+    `saved_variance` holds 1 / sqrt(variance + epsilon).
+  }];
+  let inplace = [Pd_Alias<"y", "x">];
+}
+
+def Pd_FusedBiasResidualLayernormOp
+    : Pd_Op<"fused_bias_residual_layernorm",
+    (ins Pd_Float:$x, Optional<Pd_Float>:$bias, Optional<Pd_Float>:$residual,
+         Optional<Pd_Param>:$norm_weight, Optional<Pd_Param>:$norm_bias,
+         Pd_F32<"1e-5">:$epsilon, Pd_F32<"1">:$residual_alpha,
+         Pd_I32<"1">:$begin_norm_axis, Pd_F32<"-1">:$quant_scale,
+         Pd_I32<"0">:$quant_round_type, Pd_F32<"0">:$quant_max_bound,
+         Pd_F32<"0">:$quant_min_bound),
+    (outs Pd_Result:$out, Pd_OptionalResult:$residual_out,
+          Pd_OptionalResult:$mean, Pd_OptionalResult:$variance),
+    ["Decomposed"]> {
+  let summary = "layer_norm of x + bias + residual_alpha * residual";
+  let description = [{
+    With a residual and no norm parameters, the result is the sum itself.
+    Quantisation is refused.
+  }];
+}
+
+def Pd_SoftmaxOp : Pd_Op<"softmax",
+    (ins Pd_Float:$x, Pd_I32<"-1">:$axis),
+    (outs Pd_Result:$out), ["AlongAxis"]> {
+  let summary = "exp(x) over its sum along an axis";
+  let rule = "normalizeAxis(axis, x.rank()); out = like(x)";
+  let inplace = [Pd_Alias<"out", "x">];
+  let amp = "BlackAtO1";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_NORM_TD

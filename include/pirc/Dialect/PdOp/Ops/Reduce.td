@@ -1,0 +1,123 @@
+// Reductions and scans. An empty list of axes means all of them.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_REDUCE_TD
+#define PIRC_DIALECT_PDOP_OPS_REDUCE_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+class Pd_ReduceOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Real:$x, Pd_ShapeArray:$axis,
+                           Pd_Bool<"false">:$keepdim),
+            (outs Pd_Result:$out), ["AlongAxis"]> {
+  let rule = [{
+    out = {x.dtype, reducedShape(x.shape, readDims(axis, "axis"), keepdim)};
+  }];
+  let ampNames = ["reduce_" # mnemonic];
+}
+
+class Pd_LogicalReduceOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Real:$x, Pd_I64s<"{}">:$axis,
+                           Pd_Bool<"false">:$keepdim)> {
+  let rule = "out = {DType::Bool, reducedShape(x.shape, axis, keepdim)}";
+}
+
+class Pd_ArgReduceOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Real:$x, Pd_ShapeScalar:$axis,
+                           Pd_Bool<"false">:$keepdims,
+                           Pd_Bool<"false">:$flatten, Pd_DType<"I64">:$dtype)> {
+  let rule = [{
+    Dims axes = flatten ? Dims{} : Dims{readInt(axis, "axis")};
+    out = {requireDType(orElse(dtype, DType::I64), kIndex),
+           reducedShape(x.shape, axes, keepdims)};
+  }];
+}
+
+def Pd_SumOp : Pd_Op<"sum",
+    (ins Pd_Real:$x, Pd_ShapeArray:$axis, Pd_DType<"None">:$dtype,
+         Pd_Bool<"false">:$keepdim),
+    (outs Pd_Result:$out), ["AlongAxis"]> {
+  let summary = "The sum over axes; i64 for bool and i32 unless dtype is set";
+  let amp = "BlackAtO1";
+  let ampNames = ["reduce_sum"];
+}
+
+def Pd_MeanOp : Pd_ReduceOp<"mean"> {
+  let summary = "The mean over axes";
+  let amp = "BlackAtO1";
+}
+
+def Pd_MaxOp : Pd_ReduceOp<"max"> {
+  let summary = "The maximum over axes";
+}
+
+def Pd_MinOp : Pd_ReduceOp<"min"> {
+  let summary = "The minimum over axes";
+}
+
+def Pd_ProdOp : Pd_Op<"prod",
+    (ins Pd_Number:$x, Pd_ShapeArray:$axis, Pd_Bool<"false">:$keepdim,
+         Pd_Bool<"false">:$reduce_all)> {
+  let summary = "The product over axes";
+  let rule = [{
+    Dims axes = reduceAll ? Dims{} : readDims(axis, "axis");
+    out = {x.dtype, reducedShape(x.shape, axes, keepdim)};
+  }];
+  let amp = "BlackAtO1";
+  let ampNames = ["reduce_prod"];
+}
+
+def Pd_AllOp : Pd_LogicalReduceOp<"all"> {
+  let summary = "Whether all elements are nonzero";
+}
+
+def Pd_AnyOp : Pd_LogicalReduceOp<"any"> {
+  let summary = "Whether any element is nonzero";
+}
+
+def Pd_VarOp : Pd_Op<"var",
+    (ins Pd_Float:$x, Pd_I64s<"{}">:$axis, Pd_Bool<"false">:$keepdim,
+         Pd_Bool<"true">:$unbiased, Pd_F64<"1">:$correction)> {
+  let summary = "The variance over axes";
+  let description = [{
+    The divisor is the count less `correction`, into which Paddle has already
+    turned `unbiased`.
+  }];
+  let rule = "out = {x.dtype, reducedShape(x.shape, axis, keepdim)}";
+  let amp = "BlackAtO1";
+}
+
+def Pd_SquaredL2NormOp : Pd_Op<"squared_l2_norm",
+    (ins Pd_Float:$x)> {
+  let summary = "The sum of squares, with the shape [1]";
+  let rule = "out = {x.dtype, {1}}";
+  let amp = "Black";
+}
+
+def Pd_ArgmaxOp : Pd_ArgReduceOp<"argmax"> {
+  let summary = "The first position of the maximum";
+}
+
+def Pd_ArgminOp : Pd_ArgReduceOp<"argmin"> {
+  let summary = "The first position of the minimum";
+}
+
+def Pd_CumsumOp : Pd_Op<"cumsum",
+    (ins Pd_Number:$x, Pd_Scalar:$axis, Pd_Bool<"false">:$flatten,
+         Pd_Bool<"false">:$exclusive, Pd_Bool<"false">:$reverse)> {
+  let summary = "Running sums along an axis";
+  let rule = "out = {x.dtype, flatten ? Dims{x.numElements()} : x.shape}";
+  let amp = "BlackAtO1";
+}
+
+def Pd_SumLikeOp : Pd_Op<"sum_like",
+    (ins Pd_Number:$x, Pd_TypeOf:$target),
+    (outs Pd_Result:$out), ["Internal"]> {
+  let summary = "Undoes broadcasting: sums x down to the shape of target";
+  let rule = [{
+    requireBroadcastable(target.shape, x.shape);
+    out = {x.dtype, target.shape};
+  }];
+  let amp = "BlackAtO1";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_REDUCE_TD

@@ -1,0 +1,67 @@
+// Ops that order or count elements. NaN sorts above every number.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_SORT_TD
+#define PIRC_DIALECT_PDOP_OPS_SORT_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_ArgsortOp : Pd_Op<"argsort",
+    (ins Pd_Number:$x, Pd_I32<"-1">:$axis, Pd_Bool<"false">:$descending,
+         Pd_Bool<"false">:$stable),
+    (outs Pd_Result:$out, Pd_Result:$indices)> {
+  let summary = "The sorted values along an axis, and their positions";
+  let description = [{
+    Equal values keep their order, whatever `stable` says.
+  }];
+  let rule = [{
+    normalizeAxis(axis, x.rank());
+    out = like(x);
+    indices = {DType::I64, x.shape};
+  }];
+}
+
+def Pd_TopkOp : Pd_Op<"topk",
+    (ins Pd_Number:$x, Pd_ShapeScalar:$k, Pd_I32<"-1">:$axis,
+         Pd_Bool<"true">:$largest, Pd_Bool<"true">:$sorted),
+    (outs Pd_Result:$out, Pd_Result:$indices)> {
+  let summary = "The k largest or smallest values, and their positions";
+  let description = [{
+    The values are in order, whatever `sorted` says.
+  }];
+}
+
+def Pd_ModeOp : Pd_Op<"mode",
+    (ins Pd_Number:$x, Pd_I32<"-1">:$axis, Pd_Bool<"false">:$keepdim),
+    (outs Pd_Result:$out, Pd_Result:$indices)> {
+  let summary = "The smallest most frequent value, and its last position";
+  let rule = [{
+    out = {x.dtype, reducedShape(x.shape, Dims{axis}, keepdim)};
+    indices = {DType::I64, out.shape};
+  }];
+}
+
+def Pd_UniqueOp : Pd_Op<"unique",
+    (ins Pd_Number:$x, Pd_Bool<"false">:$return_index,
+         Pd_Bool<"false">:$return_inverse, Pd_Bool<"false">:$return_counts,
+         Pd_I32s<"{}">:$axis, Pd_DType<"I64">:$dtype,
+         Pd_Bool<"false">:$is_sorted),
+    (outs Pd_Result:$out, Pd_OptionalResult:$indices,
+          Pd_OptionalResult:$inverse, Pd_OptionalResult:$counts),
+    ["DataDependent"]> {
+  let summary = "The distinct elements, or slices along an axis, in order";
+  let description = [{
+    As in Paddle, the result is sorted whatever `is_sorted` says.
+  }];
+}
+
+def Pd_BincountOp : Pd_Op<"bincount",
+    (ins Pd_Index:$x, Optional<Pd_Other>:$weights, Pd_Scalar:$minlength),
+    (outs Pd_Result:$out), ["DataDependent"]> {
+  let summary = "How often each value occurs, or the sum of its weights";
+  let description = [{
+    The result is i64 without weights, f64 with integer ones, and otherwise has
+    their dtype.
+  }];
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_SORT_TD

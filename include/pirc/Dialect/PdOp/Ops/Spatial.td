@@ -1,0 +1,61 @@
+// Ops that pool, resize or address the spatial axes of images.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_SPATIAL_TD
+#define PIRC_DIALECT_PDOP_OPS_SPATIAL_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_Pool2dOp : Pd_Op<"pool2d",
+    (ins Pd_Float:$x, Pd_ShapeArray:$kernel_size, Pd_I64s<"{1, 1}">:$strides,
+         Pd_I64s<"{0, 0}">:$paddings, Pd_Bool<"false">:$ceil_mode,
+         Pd_Bool<"true">:$exclusive, Pd_Choice<["NCHW", "NHWC"]>:$data_format,
+         Pd_Choice<["max", "avg"]>:$pooling_type,
+         Pd_Bool<"false">:$global_pooling, Pd_Bool<"false">:$adaptive,
+         Pd_Choice<["EXPLICIT", "SAME", "VALID"]>:$padding_algorithm)> {
+  let summary = "The maximum or the mean of each window";
+  let description = [{
+    If `adaptive`, `kernel_size` is the result's size. If `exclusive`, a mean
+    does not count padding.
+  }];
+  let rule = "out = {x.dtype, PoolGeometry::of(*this).outputShape()}";
+}
+
+class Pd_InterpOp<string method, Pd_Operand type>
+    : Pd_Op<method # "_interp",
+        (ins type:$x, Optional<Pd_ShapeArray>:$out_size,
+             Variadic<Pd_ShapeArray>:$size_tensor,
+             Optional<Pd_ShapeScalar>:$scale_tensor,
+             Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC"]>:$data_format,
+             Pd_I32<"-1">:$out_d, Pd_I32<"-1">:$out_h, Pd_I32<"-1">:$out_w,
+             Pd_F64s<"{}">:$scale, Pd_Choice<[method]>:$interp_method,
+             Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode),
+        (outs Pd_Result:$output)> {
+  let description = [{
+    The size comes from the first that is given of `size_tensor`, `out_size`,
+    `scale_tensor`, `scale`, and `out_d`, `out_h` and `out_w`.
+  }];
+  let rule = "output = {x.dtype, ResizeGeometry::of(*this).outputShape()}";
+  let ampNames = [method # "_interp_v2"];
+}
+
+def Pd_NearestInterpOp : Pd_InterpOp<"nearest", Pd_Real> {
+  let summary = "Resizes images or volumes by repeating or skipping elements";
+}
+
+def Pd_BilinearInterpOp : Pd_InterpOp<"bilinear", Pd_Float> {
+  let summary = "Resizes images by linear interpolation";
+  let amp = "Black";
+}
+
+def Pd_AffineGridOp : Pd_Op<"affine_grid",
+    (ins Pd_Float:$input, Pd_ShapeArray:$output_shape,
+         Pd_Bool<"true">:$align_corners),
+    (outs Pd_Result:$output)> {
+  let summary = "The sampling grid of 2-D or 3-D affine maps";
+  let description = [{
+    [N, 2, 3] gives [N, H, W, 2], and [N, 3, 4] gives [N, D, H, W, 3].
+  }];
+  let amp = "Black";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_SPATIAL_TD

@@ -1,0 +1,54 @@
+// Ops that give the same elements, in the same order, another shape.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_VIEW_TD
+#define PIRC_DIALECT_PDOP_OPS_VIEW_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_AssignOp : Pd_Op<"assign",
+    (ins Pd_Tensor:$x),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "x itself";
+  let rule = "out = like(x)";
+}
+
+def Pd_ShareDataOp : Pd_Op<"share_data",
+    (ins Pd_Tensor:$x),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "x itself";
+  let description = [{
+    In Paddle the two share memory; import makes a write to either reach both.
+  }];
+  let rule = "out = like(x)";
+}
+
+def Pd_ReshapeOp : Pd_Op<"reshape",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$shape),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "x with a new shape";
+  let description = [{
+    One size may be -1, which takes what is left. A 0 copies x's size on that
+    axis, unless x is empty.
+  }];
+  let ampNames = ["reshape2"];
+}
+
+def Pd_FlattenOp : Pd_Op<"flatten",
+    (ins Pd_Tensor:$x, Pd_I32<"1">:$start_axis, Pd_I32<"1">:$stop_axis),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "Merges the axes from start_axis to stop_axis";
+}
+
+def Pd_SqueezeOp : Pd_Op<"squeeze",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$axis),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "Drops the listed axes, or all, where they have size 1";
+}
+
+def Pd_UnsqueezeOp : Pd_Op<"unsqueeze",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$axis),
+    (outs Pd_Result:$out), ["View", "MovesData"]> {
+  let summary = "Inserts axes of size 1, one after the other";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_VIEW_TD

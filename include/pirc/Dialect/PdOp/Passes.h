@@ -1,0 +1,22 @@
+#ifndef PIRC_DIALECT_PDOP_PASSES_H
+#define PIRC_DIALECT_PDOP_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+#include "pirc/Dialect/PdOp/PdOpDialect.h"
+
+namespace pirc::pd {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "pirc/Dialect/PdOp/Passes.h.inc"
+
+/// What `--pd-infer-types` does. Every pass starts with it if the types are
+/// still as Paddle declared them, and ends with it if it may have refined any.
+mlir::LogicalResult inferTypes(mlir::func::FuncOp program);
+mlir::LogicalResult inferTypesIfDeclared(mlir::func::FuncOp program);
+/// What `--pd-decompose` does.
+mlir::LogicalResult decompose(mlir::func::FuncOp program);
+
+} // namespace pirc::pd
+
+#endif // PIRC_DIALECT_PDOP_PASSES_H

@@ -1,0 +1,41 @@
+#ifndef PIRC_DIALECT_PDOP_PASSES_TD
+#define PIRC_DIALECT_PDOP_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Pd_Pass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["::pirc::pd::PdOpDialect"];
+}
+
+def InferTypesPass : Pd_Pass<"pd-infer-types"> {
+  let summary = "Infer dtypes and shapes, and correct wrongly declared ones";
+}
+
+def DecomposePass : Pd_Pass<"pd-decompose"> {
+  let summary = "Rewrite the ops that have no kernel into ones that do";
+}
+
+def SimplifyPass : Pd_Pass<"pd-simplify"> {
+  let summary = "Fold constants, and remove ops and results that do nothing";
+}
+
+def FusePass : Pd_Pass<"pd-fuse"> {
+  let summary = "Fold affine layers, biases, residuals and activations into "
+                "convolutions and matmuls";
+}
+
+def ChannelsLastPass : Pd_Pass<"pd-channels-last"> {
+  let summary = "Keep images in NHWC from the first convolution to the last";
+}
+
+def AmpPass : Pd_Pass<"pd-amp"> {
+  let summary = "Cast for automatic mixed precision";
+  let options = [
+    Option<"dtype", "dtype", "std::string", [{"f16"}], "f16 or bf16">,
+    Option<"level", "level", "std::string", [{"O1"}], "O1 or O2">,
+    ListOption<"white", "white", "std::string", "Further ops that run low">,
+    ListOption<"black", "black", "std::string", "Further ops that stay in f32">
+  ];
+}
+
+#endif // PIRC_DIALECT_PDOP_PASSES_TD

@@ -1,0 +1,217 @@
+// The pd_op dialect, and the classes from which its ops are written.
+
+#ifndef PIRC_DIALECT_PDOP_PDOPBASE_TD
+#define PIRC_DIALECT_PDOP_PDOPBASE_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def PdOp_Dialect : Dialect {
+  let name = "pd_op";
+  let cppNamespace = "::pirc::pd";
+  let summary = "PaddlePaddle's operators, with value semantics";
+  let hasConstantMaterializer = 1;
+  let dependentDialects = ["::mlir::func::FuncDialect"];
+  // Stored bytecode then holds attributes by name, so that an op can gain one.
+  let usePropertiesForAttributes = 0;
+  let extraClassDeclaration = [{
+    /// Every large tensor made in this context; see Constants.h.
+    std::vector<::mlir::DenseResourceElementsHandle> resources;
+    std::mutex resourcesMutex;
+
+  private:
+    void addStructureOps();
+  #define PIRC_FAMILY(family) void add##family##Ops();
+  #include "pirc/Families.inc"
+  }];
+}
+
+def SchemaOpInterface : OpInterface<"SchemaOp"> {
+  let cppNamespace = "::pirc::pd";
+  let description = [{
+    An op that computes tensors, and is described by an `OpSchema`.
+  }];
+  let methods = [
+    StaticInterfaceMethod<"The op's signature, traits and rule.",
+                          "const ::pirc::OpSchema &", "getSchema">
+  ];
+}
+
+//===----------------------------------------------------------------------===//
+// Operands. `role` and `dtypes` name a `pirc::Role` and a `pirc::DTypeSet`.
+// The shared rule checks dtypes, so that a wrongly declared one reaches the
+// inference pass, and so that lowered programs get the same check.
+//===----------------------------------------------------------------------===//
+
+def Pd_Result : Type<AnyRankedTensor.predicate, "ranked tensor">;
+// Has the type `none` if it is not wanted, or not produced.
+def Pd_OptionalResult
+    : Type<Or<[AnyRankedTensor.predicate, NoneType.predicate]>,
+           "ranked tensor or none">;
+
+class Pd_Operand<string roleName, string dtypeSet>
+    : Type<Pd_OptionalResult.predicate, Pd_OptionalResult.summary> {
+  string role = roleName;
+  string dtypes = dtypeSet;
+}
+
+def Pd_Tensor : Pd_Operand<"Data", "kAnyDType">;
+def Pd_Real : Pd_Operand<"Data", "kReal">;
+def Pd_Number : Pd_Operand<"Data", "kNumber">;
+def Pd_Float : Pd_Operand<"Data", "kFloat">;
+def Pd_Integral : Pd_Operand<"Data", "kIntegral">;
+def Pd_Param : Pd_Operand<"Param", "kFloat">;
+def Pd_Index : Pd_Operand<"Index", "kInteger">;
+def Pd_Mask : Pd_Operand<"Other", "kBool">;
+def Pd_Other : Pd_Operand<"Other", "kReal">;
+def Pd_TypeOf : Pd_Operand<"Type", "kAnyDType">;
+// Paddle's mutable attributes: operands that stand for a number or a list.
+def Pd_Scalar : Pd_Operand<"Host", "kReal">;
+def Pd_IntArray : Pd_Operand<"Host", "kIndex">;
+def Pd_ShapeScalar : Pd_Operand<"Shape", "kNumber">;
+def Pd_ShapeArray : Pd_Operand<"Shape", "kIndex">;
+
+//===----------------------------------------------------------------------===//
+// Attributes. Each has one width in pirc; `paddleTag` is what Paddle's newest
+// format stores. A default is a C++ initialiser.
+//===----------------------------------------------------------------------===//
+
+class Pd_Attr<Attr base, string kindName, string tag, string init>
+    : Attr<base.predicate, base.summary> {
+  let storageType = base.storageType;
+  let returnType = base.returnType;
+  let convertFromStorage = base.convertFromStorage;
+  string kind = kindName;
+  string paddleTag = tag;
+  string initializer = init;
+  list<string> choices = [];
+}
+
+class Pd_IntAttr<string tag, string init> : Pd_Attr<I64Attr, "Int", tag, init> {
+  let returnType = "int64_t";
+  let convertFromStorage = "$_self.getInt()";
+}
+class Pd_FloatAttr<string tag, string init>
+    : Pd_Attr<F64Attr, "Float", tag, init> {
+  let returnType = "double";
+  let convertFromStorage = "$_self.getValueAsDouble()";
+}
+
+class Pd_Bool<string init = ""> : Pd_Attr<BoolAttr, "Bool", "bool", init>;
+class Pd_I32<string init = ""> : Pd_IntAttr<"i32", init>;
+class Pd_I64<string init = ""> : Pd_IntAttr<"i64", init>;
+class Pd_F32<string init = ""> : Pd_FloatAttr<"f32", init>;
+class Pd_F64<string init = ""> : Pd_FloatAttr<"f64", init>;
+class Pd_I32s<string init = "">
+    : Pd_Attr<DenseI64ArrayAttr, "Ints", "i32", init>;
+class Pd_I64s<string init = "">
+    : Pd_Attr<DenseI64ArrayAttr, "Ints", "i64", init>;
+class Pd_Sizes<string init = "">
+    : Pd_Attr<DenseI64ArrayAttr, "Ints", "intarray", init>;
+class Pd_F32s<string init = "">
+    : Pd_Attr<DenseF64ArrayAttr, "Floats", "f32", init>;
+class Pd_F64s<string init = "">
+    : Pd_Attr<DenseF64ArrayAttr, "Floats", "f64", init>;
+class Pd_DType<string init = "">
+    : Pd_Attr<TypeAttr, "DType", "dtype",
+              !if(!empty(init), "", "DType::" # init)>;
+// The first choice is the default.
+class Pd_Choice<list<string> values>
+    : Pd_Attr<StrAttr, "String", "str", "\"" # !head(values) # "\""> {
+  let choices = values;
+}
+
+//===----------------------------------------------------------------------===//
+// Ops
+//===----------------------------------------------------------------------===//
+
+def VerifiedByRule : NativeOpTrait<"VerifiedByRule"> {
+  let cppNamespace = "::pirc::pd";
+}
+
+// A result, and the operand whose memory it takes.
+class Pd_Alias<string resultName, string operandName> {
+  string result = resultName;
+  string operand = operandName;
+}
+
+class Pd_CountVariable<dag values> {
+  int count = !size(!filter(i, !range(!size(values)),
+      !or(!isa<Optional>(!getdagarg<Constraint>(values, i)),
+          !isa<Variadic>(!getdagarg<Constraint>(values, i)))));
+}
+
+// An op that computes tensors. Operands and attributes have Paddle's names and
+// order. `flagList` holds `pirc::OpFlag`s.
+class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
+            list<string> flagList = []>
+    : Op<PdOp_Dialect, mnemonic, !listconcat(
+          [SchemaOpInterface, VerifiedByRule],
+          !if(!empty(!filter(flag, flagList, !eq(flag, "Random"))),
+              [NoMemoryEffect], [MemoryEffects<[MemAlloc]>]),
+          !if(!gt(Pd_CountVariable<args>.count, 1),
+              [AttrSizedOperandSegments], []),
+          !if(!gt(Pd_CountVariable<rets>.count, 1),
+              [SameVariadicResultSize], []))> {
+  let arguments = args;
+  let results = rets;
+
+  list<string> flags = flagList;
+  // The shape and dtype rule, as C++ over the op's operands, attributes and
+  // results. If it is empty, lib/Meta defines the op's `infer()`.
+  code rule = "";
+  // A `pirc::AmpClass`, and further names for AMP's lists.
+  string amp = "Follow";
+  list<string> ampNames = [];
+  // Results that every kernel can write over an operand of the same size.
+  list<Pd_Alias> inplace = [];
+  // What Paddle's `name_` form overwrites: by default, the first operand.
+  list<Pd_Alias> mutations = [];
+  code mutatesIf = "true";
+  // Floating-point operations per element of the first result.
+  code flopsPerElement = "0";
+
+  let skipDefaultBuilders = 1;
+  let builders = [
+    OpBuilder<(ins "::llvm::ArrayRef<::pirc::pd::OperandGroup>":$groups,
+                   CArg<"::llvm::ArrayRef<::pirc::pd::NamedValue>", "{}">:$attrs),
+      [{ ::pirc::pd::buildSchemaOp($_state, getSchema(), groups, attrs); }]>
+  ];
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = [{
+    static const ::pirc::OpSchema &getSchema();
+  }];
+  let extraClassDefinition = [{
+    const ::pirc::OpSchema &$cppClass::getSchema() {
+      return ::pirc::ops::}] # !subst("Pd_", "", !subst("Op", "", NAME)) # [{::kSchema;
+    }
+    ::mlir::ParseResult $cppClass::parse(::mlir::OpAsmParser &parser,
+                                         ::mlir::OperationState &result) {
+      return parseSchemaOp(parser, result, getSchema());
+    }
+    void $cppClass::print(::mlir::OpAsmPrinter &printer) {
+      printSchemaOp(printer, *this, getSchema());
+    }
+  }];
+}
+
+class Pd_UnaryOp<string mnemonic, dag attrs = (ins), Pd_Operand type = Pd_Float>
+    : Pd_Op<mnemonic, !con((ins type:$x), attrs), (outs Pd_Result:$out),
+            ["Elementwise"]> {
+  let rule = "out = like(x)";
+  let inplace = [Pd_Alias<"out", "x">];
+}
+
+// What a fused convolution or matmul does to its sums before it stores them:
+// activation(sum + bias + residual) * post_scale + post_shift. An activation's
+// own attributes become `alpha` and `beta`, in order.
+defvar Pd_EpilogueOperands =
+    (ins Optional<Pd_Param>:$bias, Optional<Pd_Float>:$residual);
+defvar Pd_EpilogueAttrs =
+    (ins Pd_Choice<["identity", "relu", "relu6", "leaky_relu", "sigmoid",
+                    "tanh", "hardsigmoid", "hardswish", "swish", "silu",
+                    "gelu"]>:$activation,
+         Pd_F64<"0">:$alpha, Pd_F64<"0">:$beta, Pd_F64<"1">:$post_scale,
+         Pd_F64<"0">:$post_shift);
+
+#endif // PIRC_DIALECT_PDOP_PDOPBASE_TD

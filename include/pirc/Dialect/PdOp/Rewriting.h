@@ -1,0 +1,50 @@
+// What the passes on pd_op have in common.
+
+#ifndef PIRC_DIALECT_PDOP_REWRITING_H
+#define PIRC_DIALECT_PDOP_REWRITING_H
+
+#include "mlir/IR/PatternMatch.h"
+#include "pirc/Dialect/PdOp/Constants.h"
+#include "pirc/Dialect/PdOp/Locations.h"
+#include "pirc/Dialect/PdOp/StaticCall.h"
+#include "pirc/Dialect/PdOp/Types.h"
+
+namespace pirc::pd {
+
+/// Creates an op of any kind. `attrs` may hold more than the schema has. Of
+/// `results`, only the number and which are `none` matter.
+SchemaOp createOp(mlir::OpBuilder &builder, mlir::Location loc,
+                  const OpSchema &schema, llvm::ArrayRef<OperandGroup> groups,
+                  llvm::ArrayRef<mlir::NamedAttribute> attrs,
+                  mlir::TypeRange results = {});
+/// A copy of `op` on other operands, with the types that follow from them.
+SchemaOp recreate(mlir::OpBuilder &builder, mlir::Location loc, SchemaOp op,
+                  mlir::ValueRange operands,
+                  llvm::ArrayRef<NamedValue> changes = {});
+
+/// These do nothing where nothing is to do, and fold on constants.
+mlir::Value castTo(mlir::OpBuilder &builder, mlir::Location loc,
+                   mlir::Value value, DType dtype);
+mlir::Value reshapeTo(mlir::OpBuilder &builder, mlir::Location loc,
+                      mlir::Value value, const Dims &shape);
+
+/// Moves the builder to just before `user`, or before the if or while that
+/// holds it if `value` comes from outside. What is made of `value` there is
+/// available to every later user, and is not made again in each iteration.
+void moveOutOfRegions(mlir::OpBuilder &builder, mlir::Value value,
+                      mlir::Operation *user);
+/// The program's ops, each before those in its regions.
+llvm::SmallVector<mlir::Operation *> opsInOrder(mlir::func::FuncOp program);
+
+/// Applies patterns, from the top of the program down, until none matches.
+/// Infers types first if they are only declared, and again afterwards.
+mlir::LogicalResult applyPatterns(mlir::func::FuncOp program,
+                                  mlir::RewritePatternSet &&patterns);
+/// A pattern on every op that has a schema.
+using SchemaRewrite = mlir::LogicalResult(SchemaOp, mlir::PatternRewriter &);
+void addSchemaPattern(mlir::RewritePatternSet &patterns,
+                      SchemaRewrite *rewrite);
+
+} // namespace pirc::pd
+
+#endif // PIRC_DIALECT_PDOP_REWRITING_H

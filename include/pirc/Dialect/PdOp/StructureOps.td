@@ -1,0 +1,79 @@
+// The ops that give a program its data and its control flow. They need no
+// kernel, and stay as they are when the program is lowered.
+
+#ifndef PIRC_DIALECT_PDOP_STRUCTUREOPS_TD
+#define PIRC_DIALECT_PDOP_STRUCTUREOPS_TD
+
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+class Pd_StructureOp<string mnemonic, list<Trait> traits = []>
+    : Op<PdOp_Dialect, mnemonic, traits>;
+
+def Pd_ConstantOp : Pd_StructureOp<"constant",
+    [ConstantLike, Pure, AllTypesMatch<["value", "out"]>]> {
+  let summary = "A tensor that is known before the program runs";
+  let arguments = (ins ElementsAttr:$value);
+  let results = (outs AnyStaticShapeTensor:$out);
+  let assemblyFormat = "attr-dict $value";
+  let hasFolder = 1;
+  let hasVerifier = 1;
+}
+
+def Pd_ParameterOp : Pd_StructureOp<"parameter",
+    [HasParent<"::mlir::func::FuncOp">]> {
+  let summary = "A named weight";
+  let description = [{
+    Binding a weight file turns a parameter into a constant. One that the
+    program writes gets its first `value` instead, and is a session's state.
+    An unused parameter is never erased, as it has a record in that file.
+  }];
+  let arguments = (ins StrAttr:$parameter_name,
+                       OptionalAttr<ElementsAttr>:$value);
+  let results = (outs AnyRankedTensor:$out);
+  let assemblyFormat = "$parameter_name attr-dict `:` type($out)";
+  let hasVerifier = 1;
+}
+
+def Pd_SetParameterOp : Pd_StructureOp<"set_parameter",
+    [HasParent<"::mlir::func::FuncOp">]> {
+  let summary = "Gives a parameter its value for the session's next run";
+  let arguments = (ins StrAttr:$parameter_name, AnyRankedTensor:$value);
+  let assemblyFormat = "$parameter_name `,` $value attr-dict `:` type($value)";
+}
+
+def Pd_IfOp : Pd_StructureOp<"if", [RecursiveMemoryEffects, NoRegionArguments]> {
+  let summary = "Runs one of two regions, and gives what it yields";
+  let arguments = (ins AnyRankedTensor:$cond);
+  let results = (outs Variadic<AnyRankedTensor>:$outs);
+  let regions = (region SizedRegion<1>:$then_region, SizedRegion<1>:$else_region);
+  let assemblyFormat = [{
+    $cond attr-dict `:` type($cond) (`->` type($outs)^)? $then_region `else`
+    $else_region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Pd_WhileOp : Pd_StructureOp<"while", [RecursiveMemoryEffects]> {
+  let summary = "Repeats a region while a condition holds";
+  let description = [{
+    The body yields its next condition, and then the next values of its
+    arguments. Their sizes may change between iterations.
+  }];
+  let arguments = (ins AnyRankedTensor:$cond, Variadic<AnyRankedTensor>:$inputs);
+  let results = (outs Variadic<AnyRankedTensor>:$outs);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    $cond `(` $inputs `)` attr-dict `:` functional-type(operands, results) $body
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def Pd_YieldOp : Pd_StructureOp<"yield",
+    [Pure, Terminator, ParentOneOf<["IfOp", "WhileOp"]>]> {
+  let summary = "Ends a region of an if or a while";
+  let arguments = (ins Variadic<AnyRankedTensor>:$values);
+  let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
+}
+
+#endif // PIRC_DIALECT_PDOP_STRUCTUREOPS_TD

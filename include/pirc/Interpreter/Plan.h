@@ -1,0 +1,67 @@
+#ifndef PIRC_INTERPRETER_PLAN_H
+#define PIRC_INTERPRETER_PLAN_H
+
+#include "pirc/Interpreter/Executable.h"
+
+namespace pirc::interp {
+
+/// All that follows from the shapes of a segment's inputs: every other shape,
+/// where each tensor lives, and what kernels have worked out.
+struct Plan {
+  /// Memory that one value has, or several in turn.
+  struct Buffer {
+    enum Kind : uint8_t {
+      /// At `offset` in the session's arena.
+      Arena,
+      /// A constant, or the result of shape arithmetic.
+      Fixed,
+      /// The memory of the input `source`.
+      Input,
+      /// From the session's pool, as it outlives the segment.
+      Pooled,
+      /// As `Input` if nothing else holds that memory, and otherwise `Pooled`.
+      Donated,
+    };
+
+    Kind kind;
+    size_t bytes = 0, offset = 0;
+    ValueId source = 0;
+    Tensor fixed;
+  };
+
+  struct Step {
+    const Instruction *instruction;
+    /// The operands, then the results, and the buffer of each.
+    std::vector<TensorView> views;
+    std::vector<uint32_t> buffers;
+    std::unique_ptr<KernelPlan> kernelPlan;
+    /// Whether the rule has yet to see the contents of a shape operand.
+    bool hasDeferredChecks = false;
+  };
+
+  struct Output {
+    ValueId id;
+    TensorView type;
+    uint32_t buffer;
+  };
+
+  std::vector<int64_t> key;
+  std::vector<Buffer> buffers;
+  std::vector<Step> steps;
+  std::vector<Output> outputs;
+  size_t arenaBytes = 0;
+};
+
+/// `slots` holds the segment's inputs, by their ids.
+Plan makePlan(const Executable &executable, const Segment &segment,
+              std::span<const Tensor> slots, KernelContext &context);
+
+/// Applies the instruction's rule to `views`, its operands and then its
+/// results, and checks the results against the types that the program was
+/// compiled for.
+Call inferViews(const Executable &executable, const Instruction &instruction,
+                std::span<TensorView> views, KernelContext &context);
+
+} // namespace pirc::interp
+
+#endif // PIRC_INTERPRETER_PLAN_H

@@ -1,0 +1,84 @@
+// The vocabulary of shape rules. Every function accepts `kDynamic` sizes, and
+// throws an `Error` for what no run could satisfy.
+
+#ifndef PIRC_META_RULES_H
+#define PIRC_META_RULES_H
+
+#include "pirc/Meta/Call.h"
+
+#include <utility>
+
+namespace pirc {
+
+/// The tensor's type, without its data.
+inline TensorView like(const TensorView &tensor) {
+  return {tensor.dtype, tensor.shape};
+}
+
+/// Sets an optional result, if it is wanted.
+inline void setOptional(TensorView *result, const TensorView &type) {
+  if (result)
+    *result = like(type);
+}
+
+/// `dtype`, or `fallback` if the attribute is unset.
+inline DType orElse(DType dtype, DType fallback) {
+  return dtype == DType::None ? fallback : dtype;
+}
+
+/// Checks a `dtype` attribute.
+DType requireDType(DType dtype, DTypeSet allowed);
+void requireRank(const TensorView &tensor, int64_t rank, std::string_view name);
+void requireElements(const TensorView *tensor, int64_t count,
+                     std::string_view name);
+
+/// The better known of two sizes that must be equal.
+int64_t mergeSizes(int64_t a, int64_t b, std::string_view what);
+Dims mergeShapes(const Dims &a, const Dims &b, std::string_view what);
+Dims broadcastShapes(const Dims &a, const Dims &b);
+/// Checks that `from` can be broadcast to `to` without changing `to`.
+void requireBroadcastable(const Dims &from, const Dims &to);
+
+/// Counts a negative axis from the end. Rank 0 accepts the axes 0 and -1.
+int64_t normalizeAxis(int64_t axis, int64_t rank);
+
+/// The numbers in a host operand, `kUnknown` where they are not known yet; or
+/// nothing, if not even their count is.
+std::optional<std::vector<int64_t>> readList(const TensorView &tensor);
+/// As `readList`, for at most one number per axis, with a known count.
+Dims readDims(const TensorView &tensor, std::string_view name);
+/// The one number in a host operand, or `kUnknown`.
+int64_t readInt(const TensorView &tensor, std::string_view name);
+/// A shape given as an operand. One of unknown length has `declared`'s rank.
+Dims readShape(const TensorView &tensor, const TensorView &declared);
+/// Checks a shape given as an attribute.
+Dims staticShape(Ints sizes);
+
+Dims rowMajorStrides(const Dims &shape);
+/// The strides that read a tensor of shape `from` as if it had the shape `to`.
+Dims broadcastStrides(const Dims &from, const Dims &to);
+Dims permute(const Dims &dims, Ints permutation);
+/// Also checks that `permutation` is one, of `rank` axes.
+Dims inversePermutation(Ints permutation, int64_t rank);
+
+/// A tensor seen as [outer, size, inner] around one axis.
+struct AxisSplit {
+  AxisSplit(const Dims &shape, int64_t axis);
+  /// The number of lines along the axis.
+  int64_t lines() const { return outer * inner; }
+  /// Where a line starts, if the axis has `length` elements.
+  int64_t start(int64_t line, int64_t length) const {
+    return line / inner * length * inner + line % inner;
+  }
+  int64_t start(int64_t line) const { return start(line, size); }
+
+  int64_t outer = 1, size = 1, inner = 1;
+};
+
+/// Which axes a reduction runs over, one bit each. No axes means all.
+unsigned reducedAxes(Ints axes, int64_t rank);
+Dims reducedShape(const Dims &shape, Ints axes, bool keepDims);
+
+} // namespace pirc
+
+#endif // PIRC_META_RULES_H

@@ -1,0 +1,97 @@
+// The library's public interface. No MLIR appears in it.
+//
+//   pirc::Model model = pirc::Model::load("ppocr-det");
+//   pirc::Session session = model.session();
+//   auto outputs = session.run({{"x", {pirc::DType::F32, {1, 3, 640, 640},
+//   pixels}}});
+//
+// Every refusal is a `pirc::Error`.
+
+#ifndef PIRC_MODEL_H
+#define PIRC_MODEL_H
+
+#include "pirc/Support/Error.h"
+#include "pirc/Support/Tensor.h"
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace pirc {
+
+namespace internal {
+struct ModelState;
+struct SessionState;
+struct Access;
+} // namespace internal
+
+struct Options {
+  std::string device = "cpu";
+  /// "f32", "bf16" or "f16". Inputs and outputs keep their dtypes.
+  std::string precision = "f32";
+  /// 0 means as many as affinity and the container's limit allow.
+  int threads = 0;
+  /// 2, or 0 for portable kernels and no optimisation.
+  int optLevel = 2;
+  /// A .pdiparams file, in place of the one beside the program.
+  std::string weights;
+  /// These receive the compiler's messages, a line each.
+  std::function<void(const std::string &)> onWarning, onRemark;
+};
+
+/// An input or an output. Sizes that may vary are `kDynamic`.
+struct TensorSpec {
+  std::string name;
+  DType dtype;
+  Dims shape;
+};
+
+/// One caller's plans, memory and state. One thread may use it at a time.
+class PIRC_API Session {
+public:
+  Session(Session &&) noexcept;
+  Session &operator=(Session &&) noexcept;
+  ~Session();
+
+  /// Returns the outputs in the model's order. The inputs are only read, and
+  /// the outputs are the caller's to keep. After a failure, the session still
+  /// works.
+  std::vector<Tensor> run(const std::map<std::string, TensorView> &inputs);
+  /// As above, with the inputs in the model's order too. It allocates nothing
+  /// if the shapes have been seen and the earlier outputs are no longer held.
+  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs);
+
+  /// Copies of the parameters that the program writes, as they are now.
+  std::map<std::string, Tensor> state() const;
+
+private:
+  friend class Model;
+  friend struct internal::Access;
+  explicit Session(std::unique_ptr<internal::SessionState> impl);
+  std::unique_ptr<internal::SessionState> impl;
+};
+
+/// A compiled program with its weights. It never changes, so threads may share
+/// it.
+class PIRC_API Model {
+public:
+  /// `path` is a folder with inference.json and its .pdiparams, either file or
+  /// their common prefix, Paddle's printed PIR, a .mlir or a .mlirbc; or "-"
+  /// for standard input.
+  static Model load(const std::string &path, const Options &options = {});
+
+  const std::vector<TensorSpec> &inputs() const;
+  const std::vector<TensorSpec> &outputs() const;
+  Session session() const;
+
+private:
+  friend struct internal::Access;
+  explicit Model(std::shared_ptr<internal::ModelState> impl)
+      : impl(std::move(impl)) {}
+  std::shared_ptr<internal::ModelState> impl;
+};
+
+} // namespace pirc
+
+#endif // PIRC_MODEL_H

@@ -1,0 +1,22 @@
+#ifndef PIRC_PADDLE_EXPORT_H
+#define PIRC_PADDLE_EXPORT_H
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "pirc/Paddle/Program.h"
+
+#include <map>
+
+namespace pirc::paddle {
+
+struct Exported {
+  Block program;
+  /// Empty if the parameters have no values. Borrows from the module.
+  std::map<std::string, Tensor> weights;
+};
+
+/// Reports an error for an op that Paddle does not have.
+std::optional<Exported> exportProgram(mlir::func::FuncOp program);
+
+} // namespace pirc::paddle
+
+#endif // PIRC_PADDLE_EXPORT_H

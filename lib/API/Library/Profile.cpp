@@ -1,0 +1,46 @@
+#include "State.h"
+#include "pirc/API/Inspect.h"
+
+using namespace pirc;
+using namespace pirc::internal;
+
+static ProfileEntry describe(const interp::Instruction &instruction,
+                             const Call &call) {
+  ProfileEntry entry{std::string(instruction.schema->name),
+                     std::string(nameOf(instruction.backend))};
+  if (std::string_view variant = instruction.kernel->variant();
+      !variant.empty())
+    entry.kernel += message("/", variant);
+  for (size_t i = 0; i < call.operands.size(); ++i)
+    if (call.specOf(i).role == Role::Data)
+      entry.types += message(entry.types.empty() ? "" : ", ", call.operands[i]);
+  entry.types += message(entry.types.empty() ? "-> " : " -> ", call.results[0]);
+  entry.location = instruction.location;
+  return entry;
+}
+
+std::vector<ProfileEntry>
+internal::profile(Session &session,
+                  const std::map<std::string, TensorView> &inputs, int runs) {
+  std::map<uint32_t, ProfileEntry> byPosition;
+  auto &observer = Access::interpreterOf(session).observer;
+  observer = [&](const interp::Instruction &instruction, const Call &call,
+                 double seconds) {
+    auto [found, isNew] = byPosition.try_emplace(instruction.position);
+    ProfileEntry &entry = found->second;
+    if (isNew)
+      entry = describe(instruction, call);
+    entry.calls += 1.0 / runs;
+    entry.seconds += seconds / runs;
+    entry.flops += instruction.schema->countFlops(call) / runs;
+  };
+  // Unsets the observer, which refers to this frame, however the runs end.
+  std::shared_ptr<void> guard(nullptr, [&](void *) { observer = nullptr; });
+  for (int run = 0; run < runs; ++run)
+    session.run(inputs);
+  std::vector<ProfileEntry> entries;
+  entries.reserve(byPosition.size());
+  for (auto &[position, entry] : byPosition)
+    entries.push_back(std::move(entry));
+  return entries;
+}

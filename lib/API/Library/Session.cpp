@@ -1,0 +1,88 @@
+#include "State.h"
+
+using namespace pirc;
+using internal::ModelState;
+
+const std::vector<TensorSpec> &Model::inputs() const { return impl->inputs; }
+const std::vector<TensorSpec> &Model::outputs() const { return impl->outputs; }
+
+Session Model::session() const {
+  return Session(std::make_unique<internal::SessionState>(
+      impl, interp::Interpreter(impl->executable, impl->threads)));
+}
+
+Session::Session(std::unique_ptr<internal::SessionState> impl)
+    : impl(std::move(impl)) {}
+Session::Session(Session &&) noexcept = default;
+Session &Session::operator=(Session &&) noexcept = default;
+Session::~Session() = default;
+
+template <class... Parts>
+[[noreturn]] static void refuseInputs(const ModelState &model,
+                                      const Parts &...cause) {
+  std::string takes;
+  for (const TensorSpec &spec : model.inputs)
+    takes += message(takes.empty() ? "" : ", ", spec.name, ": ",
+                     TensorView{spec.dtype, spec.shape});
+  fail(model.fileName, ": ", cause..., "; the model takes ",
+       takes.empty() ? "no inputs" : takes);
+}
+
+static void checkInput(const ModelState &model, const TensorSpec &spec,
+                       const TensorView &given) {
+  auto refuse = [&](const auto &...cause) {
+    refuseInputs(model, "the input '", spec.name, "' is ", given, ", ",
+                 cause...);
+  };
+  if (given.dtype != spec.dtype)
+    refuse("which has the wrong dtype: convert it to ", spec.dtype);
+  if (given.rank() != spec.shape.size())
+    refuse("which has rank ", given.rank(), ", not ", spec.shape.size());
+  for (int64_t axis = 0; axis < given.rank(); ++axis)
+    if (given.shape[axis] < 0 ||
+        (spec.shape[axis] != kDynamic && spec.shape[axis] != given.shape[axis]))
+      refuse("which has the wrong size on axis ", axis);
+  if (!given.data && given.numElements() > 0)
+    refuse("but has no data");
+  if (reinterpret_cast<uintptr_t>(given.data) %
+          std::min<size_t>(sizeOf(given.dtype), 8) !=
+      0)
+    refuse("at an address that is not aligned for its dtype");
+}
+
+void Session::run(std::span<const TensorView> inputs,
+                  std::span<Tensor> outputs) {
+  const ModelState &model = *impl->model;
+  if (inputs.size() != model.inputs.size())
+    refuseInputs(model, inputs.size(), " inputs were given");
+  require(outputs.size() == model.outputs.size(), model.fileName,
+          ": the model has ", model.outputs.size(), " outputs, not ",
+          outputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    checkInput(model, model.inputs[i], inputs[i]);
+  impl->interpreter.run(inputs, outputs);
+}
+
+std::vector<Tensor>
+Session::run(const std::map<std::string, TensorView> &inputs) {
+  const ModelState &model = *impl->model;
+  for (const auto &[name, input] : inputs)
+    if (!std::ranges::count(model.inputs, name, &TensorSpec::name))
+      refuseInputs(model, "there is no input named '", name, "'");
+  std::vector<TensorView> ordered;
+  for (const TensorSpec &spec : model.inputs) {
+    if (!inputs.contains(spec.name))
+      refuseInputs(model, "the input '", spec.name, "' is missing");
+    ordered.push_back(inputs.at(spec.name));
+  }
+  std::vector<Tensor> outputs(model.outputs.size());
+  run(ordered, outputs);
+  return outputs;
+}
+
+std::map<std::string, Tensor> Session::state() const {
+  std::map<std::string, Tensor> copies;
+  for (const auto &[name, tensor] : impl->interpreter.state)
+    copies[name] = Tensor::copyOf(tensor);
+  return copies;
+}

@@ -1,0 +1,36 @@
+// What stands behind the public classes.
+
+#ifndef PIRC_LIB_API_LIBRARY_STATE_H
+#define PIRC_LIB_API_LIBRARY_STATE_H
+
+#include "pirc/Interpreter/Interpreter.h"
+#include "pirc/Model.h"
+
+namespace pirc::internal {
+
+struct ModelState {
+  explicit ModelState(int threadCount) : threads(threadCount) {}
+
+  std::string fileName;
+  ThreadPool threads;
+  interp::Executable executable;
+  std::vector<TensorSpec> inputs, outputs;
+};
+
+struct SessionState {
+  std::shared_ptr<ModelState> model;
+  interp::Interpreter interpreter;
+};
+
+struct Access {
+  static Model wrap(std::shared_ptr<ModelState> state) {
+    return Model(std::move(state));
+  }
+  static interp::Interpreter &interpreterOf(Session &session) {
+    return session.impl->interpreter;
+  }
+};
+
+} // namespace pirc::internal
+
+#endif // PIRC_LIB_API_LIBRARY_STATE_H

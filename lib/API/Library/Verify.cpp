@@ -1,0 +1,99 @@
+// Compares every value that a model computes with the one that the reference
+// computes for the same op of the source.
+
+#include "State.h"
+#include "pirc/API/Inspect.h"
+#include "pirc/Support/Elements.h"
+
+#include <deque>
+
+using namespace pirc;
+using namespace pirc::internal;
+
+/// The position in an NHWC tensor of the `index`th element in NCHW order.
+static int64_t positionInNhwc(int64_t index, const Dims &nchw) {
+  int64_t pixels = nchw[2] * nchw[3], plane = index / pixels;
+  return (plane / nchw[1] * pixels + index % pixels) * nchw[1] +
+         plane % nchw[1];
+}
+
+/// Says how `got` departs from `want`, or returns nothing.
+static std::string compare(const TensorView &got, const TensorView &want,
+                           bool isChannelsLast, double tolerance) {
+  isChannelsLast &= got.rank() == 4;
+  const Dims &s = got.shape;
+  if ((isChannelsLast ? Dims{s[0], s[3], s[1], s[2]} : s) != want.shape)
+    return message("it is ", got, ", and the reference is ", want);
+  if (!kReal.contains(want.dtype))
+    return "";
+  double errors = 0, squares = 0, worst = 0, worstGot = 0, worstWant = 0;
+  int64_t worstIndex = 0, count = want.numElements();
+  for (int64_t i = 0; i < count; ++i) {
+    double a =
+        loadFloat(got, isChannelsLast ? positionInNhwc(i, want.shape) : i);
+    double b = loadFloat(want, i);
+    squares += std::isfinite(b) ? b * b : 0;
+    if (a == b || (std::isnan(a) && std::isnan(b)))
+      continue;
+    double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
+    errors += error * error;
+    if (error > worst)
+      std::tie(worst, worstIndex, worstGot, worstWant) =
+          std::tuple(error, i, a, b);
+  }
+  double allowed = kFloat.contains(want.dtype) ? tolerance : 0;
+  if (errors <= allowed * allowed * squares)
+    return "";
+  return message("its relative error is ", std::sqrt(errors / squares),
+                 ", beyond the tolerance of ", allowed, "; the worst of ",
+                 count, " elements is number ", worstIndex, ", which is ",
+                 worstGot, " for ", worstWant);
+}
+
+Verification internal::verify(const ModelPair &models,
+                              const std::map<std::string, TensorView> &inputs,
+                              double tolerance) {
+  // An op in a loop has one entry for each iteration.
+  std::map<int64_t, std::deque<std::vector<Tensor>>> recorded;
+  Session reference = models.reference.session();
+  Access::interpreterOf(reference).observer = [&](const interp::Instruction &op,
+                                                  const Call &call, double) {
+    if (op.origin < 0)
+      return;
+    std::vector<Tensor> &results = recorded[op.origin].emplace_back();
+    for (const TensorView &result : call.results)
+      results.push_back(Tensor::copyOf(result));
+  };
+  std::vector<Tensor> expected = reference.run(inputs);
+
+  Verification report;
+  auto check = [&](const std::string &what, const TensorView &got,
+                   const TensorView &want, bool isChannelsLast) {
+    if (!report.departure.empty() || got.dtype == DType::None ||
+        want.dtype == DType::None)
+      return;
+    ++report.valuesCompared;
+    if (std::string how = compare(got, want, isChannelsLast, tolerance);
+        !how.empty())
+      report.departure =
+          message(what, " departs from the f32 reference: ", how);
+  };
+  Session session = models.model.session();
+  Access::interpreterOf(session).observer = [&](const interp::Instruction &op,
+                                                const Call &call, double) {
+    std::deque<std::vector<Tensor>> &runs = recorded[op.origin];
+    if (runs.empty())
+      return;
+    for (size_t i = 0; i < std::min(call.results.size(), runs.front().size());
+         ++i)
+      check(message(op.location, ": error: result ", i, " of 'pd_op.",
+                    op.schema->name, "'"),
+            call.results[i], runs.front()[i], op.isChannelsLast);
+    runs.pop_front();
+  };
+  std::vector<Tensor> outputs = session.run(inputs);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    check(message("error: the output '", models.model.outputs()[i].name, "'"),
+          outputs[i], expected[i], false);
+  return report;
+}

@@ -1,0 +1,56 @@
+#include "pirc/API/Pipeline.h"
+
+#include "mlir/Transforms/Passes.h"
+#include "pirc/Conversion/Passes.h"
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PhiKernel/Passes.h"
+
+using namespace mlir;
+using namespace pirc;
+
+void pirc::buildPipeline(OpPassManager &manager,
+                         const PipelineOptions &options) {
+  const std::string &precision = options.precision;
+  require(precision == "f32" || precision == "bf16" || precision == "f16",
+          "the precision is f32, bf16 or f16, not '", precision, "'");
+  require(options.optLevel == 0 || options.optLevel == 2,
+          "the optimisation level is 0 or 2, not ",
+          options.optLevel.getValue());
+  bool optimizes = options.optLevel == 2;
+
+  OpPassManager &passes = manager.nest<func::FuncOp>();
+  passes.addPass(pd::createInferTypesPass());
+  passes.addPass(pd::createDecomposePass());
+  if (optimizes) {
+    passes.addPass(pd::createSimplifyPass());
+    // Before AMP, so that weights are folded in f32 and rounded only once.
+    passes.addPass(pd::createFusePass());
+  }
+  if (precision != "f32")
+    passes.addPass(pd::createAmpPass({.dtype = precision, .level = "O2"}));
+  if (optimizes) {
+    passes.addPass(pd::createChannelsLastPass());
+    passes.addPass(pd::createSimplifyPass());
+  }
+  SelectKernelsPassOptions selection{.device = options.device};
+  if (!optimizes)
+    selection.skip = {"onednn", "simd"};
+  passes.addPass(createSelectKernelsPass(selection));
+  if (optimizes)
+    passes.addPass(phi::createInplacePass());
+}
+
+void pirc::registerDialects(DialectRegistry &registry) {
+  registry.insert<func::FuncDialect, pd::PdOpDialect, phi::PhiKernelDialect>();
+}
+
+void pirc::registerPasses() {
+  pd::registerPdOpPasses();
+  phi::registerPhiKernelPasses();
+  registerConversionPasses();
+  registerCanonicalizerPass();
+  registerCSEPass();
+  registerStripDebugInfoPass();
+  PassPipelineRegistration<PipelineOptions>(
+      "pirc-pipeline", "All that pirc-run does before running", buildPipeline);
+}

@@ -1,0 +1,42 @@
+# These layers see no MLIR.
+pirc_library(PircSupport Support)
+pirc_library(PircMeta Meta LINK PircSupport)
+pirc_library(PircRuntime Runtime LINK PircMeta Threads::Threads)
+pirc_library(PircPortableKernels Kernels/CPU LINK PircRuntime)
+pirc_library(PircOneDnnKernels Kernels/OneDNN LINK PircPortableKernels DNNL::dnnl)
+pirc_library(PircSimdKernels Kernels/SIMD LINK PircPortableKernels hwy::hwy)
+pirc_library(PircCudaKernels Kernels/CUDA LINK PircRuntime)
+pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
+pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
+target_compile_options(PircMeta PRIVATE -O1)
+target_compile_options(PircPortableKernels PRIVATE -O2)
+# Highway includes each file once per instruction set. These few are enough:
+# AVX-512, AVX2, and the baseline.
+target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
+target_compile_definitions(PircSimdKernels PRIVATE
+  "HWY_DISABLED_TARGETS=(~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128))")
+
+# These do.
+file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
+add_library(PircPrecompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
+target_link_libraries(PircPrecompiled PRIVATE PircOptions PircMLIR)
+target_compile_options(PircPrecompiled PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+target_precompile_headers(PircPrecompiled PRIVATE Precompiled.h)
+
+pirc_library(PircPdOp Dialect/PdOp/IR MLIR SOURCES ${PIRC_FAMILY_SOURCES}
+  LINK PircKernels)
+pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR LINK PircPdOp)
+pirc_library(PircPhiKernel Dialect/PhiKernel MLIR LINK PircPdOp)
+pirc_library(PircConversion Conversion MLIR LINK PircPdOpTransforms PircPhiKernel)
+pirc_library(PircPaddle Paddle MLIR LINK PircPdOpTransforms simdjson::simdjson)
+pirc_library(PircCompiler API MLIR LINK PircConversion PircPaddle)
+pirc_library(PircInterpreterBuild Interpreter MLIR LINK PircInterpreter PircConversion)
+
+# The library that deployers link. It exports pirc's interface and hides MLIR.
+file(GLOB library_sources CONFIGURE_DEPENDS API/Library/*.cpp)
+add_library(pirc SHARED ${library_sources})
+target_include_directories(pirc INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(pirc PRIVATE PircCompiler PircInterpreterBuild)
+target_link_options(pirc PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/API/Library/exports.map)
+pirc_use_mlir(pirc)

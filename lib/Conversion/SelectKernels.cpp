@@ -1,0 +1,287 @@
+// Lowers pd_op to phi_kernel. It goes by schemas and kernel declarations alone.
+
+#include "KernelChoice.h"
+#include "pirc/Conversion/Passes.h"
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/Rewriting.h"
+
+namespace pirc {
+#define GEN_PASS_DEF_SELECTKERNELSPASS
+#include "pirc/Conversion/Passes.h.inc"
+} // namespace pirc
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+namespace {
+
+class Lowering {
+public:
+  Lowering(MLIRContext *context, Place device, ArrayRef<Backend> skipped)
+      : builder(context), device(device), skipped(skipped) {}
+  LogicalResult lower(func::FuncOp program);
+
+private:
+  LogicalResult lower(Block &block);
+  LogicalResult lower(Operation *op);
+  /// Returns the values that replace the op's results, or nothing on failure.
+  std::optional<SmallVector<Value>> lowerCall(SchemaOp op);
+  LogicalResult lowerRegions(Operation *op);
+
+  bool isShapeArithmetic(SchemaOp op) const;
+  Value castNow(Location loc, Value value, DType dtype);
+  Value asDType(Value value, DType dtype, Operation *user);
+  Value inPlace(Value value, Place place, Operation *user);
+  void moveTo(OpOperand &operand, Place place) {
+    operand.set(inPlace(operand.get(), place, operand.getOwner()));
+  }
+
+  OpBuilder builder;
+  Place device;
+  ArrayRef<Backend> skipped;
+  /// Small tensors that are computed on the host from shapes and constants.
+  DenseSet<Value> hostValues;
+  /// Each value is cast to a dtype, or copied to the other place, once.
+  DenseMap<std::pair<Value, DType>, Value> casts;
+  DenseMap<Value, Value> copies;
+};
+
+struct SelectKernelsPass
+    : pirc::impl::SelectKernelsPassBase<SelectKernelsPass> {
+  using SelectKernelsPassBase::SelectKernelsPassBase;
+
+  void runOnOperation() override {
+    func::FuncOp program = getOperation();
+    if (device != "cpu" && device != "cuda") {
+      emitError(program.getLoc(), "the device is cpu or cuda, not '")
+          << device << "'";
+      return signalPassFailure();
+    }
+    SmallVector<Backend> skipped;
+    for (const std::string &name : skip) {
+      std::optional<Backend> backend = parseBackend(name);
+      if (!backend) {
+        emitError(program.getLoc(), "there is no backend named '")
+            << name << "'";
+        return signalPassFailure();
+      }
+      skipped.push_back(*backend);
+    }
+    Lowering lowering(&getContext(), device == "cpu" ? Place::Cpu : Place::Gpu,
+                      skipped);
+    if (failed(decompose(program)) || failed(lowering.lower(program)))
+      return signalPassFailure();
+    program->setAttr(kDeviceAttr, StringAttr::get(&getContext(), device));
+  }
+};
+
+} // namespace
+
+static void setPlace(Value value, Place place) {
+  value.setType(phi::withPlace(value.getType(), place));
+}
+
+static Value placedConstant(OpBuilder &builder, ConstantOp source,
+                            Place place) {
+  Type type = phi::withPlace(source.getType(), place);
+  return ConstantOp::create(builder, source.getLoc(), type,
+                            withType(source.getValue(), type));
+}
+
+static bool isSmallInteger(Value value) {
+  return kIntegral.contains(typeOf(value).dtype) && isSmall(typeOf(value));
+}
+
+bool Lowering::isShapeArithmetic(SchemaOp op) const {
+  for (auto [index, value] : llvm::enumerate(op->getOperands()))
+    if (specOf(op, index).role != Role::Type && !hostValues.contains(value) &&
+        !(isConstant(value) && isSmall(typeOf(value))))
+      return false;
+  auto isReadOnHost = [](OpOperand &use) {
+    auto user = dyn_cast<SchemaOp>(use.getOwner());
+    Role role = user ? specOf(user, use.getOperandNumber()).role : Role::Data;
+    return role == Role::Host || role == Role::Shape;
+  };
+  bool continuesChain = llvm::any_of(op->getOperands(), [&](Value value) {
+    return hostValues.contains(value);
+  });
+  return llvm::all_of(op->getResults(), [&](Value result) {
+    return isSmall(typeOf(result)) &&
+           (continuesChain || isSmallInteger(result) ||
+            llvm::any_of(result.getUses(), isReadOnHost));
+  });
+}
+
+Value Lowering::castNow(Location loc, Value value, DType dtype) {
+  Value cast = castTo(builder, helperLoc(loc), value, dtype);
+  if (cast == value)
+    return value;
+  OpBuilder::InsertionGuard guard(builder);
+  if (auto constant = cast.getDefiningOp<ConstantOp>())
+    return placedConstant(builder, constant, Place::Cpu);
+  std::optional<SmallVector<Value>> results =
+      lowerCall(cast.getDefiningOp<SchemaOp>());
+  if (!results)
+    fail("cannot cast ", typeOf(value), " to ", dtype);
+  return results->front();
+}
+
+Value Lowering::asDType(Value value, DType dtype, Operation *user) {
+  if (typeOf(value).dtype == dtype)
+    return value;
+  if (!casts.contains({value, dtype})) {
+    moveOutOfRegions(builder, value, user);
+    Value cast = castNow(user->getLoc(), value, dtype);
+    casts[{value, dtype}] = cast;
+  }
+  return casts[{value, dtype}];
+}
+
+Value Lowering::inPlace(Value value, Place place, Operation *user) {
+  if (phi::placeOf(value) == place)
+    return value;
+  Value &copy = copies[value];
+  if (copy)
+    return copy;
+  moveOutOfRegions(builder, value, user);
+  if (auto constant = value.getDefiningOp<ConstantOp>())
+    return copy = placedConstant(builder, constant, place);
+  return copy =
+             phi::CopyOp::create(builder, helperLoc(user->getLoc()),
+                                 phi::withPlace(value.getType(), place), value);
+}
+
+std::optional<SmallVector<Value>> Lowering::lowerCall(SchemaOp op) {
+  bool onHost = isShapeArithmetic(op);
+  // A view moves nothing, so it stays wherever its operand is.
+  Place wanted =
+      op.getSchema().has(OpFlag::View) && !isConstant(op->getOperand(0))
+          ? phi::placeOf(op->getOperand(0))
+      : onHost ? Place::Cpu
+               : device;
+  std::optional<KernelChoice> choice = chooseKernel(op, wanted, skipped);
+  if (!choice)
+    return std::nullopt;
+  const KernelDef &kernel = *choice->kernel;
+
+  SmallVector<Value> operands(op->getOperands());
+  for (auto [index, value] : llvm::enumerate(operands)) {
+    const OperandSpec &spec = specOf(op, index);
+    value = asDType(
+        value, requiredDType(spec, typeOf(value).dtype, choice->dtype), op);
+    value =
+        inPlace(value, kernel.placeOf(spec).value_or(phi::placeOf(value)), op);
+  }
+  NamedAttrList attrs;
+  for (const AttrSpec &spec : op.getSchema().attrs)
+    attrs.append(spec.name, op->getAttr(spec.name));
+  DictionaryAttr dictionary = attrs.getDictionary(op->getContext());
+  SmallVector<int32_t> groupSizes = groupSizesOf(op);
+  StaticCall call(op.getSchema(), dictionary, groupSizes, operands,
+                  op->getResultTypes());
+  inferResults(call.get());
+  SmallVector<Type> types;
+  for (auto [old, result] : llvm::zip_equal(op->getResults(), call.results))
+    types.push_back(phi::withPlace(
+        toType(op->getContext(), {result.dtype, typeOf(old).shape}),
+        placeOf(kernel.backend)));
+
+  builder.setInsertionPoint(op);
+  auto key = phi::KernelKeyAttr::get(op->getContext(), kernel.backend,
+                                     layoutOf(call.get()), choice->dtype);
+  auto lowered =
+      phi::CallOp::create(builder, op.getLoc(), types, call.schema.name, key,
+                          operands, groupSizes, dictionary);
+  SmallVector<Value> results;
+  for (auto [old, result] :
+       llvm::zip_equal(op->getResults(), lowered.getResults())) {
+    if (onHost)
+      hostValues.insert(result);
+    results.push_back(castNow(op.getLoc(), result, typeOf(old).dtype));
+  }
+  op->replaceAllUsesWith(results);
+  op->erase();
+  return results;
+}
+
+/// Conditions, and counters that start on the host, stay there. Everything else
+/// that passes through an if or a while is on the device.
+LogicalResult Lowering::lowerRegions(Operation *op) {
+  moveTo(op->getOpOperand(0), Place::Cpu);
+  auto loop = dyn_cast<WhileOp>(op);
+  for (OpResult result : op->getResults()) {
+    unsigned index = result.getResultNumber();
+    Value input = loop ? loop.getInputs()[index] : nullptr;
+    bool onHost = isSmallInteger(result) &&
+                  (!input || hostValues.contains(input) || isConstant(input));
+    SmallVector<Value, 2> values{result};
+    if (loop) {
+      moveTo(op->getOpOperand(index + 1), onHost ? Place::Cpu : device);
+      values.push_back(loop.getBody().getArgument(index));
+    }
+    for (Value value : values) {
+      setPlace(value, onHost ? Place::Cpu : device);
+      if (onHost)
+        hostValues.insert(value);
+    }
+  }
+  return success(llvm::all_of(op->getRegions(), [&](Region &region) {
+    return succeeded(lower(region.front()));
+  }));
+}
+
+LogicalResult Lowering::lower(Operation *op) {
+  builder.setInsertionPoint(op);
+  if (auto schemaOp = dyn_cast<SchemaOp>(op))
+    return success(lowerCall(schemaOp).has_value());
+  if (isa<IfOp, WhileOp>(op))
+    return lowerRegions(op);
+  if (auto constant = dyn_cast<ConstantOp>(op)) {
+    setPlace(constant, Place::Cpu);
+    constant.setValueAttr(withType(constant.getValue(), constant.getType()));
+  } else if (isa<ParameterOp>(op)) {
+    setPlace(op->getResult(0), device);
+  } else if (isa<YieldOp>(op)) {
+    ResultRange results = op->getParentOp()->getResults();
+    size_t conditions = op->getNumOperands() - results.size();
+    for (auto [index, operand] : llvm::enumerate(op->getOpOperands()))
+      moveTo(operand, index < conditions
+                          ? Place::Cpu
+                          : phi::placeOf(results[index - conditions]));
+  } else if (isa<SetParameterOp, func::ReturnOp>(op)) {
+    for (OpOperand &operand : op->getOpOperands())
+      moveTo(operand, isa<SetParameterOp>(op) ? device : Place::Cpu);
+  } else {
+    return op->emitOpError("cannot be lowered to phi_kernel");
+  }
+  return success();
+}
+
+LogicalResult Lowering::lower(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
+    bool lowered = false;
+    if (failed(reportErrors(&op, [&] { lowered = succeeded(lower(&op)); })) ||
+        !lowered)
+      return failure();
+  }
+  // A constant may have given way to a cast of it, or to a copy on the device.
+  for (Operation &op : llvm::make_early_inc_range(block))
+    if (isa<ConstantOp>(op) && op.use_empty())
+      op.erase();
+  return success();
+}
+
+LogicalResult Lowering::lower(func::FuncOp program) {
+  Block &body = program.front();
+  for (BlockArgument input : body.getArguments()) {
+    if (failed(reportErrors(program, [&] { typeOf(input); })))
+      return failure();
+    setPlace(input, Place::Cpu);
+  }
+  if (failed(lower(body)))
+    return failure();
+  program.setType(builder.getFunctionType(
+      body.getArgumentTypes(), body.getTerminator()->getOperandTypes()));
+  return success();
+}

@@ -1,0 +1,215 @@
+// Automatic mixed precision. Only what was f32 is ever lowered, and every
+// reader that needs the original dtype gets it back.
+
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Support/Elements.h"
+
+namespace pirc::pd {
+#define GEN_PASS_DEF_AMPPASS
+#include "pirc/Dialect/PdOp/Passes.h.inc"
+} // namespace pirc::pd
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+namespace {
+
+struct Policy {
+  /// The user's lists outrank the op's own class.
+  AmpClass classOf(const OpSchema &schema) const;
+
+  DType low;
+  bool isO2;
+  ArrayRef<std::string> white, black;
+};
+
+class Caster {
+public:
+  Caster(MLIRContext *context, const Policy &policy)
+      : builder(context), policy(policy) {}
+  void run(func::FuncOp program);
+
+private:
+  void visit(Operation *op);
+  bool runsLow(SchemaOp op) const;
+  bool yieldsToOthers(Value value) const;
+  bool isLow(Value value) const {
+    return lowered.contains(value) || widened.contains(value);
+  }
+  Value as(DType dtype, Value value, Operation *user);
+  void visit(SchemaOp op);
+
+  OpBuilder builder;
+  const Policy &policy;
+  /// Values that were f32, and are now low.
+  DenseSet<Value> lowered;
+  /// Values that are made from constants and weights alone.
+  DenseSet<Value> fixed;
+  /// Results of the program's own casts from the low dtype, and their operands.
+  DenseMap<Value, Value> widened;
+  DenseMap<Value, Value> casts;
+  SmallVector<Operation *> idleCasts;
+};
+
+struct AmpPass : pd::impl::AmpPassBase<AmpPass> {
+  using AmpPassBase::AmpPassBase;
+  Policy checkedPolicy();
+  void runOnOperation() override;
+};
+
+} // namespace
+
+static bool isNamed(const OpSchema &schema, StringRef name) {
+  name.consume_front("pd_op.");
+  name.consume_back("_");
+
+  return StringRef(schema.name) == name ||
+         llvm::is_contained(schema.ampNames, std::string_view(name));
+}
+
+AmpClass Policy::classOf(const OpSchema &schema) const {
+  auto names = [&](StringRef name) { return isNamed(schema, name); };
+  if (llvm::any_of(black, names))
+    return AmpClass::Black;
+  if (llvm::any_of(white, names))
+    return AmpClass::White;
+  if (schema.amp == AmpClass::BlackAtO1)
+    return isO2 ? AmpClass::Follow : AmpClass::Black;
+  return schema.amp;
+}
+
+/// At O2 weights are low, so they do not pull an op up to f32. A constant that
+/// the low dtype cannot hold, such as a mask of -1e9, still does.
+bool Caster::yieldsToOthers(Value value) const {
+  if (!policy.isO2 || !fixed.contains(value))
+    return false;
+  std::optional<Tensor> contents = contentsOf(value);
+  if (!contents)
+    return true;
+  Tensor narrow = convertTensor(*contents, policy.low);
+  bool allVanish = true, anyNonzero = false;
+  for (int64_t i = 0, count = narrow.numElements(); i < count; ++i) {
+    double before = contents->as<float>()[i], after = loadFloat(narrow, i);
+    if (std::isfinite(before) != std::isfinite(after))
+      return false;
+    anyNonzero |= before != 0;
+    allVanish &= after == 0;
+  }
+  return !(anyNonzero && allVanish);
+}
+
+bool Caster::runsLow(SchemaOp op) const {
+  bool hasLow = false, hasWide = false;
+  AmpClass kind = policy.classOf(op.getSchema());
+  for (auto [index, value] : llvm::enumerate(op->getOperands())) {
+    if (specOf(op, index).role != Role::Data)
+      continue;
+    if (typeOf(value).dtype != DType::F32 && !lowered.contains(value))
+      return false;
+    hasLow |= isLow(value) || kind == AmpClass::White;
+    hasWide |=
+        kind != AmpClass::White && !isLow(value) && !yieldsToOthers(value);
+  }
+  return kind != AmpClass::Black && hasLow && !hasWide;
+}
+
+Value Caster::as(DType dtype, Value value, Operation *user) {
+  if (typeOf(value).dtype == dtype)
+    return value;
+  if (Value source = widened.lookup(value))
+    return source;
+  Value &cast = casts[value];
+  if (!cast) {
+    moveOutOfRegions(builder, value, user);
+    cast = castTo(builder, helperLoc(user->getLoc()), value, dtype);
+  }
+  return cast;
+}
+
+void Caster::visit(SchemaOp op) {
+  const OpSchema &schema = op.getSchema();
+  bool low = runsLow(op);
+  bool isCast =
+      schema.has(OpFlag::Elementwise) && schema.findAttr("dtype") >= 0;
+  for (OpOperand &operand : op->getOpOperands()) {
+    Value value = operand.get();
+    Role role = specOf(op, operand.getOperandNumber()).role;
+    if (role == Role::Data && low)
+      operand.set(as(policy.low, value, op));
+    else if (lowered.contains(value) && role != Role::Type && !isCast)
+      operand.set(as(DType::F32, value, op));
+  }
+
+  StaticCall call(op);
+  inferResults(call.get());
+  for (auto [result, type] : llvm::zip_equal(op->getResults(), call.results)) {
+    TensorView old = typeOf(result);
+    if (old.dtype != type.dtype) {
+      lowered.insert(result);
+      result.setType(toType(op->getContext(), {type.dtype, old.shape}));
+    } else if (llvm::all_of(op->getOperands(), [&](Value value) {
+                 return fixed.contains(value);
+               })) {
+      fixed.insert(result);
+    }
+  }
+  if (!isCast || call.operands[0].dtype != policy.low)
+    return;
+  if (call.results[0].dtype == DType::F32) {
+    widened[op->getResult(0)] = op->getOperand(0);
+  } else if (call.results[0].dtype == policy.low) {
+    // The program's own cast now has nothing to do.
+    idleCasts.push_back(op);
+  }
+}
+
+void Caster::visit(Operation *op) {
+  if (isa<ConstantOp, ParameterOp>(op))
+    fixed.insert(op->getResult(0));
+  else if (auto schemaOp = dyn_cast<SchemaOp>(op))
+    visit(schemaOp);
+  else // Outputs, state, and what enters or leaves a region keep their dtypes.
+    for (OpOperand &operand : op->getOpOperands())
+      if (lowered.contains(operand.get()))
+        operand.set(as(DType::F32, operand.get(), op));
+}
+
+void Caster::run(func::FuncOp program) {
+  for (Operation *op : opsInOrder(program))
+    visit(op);
+  for (Operation *cast : idleCasts)
+    cast->replaceAllUsesWith(cast->getOperands());
+}
+
+Policy AmpPass::checkedPolicy() {
+  require(dtype == "f16" || dtype == "bf16", "dtype is f16 or bf16, not '",
+          dtype.getValue(), "'");
+  require(level == "O1" || level == "O2", "level is O1 or O2, not '",
+          level.getValue(), "'");
+  for (const std::string &name : llvm::concat<std::string>(*white, *black))
+    require(
+        llvm::any_of(builtinSchemas(),
+                     [&](const OpSchema *op) { return isNamed(*op, name); }),
+        "there is no op named '", name, "'");
+  for (const std::string &name : *white)
+    require(!llvm::is_contained(*black, name), "'", name, "' is in both lists");
+  return {dtype == "f16" ? DType::F16 : DType::BF16, level == "O2", *white,
+          *black};
+}
+
+void AmpPass::runOnOperation() {
+  func::FuncOp program = getOperation();
+  if (failed(inferTypesIfDeclared(program)))
+    return signalPassFailure();
+  try {
+    Policy policy = checkedPolicy();
+    Caster(&getContext(), policy).run(program);
+  } catch (const Error &error) {
+    emitError(program.getLoc(), "pd-amp: ") << error.what();
+    return signalPassFailure();
+  }
+  if (failed(applyPatterns(program, RewritePatternSet(&getContext()))))
+    signalPassFailure();
+}

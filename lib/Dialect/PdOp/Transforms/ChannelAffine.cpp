@@ -1,0 +1,106 @@
+#include "ChannelAffine.h"
+
+#include "pirc/Dialect/PdOp/BinaryOps.h"
+#include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/NormOps.h"
+#include "pirc/Meta/Norm.h"
+#include "pirc/Meta/NormOps.h"
+#include "pirc/Support/Elements.h"
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+std::vector<double> pd::valuesOf(Value constant) {
+  Tensor tensor = toTensor(constant.getDefiningOp<ConstantOp>().getValue());
+  std::vector<double> values(tensor.numElements());
+  convertElements(tensor, {DType::F64, tensor.shape, values.data()}, 0,
+                  std::ssize(values));
+  return values;
+}
+
+std::optional<int64_t> pd::broadcastAxis(const Dims &operand,
+                                         const Dims &target) {
+  if (operand.size() > target.size())
+    return std::nullopt;
+  int64_t found = -1;
+  for (int64_t i = 0; i < operand.size(); ++i) {
+    int64_t axis = target.size() - operand.size() + i;
+    if (operand[i] == 1)
+      continue;
+    if (found >= 0 || operand[i] <= 0 || operand[i] != target[axis])
+      return std::nullopt;
+    found = axis;
+  }
+  return found;
+}
+
+static std::optional<ChannelAffine> matchBatchNorm(BatchNormOp op) {
+  StaticCall call(cast<SchemaOp>(*op));
+  if (!usesGivenStatistics(ops::BatchNorm(call.get())) ||
+      !llvm::all_of(op->getOperands().drop_front(), isConstant) ||
+      !op->getResults().drop_front().use_empty())
+    return std::nullopt;
+  std::vector<double> mean = valuesOf(op.getMean());
+  std::vector<double> variance = valuesOf(op.getVariance());
+  ChannelAffine map{op.getX()};
+  map.axis = op.getDataFormat() == "NHWC" ? typeOf(map.input).rank() - 1 : 1;
+  if (mean.empty() || typeOf(map.input).shape[map.axis] != std::ssize(mean))
+    return std::nullopt;
+  map.scales =
+      op.getScale() ? valuesOf(op.getScale()) : std::vector(mean.size(), 1.0);
+  map.shifts =
+      op.getBias() ? valuesOf(op.getBias()) : std::vector(mean.size(), 0.0);
+  for (size_t c = 0; c < mean.size(); ++c) {
+    map.scales[c] /= std::sqrt(variance[c] + op.getEpsilon());
+    map.shifts[c] -= mean[c] * map.scales[c];
+  }
+  return map;
+}
+
+static std::optional<ChannelAffine> matchScale(ScaleOp op) {
+  if (!isConstant(op.getScale()))
+    return std::nullopt;
+  double factor = valuesOf(op.getScale()).front();
+  return ChannelAffine{op.getX(),
+                       0,
+                       {factor},
+                       {op.getBias() * (op.getBiasAfterScale() ? 1 : factor)}};
+}
+
+static std::optional<ChannelAffine> matchArithmetic(Operation *op) {
+  bool isReversed = isConstant(op->getOperand(0));
+  Value constant = op->getOperand(!isReversed);
+  ChannelAffine map{op->getOperand(isReversed)};
+  std::optional<int64_t> axis =
+      broadcastAxis(typeOf(constant).shape, typeOf(map.input).shape);
+  if (!isConstant(constant) || !axis || (isReversed && isa<DivideOp>(op)))
+    return std::nullopt;
+  map.axis = *axis;
+  std::vector<double> &values =
+      isa<AddOp, SubtractOp>(op) ? map.shifts : map.scales;
+  values = valuesOf(constant);
+  if (isa<SubtractOp>(op) && isReversed)
+    map.scales = {-1};
+  else if (isa<SubtractOp, DivideOp>(op))
+    for (double &value : values)
+      value = isa<DivideOp>(op) ? 1 / value : -value;
+  return map;
+}
+
+std::optional<ChannelAffine> ChannelAffine::match(Operation *op) {
+  using Result = std::optional<ChannelAffine>;
+  Result map =
+      TypeSwitch<Operation *, Result>(op)
+          .Case(matchBatchNorm)
+          .Case(matchScale)
+          .Case<AddOp, SubtractOp, MultiplyOp, DivideOp>(matchArithmetic)
+          .Default(Result());
+  // Folded into weights, an infinity would meet zeros and make NaNs.
+  auto isFinite = [](double x) { return std::isfinite(static_cast<float>(x)); };
+  if (map && kFloat.contains(typeOf(map->input).dtype) &&
+      llvm::all_of(map->scales, isFinite) &&
+      llvm::all_of(map->shifts, isFinite))
+    return map;
+  return std::nullopt;
+}

@@ -1,0 +1,97 @@
+#include "pirc/Dialect/PdOp/Rewriting.h"
+
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Support/Elements.h"
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+SchemaOp pd::createOp(OpBuilder &builder, Location loc, const OpSchema &schema,
+                      ArrayRef<OperandGroup> groups,
+                      ArrayRef<NamedAttribute> attrs, TypeRange results) {
+  OperationState state(loc, message("pd_op.", schema.name));
+  for (NamedAttribute attr : attrs)
+    if (schema.findAttr(attr.getName().strref()) >= 0)
+      state.attributes.set(attr.getName(), attr.getValue());
+  state.addTypes(results);
+  buildSchemaOp(state, schema, groups, {});
+  return cast<SchemaOp>(builder.create(state));
+}
+
+SchemaOp pd::recreate(OpBuilder &builder, Location loc, SchemaOp op,
+                      ValueRange operands, ArrayRef<NamedValue> changes) {
+  SmallVector<NamedAttribute> attrs(op->getAttrs());
+  for (const NamedValue &change : changes)
+    attrs.emplace_back(change.name,
+                       toAttribute(op->getContext(), change.value));
+  return createOp(builder, loc, op.getSchema(),
+                  groupOperands(operands, groupSizesOf(op)), attrs,
+                  op->getResultTypes());
+}
+
+Value pd::castTo(OpBuilder &builder, Location loc, Value value, DType dtype) {
+  if (typeOf(value).dtype == dtype)
+    return value;
+  if (auto constant = value.getDefiningOp<ConstantOp>())
+    return createConstant(builder, loc,
+                          convertTensor(toTensor(constant.getValue()), dtype));
+  return CastOp::create(builder, loc, {value}, {{"dtype", dtype}});
+}
+
+Value pd::reshapeTo(OpBuilder &builder, Location loc, Value value,
+                    const Dims &shape) {
+  TensorView type = typeOf(value);
+  if (type.shape == shape)
+    return value;
+  auto constant = value.getDefiningOp<ConstantOp>();
+  if (!constant)
+    return ReshapeOp::create(builder, loc,
+                             {value, createInts(builder, loc, shape)});
+  Type reshaped = toType(builder.getContext(), {type.dtype, shape});
+  return ConstantOp::create(builder, loc, reshaped,
+                            withType(constant.getValue(), reshaped));
+}
+
+void pd::moveOutOfRegions(OpBuilder &builder, Value value, Operation *user) {
+  builder.setInsertionPoint(
+      value.getParentBlock()->findAncestorOpInBlock(*user));
+}
+
+SmallVector<Operation *> pd::opsInOrder(func::FuncOp program) {
+  SmallVector<Operation *> ops;
+  program.getBody().walk<WalkOrder::PreOrder>(
+      [&](Operation *op) { ops.push_back(op); });
+  return ops;
+}
+
+LogicalResult pd::applyPatterns(func::FuncOp program,
+                                RewritePatternSet &&patterns) {
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setRegionSimplificationLevel(
+      GreedySimplifyRegionLevel::Disabled);
+  if (failed(inferTypesIfDeclared(program)))
+    return failure();
+  // Every rewrite leaves a right program, whether or not they converge.
+  if (failed(reportErrors(program, [&] {
+        (void)applyPatternsGreedily(program, std::move(patterns), config);
+      })))
+    return failure();
+  return inferTypes(program);
+}
+
+void pd::addSchemaPattern(RewritePatternSet &patterns, SchemaRewrite *rewrite) {
+  struct Pattern : OpInterfaceRewritePattern<SchemaOp> {
+    Pattern(MLIRContext *context, SchemaRewrite *rewrite)
+        : OpInterfaceRewritePattern(context), rewrite(rewrite) {}
+    LogicalResult matchAndRewrite(SchemaOp op,
+                                  PatternRewriter &rewriter) const override {
+      return rewrite(op, rewriter);
+    }
+    SchemaRewrite *rewrite;
+  };
+  patterns.add<Pattern>(patterns.getContext(), rewrite);
+}

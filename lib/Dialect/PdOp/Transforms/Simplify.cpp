@@ -1,0 +1,197 @@
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "pirc/Dialect/PdOp/LinearOps.h"
+#include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/MovementOps.h"
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/TrainingOps.h"
+#include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Kernels/Registration.h"
+#include "pirc/Meta/Rules.h"
+#include "pirc/Support/Elements.h"
+
+namespace pirc::pd {
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "pirc/Dialect/PdOp/Passes.h.inc"
+} // namespace pirc::pd
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+/// Folding may not blow a program up, nor keep the compiler busy for long.
+static bool isWorthFolding(const Call &call) {
+  constexpr size_t kFreeBytes = size_t{1} << 20;
+  constexpr double kMaxFlops = 1e9;
+  size_t read = 0, written = 0;
+  for (const TensorView &operand : call.operands)
+    read += operand.data ? operand.numBytes() : 0;
+  for (const TensorView &result : call.results) {
+    if (result.shape.contains(kDynamic))
+      return false;
+    written += result.numBytes();
+  }
+  return written <= 4 * read + kFreeBytes &&
+         call.schema->countFlops(call) <= kMaxFlops;
+}
+
+static LogicalResult foldConstants(SchemaOp op, PatternRewriter &rewriter) {
+  const OpSchema &schema = op.getSchema();
+  auto isKnown = [&](OpOperand &operand) {
+    return isConstant(operand.get()) ||
+           (specOf(op, operand.getOperandNumber()).role == Role::Type &&
+            !typeOf(operand.get()).shape.contains(kDynamic));
+  };
+  if (schema.has(OpFlag::Random) || schema.has(OpFlag::Decomposed) ||
+      !llvm::all_of(op->getOpOperands(), isKnown))
+    return failure();
+
+  SmallVector<Value> constants;
+  try {
+    StaticCall call(op);
+    inferResults(call.get());
+    if (schema.has(OpFlag::View) && !call.results[0].shape.contains(kDynamic)) {
+      rewriter.replaceOp(op, reshapeTo(rewriter, op.getLoc(), op->getOperand(0),
+                                       call.results[0].shape));
+      return success();
+    }
+    for (auto [index, value] : llvm::enumerate(op->getOperands()))
+      if (auto constant = value.getDefiningOp<ConstantOp>())
+        call.setOperand(index, toTensor(constant.getValue()));
+    if (!isWorthFolding(call.get()))
+      return failure();
+    for (const Tensor &result : evaluate(builtinKernels(), call.get()))
+      constants.push_back(result.dtype == DType::None
+                              ? nullptr
+                              : createConstant(rewriter, op.getLoc(), result));
+  } catch (const Error &) {
+    // The fault is reported if the op is ever run.
+    return failure();
+  }
+  for (auto [result, constant] : llvm::zip_equal(op->getResults(), constants))
+    if (constant)
+      rewriter.replaceAllUsesWith(result, constant);
+  rewriter.eraseOp(op);
+  return success();
+}
+
+static LogicalResult dropUnusedResults(SchemaOp op, PatternRewriter &rewriter) {
+  bool changed = false;
+  for (auto [spec, result] :
+       llvm::zip(op.getSchema().results, op->getResults())) {
+    if (spec.arity == Arity::List)
+      break;
+    if (spec.arity == Arity::Optional && result.use_empty() &&
+        !isa<NoneType>(result.getType())) {
+      rewriter.modifyOpInPlace(op,
+                               [&] { result.setType(rewriter.getNoneType()); });
+      changed = true;
+    }
+  }
+  return success(changed);
+}
+
+static LogicalResult forwardOperand(Operation *op, PatternRewriter &rewriter) {
+  rewriter.replaceAllUsesWith(op->getResult(0), op->getOperand(0));
+  rewriter.eraseOp(op);
+  return success();
+}
+
+/// With one unknown size, equal types still mean equal shapes.
+static LogicalResult removeIdleView(SchemaOp op, PatternRewriter &rewriter) {
+  if (!op.getSchema().has(OpFlag::View))
+    return failure();
+  Dims shape = typeOf(op->getOperand(0)).shape;
+  bool keepsShape = isa<AssignOp, ShareDataOp>(op) ||
+                    (shape == typeOf(op->getResult(0)).shape &&
+                     llvm::count(shape, kDynamic) <= 1 && !shape.contains(0));
+  return keepsShape ? forwardOperand(op, rewriter) : failure();
+}
+
+static LogicalResult removeIdleCast(CastOp op, PatternRewriter &rewriter) {
+  bool isIdle = typeOf(op.getX()).dtype == typeOf(op.getOut()).dtype;
+  return isIdle ? forwardOperand(op, rewriter) : failure();
+}
+
+static LogicalResult removeIdleScale(ScaleOp op, PatternRewriter &rewriter) {
+  std::optional<Tensor> factor = contentsOf(op.getScale());
+  bool isIdle = factor && loadFloat(*factor) == 1 && op.getBias() == 0;
+  return isIdle ? forwardOperand(op, rewriter) : failure();
+}
+
+static LogicalResult removeDropout(DropoutOp op, PatternRewriter &rewriter) {
+  std::optional<Tensor> p = contentsOf(op.getP());
+  if (!op.getIsTest() || !p || !(loadFloat(*p) >= 0 && loadFloat(*p) <= 1))
+    return failure();
+  double factor = op.getMode() == "upscale_in_train" ? 1 : 1 - loadFloat(*p);
+  Value scaled =
+      ScaleOp::create(rewriter, op.getLoc(),
+                      {op.getX(), createScalar(rewriter, op.getLoc(), factor)});
+  rewriter.replaceAllUsesWith(op.getOut(), scaled);
+  rewriter.eraseOp(op);
+  return success();
+}
+
+static Dims identity(int64_t rank) {
+  return Ints(llvm::to_vector(llvm::seq(rank)));
+}
+
+static Dims permutationOf(TransposeOp op) {
+  return permute(identity(std::ssize(op.getPerm())), op.getPerm());
+}
+
+static LogicalResult mergeTransposes(TransposeOp op,
+                                     PatternRewriter &rewriter) {
+  Dims perm = permutationOf(op);
+  if (llvm::is_sorted(perm))
+    return forwardOperand(op, rewriter);
+  auto inner = op.getX().getDefiningOp<TransposeOp>();
+  if (!inner)
+    return failure();
+  perm = permute(permutationOf(inner), perm);
+  rewriter.replaceOp(
+      op,
+      TransposeOp::create(rewriter, op.getLoc(), {inner.getX()},
+                          {{"perm", std::vector(perm.begin(), perm.end())}}));
+  return success();
+}
+
+static LogicalResult absorbTranspose(MatmulOp op, PatternRewriter &rewriter) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    auto transpose = operand.get().getDefiningOp<TransposeOp>();
+    Dims perm = transpose ? permutationOf(transpose) : Dims();
+    if (perm.size() < 2)
+      continue;
+    std::swap(perm.back(), perm[perm.size() - 2]);
+    if (!llvm::is_sorted(perm))
+      continue;
+    rewriter.modifyOpInPlace(op, [&] {
+      operand.set(transpose.getX());
+      if (operand.getOperandNumber() == 0)
+        op.setTransposeXAttr(rewriter.getBoolAttr(!op.getTransposeX()));
+      else
+        op.setTransposeYAttr(rewriter.getBoolAttr(!op.getTransposeY()));
+    });
+    return success();
+  }
+  return failure();
+}
+
+namespace {
+struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
+  void runOnOperation() override {
+    RewritePatternSet patterns(&getContext());
+    for (SchemaRewrite *rewrite :
+         {dropUnusedResults, foldConstants, removeIdleView})
+      addSchemaPattern(patterns, rewrite);
+    patterns.add(removeIdleCast).add(removeIdleScale).add(removeDropout);
+    patterns.add(mergeTransposes).add(absorbTranspose);
+    if (failed(applyPatterns(getOperation(), std::move(patterns))))
+      return signalPassFailure();
+    IRRewriter rewriter(&getContext());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+  }
+};
+} // namespace

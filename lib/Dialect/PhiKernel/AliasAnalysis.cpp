@@ -1,0 +1,85 @@
+#include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
+
+#include "pirc/Dialect/PdOp/StructureOps.h"
+#include "pirc/Dialect/PhiKernel/PhiKernel.h"
+
+using namespace mlir;
+using namespace pirc;
+using phi::AliasAnalysis;
+
+AliasAnalysis::AliasAnalysis(Operation *program) {
+  program->walk([&](Operation *op) { visit(op); });
+}
+
+bool AliasAnalysis::isView(Operation *op) {
+  auto call = dyn_cast<CallOp>(op);
+  return call && call.getSchema().has(OpFlag::View);
+}
+
+Value AliasAnalysis::rootOf(Value value) const {
+  return viewRoots.lookup_or(value, value);
+}
+
+SmallVector<Value> AliasAnalysis::possibleRootsOf(Value value) const {
+  SmallVector<Value> roots = mergedRoots.lookup(rootOf(value));
+  roots.push_back(rootOf(value));
+  return roots;
+}
+
+void AliasAnalysis::markUse(DenseMap<Value, Operation *> &uses, Value value,
+                            Operation *user) {
+  if (Operation *ancestor =
+          value.getParentBlock()->findAncestorOpInBlock(*user))
+    uses[value] = ancestor;
+}
+
+void AliasAnalysis::flow(ValueRange sources, Operation *target) {
+  for (Value source : sources) {
+    for (Value root : possibleRootsOf(source)) {
+      if (target->isAncestor(root.getParentBlock()->getParentOp()))
+        continue;
+      // A loop may pass a value from any of its positions to any other.
+      for (Value result : target->getResults())
+        if (!llvm::is_contained(mergedRoots[result], root))
+          mergedRoots[result].push_back(root);
+    }
+  }
+}
+
+void AliasAnalysis::visit(Operation *op) {
+  auto call = dyn_cast<CallOp>(op);
+  for (OpOperand &operand : op->getOpOperands()) {
+    markUse(lastUsers, operand.get(), op);
+    if (call && call.getSpec(operand.getOperandNumber()).role == Role::Type)
+      continue;
+    // What becomes state is kept beyond the end of the run.
+    Operation *reader =
+        isa<pd::SetParameterOp>(op) ? op->getBlock()->getTerminator() : op;
+    for (Value root : possibleRootsOf(operand.get()))
+      if (!isa_and_present<func::ReturnOp>(lastReaders.lookup(root)))
+        markUse(lastReaders, root, reader);
+  }
+  if (isView(op))
+    viewRoots[op->getResult(0)] = rootOf(op->getOperand(0));
+  else if (isa<pd::YieldOp>(op))
+    flow(op->getOperands(), op->getParentOp());
+  else if (auto loop = dyn_cast<pd::WhileOp>(op))
+    flow(loop.getInputs(), op);
+}
+
+bool AliasAnalysis::isLastReadOfTemporary(OpOperand &operand) const {
+  Value root = rootOf(operand.get());
+  bool isTemporary =
+      isa<BlockArgument>(root)
+          ? isa<pd::WhileOp>(root.getParentBlock()->getParentOp())
+          : isa<CallOp, CopyOp>(root.getDefiningOp());
+  // An op in a region never equals the reader of a value from outside it.
+  return isTemporary && lastReaders.lookup(root) == operand.getOwner();
+}
+
+bool AliasAnalysis::mayAlias(Value a, Value b) const {
+  SmallVector<Value> roots = possibleRootsOf(a);
+  return llvm::any_of(possibleRootsOf(b), [&](Value root) {
+    return llvm::is_contained(roots, root);
+  });
+}

@@ -1,0 +1,105 @@
+#include "mlir/IR/DialectImplementation.h"
+#include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::phi;
+
+#include "pirc/Dialect/PhiKernel/PhiKernelDialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "pirc/Dialect/PhiKernel/PhiKernelAttrs.cpp.inc"
+
+static StringRef nameOf(Place place) {
+  return place == Place::Cpu ? "cpu" : "gpu";
+}
+
+namespace {
+/// Prints places as #cpu and #gpu.
+struct PlaceAliases : OpAsmDialectInterface {
+  using OpAsmDialectInterface::OpAsmDialectInterface;
+
+  AliasResult getAlias(Attribute attr, raw_ostream &os) const override {
+    auto place = dyn_cast<PlaceAttr>(attr);
+    if (!place)
+      return AliasResult::NoAlias;
+    os << nameOf(place.getValue());
+    return AliasResult::FinalAlias;
+  }
+};
+} // namespace
+
+void PhiKernelDialect::initialize() {
+  addAttributes<PlaceAttr, KernelKeyAttr>();
+  addOperations<CallOp, CopyOp>();
+  addInterfaces<PlaceAliases>();
+}
+
+template <class Enum>
+static ParseResult parseName(AsmParser &parser, Enum &value, StringRef what,
+                             std::optional<Enum> (*lookup)(std::string_view)) {
+  SMLoc loc = parser.getCurrentLocation();
+  StringRef name;
+  if (parser.parseKeyword(&name))
+    return failure();
+  std::optional<Enum> found = lookup(name);
+  if (!found)
+    return parser.emitError(loc, "unknown ") << what << " '" << name << "'";
+  value = *found;
+  return success();
+}
+
+static std::optional<Place> parsePlace(std::string_view name) {
+  for (Place place : {Place::Cpu, Place::Gpu})
+    if (nameOf(place) == StringRef(name))
+      return place;
+  return std::nullopt;
+}
+
+Attribute PlaceAttr::parse(AsmParser &parser, Type) {
+  Place place{};
+  if (parser.parseLess() || parseName(parser, place, "place", parsePlace) ||
+      parser.parseGreater())
+    return {};
+  return get(parser.getContext(), place);
+}
+
+void PlaceAttr::print(AsmPrinter &printer) const {
+  printer << '<' << ::nameOf(getValue()) << '>';
+}
+
+Attribute KernelKeyAttr::parse(AsmParser &parser, Type) {
+  Backend backend{};
+  Layout layout{};
+  DType dtype{};
+  if (parser.parseLess() ||
+      parseName(parser, backend, "backend", parseBackend) ||
+      parser.parseComma() || parseName(parser, layout, "layout", parseLayout) ||
+      parser.parseComma() || parseName(parser, dtype, "dtype", parseDType) ||
+      parser.parseGreater())
+    return {};
+  return get(parser.getContext(), backend, layout, dtype);
+}
+
+void KernelKeyAttr::print(AsmPrinter &printer) const {
+  printer << message("<", pirc::nameOf(getBackend()), ", ",
+                     pirc::nameOf(getLayout()), ", ", getDtype(), ">");
+}
+
+bool phi::isPlaced(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && isa_and_present<PlaceAttr>(tensor.getEncoding());
+}
+
+Place phi::placeOf(Value value) {
+  auto tensor = cast<RankedTensorType>(value.getType());
+  return cast<PlaceAttr>(tensor.getEncoding()).getValue();
+}
+
+Type phi::withPlace(Type type, Place place) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor ? tensor.cloneWithEncoding(
+                      PlaceAttr::get(type.getContext(), place))
+                : type;
+}

@@ -1,0 +1,316 @@
+#include "pirc/Interpreter/Build.h"
+
+#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
+#include "pirc/Dialect/PhiKernel/Passes.h"
+#include "pirc/Dialect/PhiKernel/PhiKernel.h"
+
+using namespace pirc;
+using namespace pirc::interp;
+using llvm::DenseMap;
+using mlir::LogicalResult;
+using mlir::Operation;
+using mlir::Value;
+
+namespace {
+
+class Builder {
+public:
+  Builder(mlir::func::FuncOp program, ThreadPool &threads,
+          bool consumesWeights);
+  std::optional<Executable> run();
+
+private:
+  ValueId idOf(Value value);
+  std::vector<ValueId> idsOf(mlir::ValueRange values);
+  void createKernel(phi::CallOp op, pd::StaticCall &call,
+                    Instruction &instruction);
+  Instruction buildInstruction(phi::CallOp op);
+  void addCall(phi::CallOp op, Block &block,
+               std::vector<uint32_t> &stageStarts);
+  void addState(Operation *op);
+  void connectStages(Block &block, llvm::ArrayRef<uint32_t> stageStarts);
+  LogicalResult buildBlock(mlir::Block &source, Block &block);
+
+  mlir::func::FuncOp program;
+  KernelContext context;
+  bool consumesWeights;
+  phi::AliasAnalysis aliases;
+  Executable executable;
+  DenseMap<Value, ValueId> ids;
+  DenseMap<Operation *, uint32_t> positions;
+  /// The segment that computes a value, and whether it does so in its plan.
+  DenseMap<ValueId, std::pair<uint32_t, bool>> producers;
+  DenseMap<const void *, size_t> resourceUses;
+  std::vector<ValueId> stateReads, stateWrites;
+};
+
+} // namespace
+
+static const void *resourceOf(pd::ConstantOp constant) {
+  auto resource =
+      dyn_cast<mlir::DenseResourceElementsAttr>(constant.getValue());
+  return resource ? resource.getRawHandle().getResource() : nullptr;
+}
+
+static Tensor owned(const Tensor &tensor) {
+  return tensor.owner ? tensor : Tensor::copyOf(tensor);
+}
+
+Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,
+                 bool consumesWeights)
+    : program(program), context(threads), consumesWeights(consumesWeights),
+      aliases(program) {
+  for (Operation *op : pd::opsInOrder(program)) {
+    positions.try_emplace(op, positions.size() + 1);
+    if (auto constant = dyn_cast<pd::ConstantOp>(op))
+      resourceUses[resourceOf(constant)] += constant.getOut().getNumUses();
+  }
+}
+
+ValueId Builder::idOf(Value value) {
+  auto [entry, isNew] = ids.try_emplace(value, executable.values.size());
+  if (isNew) {
+    ValueInfo info{pd::typeOf(value), pd::isConstant(value)};
+    info.constant.dtype = info.type.dtype;
+    info.constant.shape = info.type.shape;
+    Operation *user = aliases.lastUserOf(value);
+    if (llvm::any_of(value.getUsers(), llvm::IsaPred<pd::SetParameterOp>))
+      user = program.front().getTerminator();
+    info.lastUse = positions.lookup(user);
+    executable.values.push_back(info);
+  }
+  return entry->second;
+}
+
+/// For readers that are not kernels, and so need a constant's data as it is.
+std::vector<ValueId> Builder::idsOf(mlir::ValueRange values) {
+  std::vector<ValueId> list;
+  for (Value value : values) {
+    list.push_back(idOf(value));
+    Tensor &kept = executable.values[list.back()].constant;
+    if (auto constant = value.getDefiningOp<pd::ConstantOp>();
+        constant && !kept.data)
+      kept = owned(pd::toTensor(constant.getValue()));
+  }
+  return list;
+}
+
+void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
+                           Instruction &instruction) {
+  const KernelDef &kernel = op.getKernelDef();
+  require(kernel.create,
+          "needs the CUDA backend, which this pirc does not have");
+  llvm::SmallVector<std::tuple<unsigned, pd::ConstantOp, Tensor>> constants;
+  for (auto [index, value] : llvm::enumerate(op.getInputs())) {
+    instruction.operands.push_back(idOf(value));
+    if (auto constant = value.getDefiningOp<pd::ConstantOp>()) {
+      constants.emplace_back(index, constant,
+                             pd::toTensor(constant.getValue()));
+      call.setOperand(index, std::get<Tensor>(constants.back()));
+    }
+  }
+  instruction.kernel =
+      kernel.create(instruction.bind(call.operands, call.results, &context));
+  context.reset();
+  for (auto &[index, constant, tensor] : constants) {
+    Tensor &kept = executable.values[instruction.operands[index]].constant;
+    if (!kept.data && !instruction.kernel->hasPacked(index))
+      kept = owned(tensor);
+    if (--resourceUses[resourceOf(constant)] == 0 && consumesWeights)
+      pd::releaseResource(constant.getValue());
+  }
+}
+
+Instruction Builder::buildInstruction(phi::CallOp op) {
+  pd::StaticCall call = op.getStaticCall();
+  Instruction instruction{.schema = &call.schema,
+                          .attrs = call.attrs,
+                          .groupSizes = call.groupSizes,
+                          .results = idsOf(op.getResults()),
+                          .backend = op.getKey().getBackend(),
+                          .position = positions[op],
+                          .location = pd::describe(op.getLoc())};
+  llvm::append_range(instruction.inplace, op.getInplacePairs());
+  if (std::optional<pd::Origin> origin = pd::originOf(op.getLoc())) {
+    instruction.origin = origin->index;
+    instruction.isChannelsLast = origin->channelsLast;
+  }
+  createKernel(op, call, instruction);
+  return instruction;
+}
+
+/// Whether the results' shapes can be found without the contents of any shape
+/// operand, as for x[i]. A loop that indexes so needs one plan, not one for
+/// each i.
+static bool hasShapesWithoutContents(phi::CallOp op) {
+  if (!op.getSchema().has(OpFlag::MovesData) ||
+      op.getSchema().has(OpFlag::View))
+    return false;
+  constexpr int64_t kAnySize = 16;
+  pd::StaticCall call = op.getStaticCall();
+  for (TensorView &operand : call.operands)
+    std::ranges::replace(operand.shape, kDynamic, kAnySize);
+  try {
+    inferResults(call.get());
+  } catch (const Error &) {
+    return false;
+  }
+  return llvm::none_of(call.results, [](const TensorView &result) {
+    return result.shape.contains(kDynamic);
+  });
+}
+
+void Builder::addCall(phi::CallOp op, Block &block,
+                      std::vector<uint32_t> &stageStarts) {
+  Instruction instruction = buildInstruction(op);
+  if (instruction.schema->has(OpFlag::DataDependent)) {
+    stageStarts.push_back(instruction.position);
+    block.stages.push_back({std::move(instruction)});
+    return;
+  }
+
+  Segment *segment = block.stages.empty()
+                         ? nullptr
+                         : std::get_if<Segment>(&block.stages.back().work);
+  auto isComputedHere = [&](ValueId id, bool inPlan) {
+    auto found = producers.find(id);
+    return segment && found != producers.end() &&
+           found->second == std::pair(segment->index, inPlan);
+  };
+  auto isKnownToPlan = [&](ValueId id) {
+    return executable.values[id].isConstant ||
+           isComputedHere(id, /*inPlan=*/true);
+  };
+  std::vector<ValueId> needed;
+  for (auto [index, id] : llvm::enumerate(instruction.operands))
+    if (op.getSpec(index).role == Role::Shape && !isKnownToPlan(id) &&
+        !hasShapesWithoutContents(op))
+      needed.push_back(id);
+  if (!segment || llvm::any_of(needed, [&](ValueId id) {
+        return isComputedHere(id, false);
+      })) {
+    stageStarts.push_back(instruction.position);
+    segment = &block.stages.emplace_back().work.emplace<Segment>(
+        executable.segmentCount++);
+  }
+
+  instruction.runsInPlan = !instruction.schema->has(OpFlag::Random) &&
+                           llvm::all_of(instruction.results, [&](ValueId id) {
+                             return pd::isSmall(executable.values[id].type);
+                           });
+  for (auto [index, id] : llvm::enumerate(instruction.operands)) {
+    Role role = op.getSpec(index).role;
+    instruction.runsInPlan &= role == Role::Type || isKnownToPlan(id);
+    if (isKnownToPlan(id) || isComputedHere(id, false))
+      continue;
+    segment->inputs.push_back(id);
+    if (role == Role::Shape && !hasShapesWithoutContents(op))
+      segment->shapeInputs.push_back(id);
+  }
+  for (ValueId id : instruction.results)
+    producers[id] = {segment->index, instruction.runsInPlan};
+  segment->instructions.push_back(std::move(instruction));
+}
+
+void Builder::addState(Operation *op) {
+  if (auto store = dyn_cast<pd::SetParameterOp>(op)) {
+    executable.stateWrites.push_back(store.getParameterName().str());
+    stateWrites.push_back(idsOf(store.getValue()).front());
+    return;
+  }
+  auto parameter = dyn_cast<pd::ParameterOp>(op);
+  require(parameter != nullptr, "cannot be run");
+  std::string name = parameter.getParameterName().str();
+  require(parameter.getValueAttr() != nullptr, "has no weights for '", name,
+          "'");
+  executable.initialState[name] = owned(pd::toTensor(parameter.getValueAttr()));
+  executable.stateReads.push_back(name);
+  stateReads.push_back(idOf(parameter));
+}
+
+static void sortUnique(std::vector<ValueId> &ids) {
+  llvm::sort(ids);
+  ids.erase(llvm::unique(ids), ids.end());
+}
+
+/// Finds the values that pass between stages, and when each can be dropped.
+/// `stageStarts` ends with the position of the block's terminator.
+void Builder::connectStages(Block &block,
+                            llvm::ArrayRef<uint32_t> stageStarts) {
+  auto releaseAfterLastUse = [&](ValueId id, uint32_t born) {
+    uint32_t last = std::max(executable.values[id].lastUse, born);
+    size_t count = llvm::upper_bound(stageStarts, last) - stageStarts.begin();
+    (count == 0                    ? block.unusedArguments
+     : count > block.stages.size() ? block.releasedAtEnd
+                                   : block.stages[count - 1].released)
+        .push_back(id);
+  };
+  for (ValueId id : block.arguments)
+    releaseAfterLastUse(id, 0);
+  for (auto [index, stage] : llvm::enumerate(block.stages)) {
+    auto results = llvm::makeVisitor(
+        [&](Segment &segment) {
+          sortUnique(segment.inputs);
+          sortUnique(segment.shapeInputs);
+          for (const Instruction &instruction : segment.instructions)
+            for (ValueId id : instruction.results)
+              if (executable.values[id].lastUse >= stageStarts[index + 1])
+                segment.outputs.push_back(id);
+          return segment.outputs;
+        },
+        [](auto &other) { return other.results; });
+    for (ValueId id : std::visit(results, stage.work))
+      releaseAfterLastUse(id, stageStarts[index]);
+  }
+}
+
+LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
+  std::vector<uint32_t> stageStarts;
+  block.arguments = idsOf(source.getArguments());
+  for (Operation &op : source.without_terminator()) {
+    if (isa<pd::IfOp, pd::WhileOp>(op)) {
+      ControlFlow flow{idsOf(op.getOperands()), idsOf(op.getResults())};
+      flow.location = pd::describe(op.getLoc());
+      for (mlir::Region &region : op.getRegions())
+        if (failed(buildBlock(region.front(), flow.blocks.emplace_back())))
+          return mlir::failure();
+      stageStarts.push_back(positions[&op]);
+      block.stages.push_back({std::move(flow)});
+    } else if (!isa<pd::ConstantOp>(op) && failed(pd::reportErrors(&op, [&] {
+                 if (auto call = dyn_cast<phi::CallOp>(op))
+                   addCall(call, block, stageStarts);
+                 else
+                   addState(&op);
+               }))) {
+      return mlir::failure();
+    }
+  }
+  stageStarts.push_back(positions[source.getTerminator()]);
+  block.yields = idsOf(source.getTerminator()->getOperands());
+  if (&block == &executable.main) {
+    llvm::append_range(block.arguments, stateReads);
+    llvm::append_range(block.yields, stateWrites);
+  }
+  connectStages(block, stageStarts);
+  return mlir::success();
+}
+
+std::optional<Executable> Builder::run() {
+  for (unsigned index : llvm::seq(program.getNumArguments()))
+    executable.inputNames.push_back(pd::inputName(program, index));
+  for (unsigned index : llvm::seq(program.getNumResults()))
+    executable.outputNames.push_back(pd::outputName(program, index));
+  if (failed(buildBlock(program.front(), executable.main)))
+    return std::nullopt;
+  return std::move(executable);
+}
+
+std::optional<Executable> interp::buildExecutable(mlir::func::FuncOp program,
+                                                  ThreadPool &threads,
+                                                  bool consumesWeights) {
+  // Marks may come from text that someone wrote.
+  if (failed(phi::verifyInplace(program)))
+    return std::nullopt;
+  return Builder(program, threads, consumesWeights).run();
+}

@@ -1,0 +1,202 @@
+#include "pirc/Interpreter/Plan.h"
+
+#include "pirc/Interpreter/ArenaLayout.h"
+
+#include <unordered_map>
+
+using namespace pirc;
+using namespace pirc::interp;
+using Buffer = Plan::Buffer;
+
+void Instruction::blame(const std::exception &error) const {
+  fail(location, ": error: 'pd_op.", schema->name, "' op ", error.what());
+}
+
+Call interp::inferViews(const Executable &executable,
+                        const Instruction &instruction,
+                        std::span<TensorView> views, KernelContext &context) {
+  size_t operands = instruction.operands.size();
+  Call call = instruction.bind(views.first(operands), views.subspan(operands),
+                               &context);
+  auto stated = [&](size_t i) {
+    return executable.values[instruction.results[i]].type;
+  };
+  for (size_t i = 0; i < call.results.size(); ++i)
+    call.results[i] = stated(i);
+  inferResults(call);
+  for (size_t i = 0; i < call.results.size(); ++i) {
+    const TensorView &result = call.results[i];
+    require(areCompatible(result, stated(i)), "gives ", result,
+            ", but the program was compiled for ", stated(i));
+    require(instruction.schema->has(OpFlag::DataDependent) ||
+                !result.shape.contains(kDynamic),
+            "gives ", result, ", whose sizes its operands do not settle");
+  }
+  return call;
+}
+
+namespace {
+
+class Planner {
+public:
+  Planner(const Executable &executable, KernelContext &context)
+      : executable(executable), context(context) {}
+  Plan run(const Segment &segment, std::span<const Tensor> slots);
+
+private:
+  struct Placed {
+    /// Has data only if that is the same whenever the plan is used.
+    TensorView view;
+    uint32_t buffer;
+  };
+  struct Lifetime {
+    uint32_t first = 0, last = 0;
+  };
+
+  uint32_t addBuffer(Buffer buffer, uint32_t position = 0);
+  void place(ValueId id, const TensorView &view, uint32_t buffer);
+  const Placed &lookup(ValueId id);
+  uint32_t bufferFor(const Plan::Step &step, unsigned result);
+  void add(const Instruction &instruction);
+  void layOutArena();
+
+  const Executable &executable;
+  KernelContext &context;
+  Plan plan;
+  std::unordered_map<ValueId, Placed> placed;
+  std::vector<Lifetime> lifetimes;
+};
+
+} // namespace
+
+uint32_t Planner::addBuffer(Buffer buffer, uint32_t position) {
+  plan.buffers.push_back(std::move(buffer));
+  lifetimes.push_back({position, position});
+  return plan.buffers.size() - 1;
+}
+
+void Planner::place(ValueId id, const TensorView &view, uint32_t buffer) {
+  placed[id] = {view, buffer};
+  uint32_t &last = lifetimes[buffer].last;
+  last = std::max(last, executable.values[id].lastUse);
+}
+
+const Planner::Placed &Planner::lookup(ValueId id) {
+  if (!placed.contains(id)) {
+    const Tensor &constant = executable.values[id].constant;
+    place(
+        id, constant,
+        addBuffer({.kind = Buffer::Fixed, .fixed = Tensor::borrow(constant)}));
+  }
+  return placed[id];
+}
+
+/// An inplace mark is a permission, which holds only where the sizes agree.
+uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
+  const Instruction &instruction = *step.instruction;
+  const TensorView &type = step.views[instruction.operands.size() + result];
+  Buffer fresh{Buffer::Arena, type.numBytes()};
+  for (AliasPair pair : instruction.inplace) {
+    if (pair.result != result || step.views[pair.operand].shape != type.shape)
+      continue;
+    const Buffer &old = plan.buffers[step.buffers[pair.operand]];
+    if (old.kind == Buffer::Arena || old.kind == Buffer::Donated)
+      return step.buffers[pair.operand];
+    if (old.kind == Buffer::Input)
+      fresh = {
+          .kind = Buffer::Donated, .bytes = fresh.bytes, .source = old.source};
+  }
+  return addBuffer(fresh, instruction.position);
+}
+
+void Planner::add(const Instruction &instruction) {
+  Plan::Step step{&instruction};
+  size_t count = instruction.operands.size() + instruction.results.size();
+  step.views.reserve(count);
+  step.buffers.reserve(count);
+  for (ValueId id : instruction.operands) {
+    const Placed &operand = lookup(id);
+    step.views.push_back(operand.view);
+    step.buffers.push_back(operand.buffer);
+  }
+  step.views.resize(count);
+  Call call = inferViews(executable, instruction, step.views, context);
+  if (instruction.schema->has(OpFlag::View)) {
+    call.results[0].data = call.operands[0].data;
+    return place(instruction.results[0], call.results[0], step.buffers[0]);
+  }
+
+  for (unsigned i = 0; i < call.results.size(); ++i) {
+    TensorView &result = call.results[i];
+    if (instruction.runsInPlan || result.dtype == DType::None) {
+      Tensor fixed = result.dtype == DType::None
+                         ? Tensor()
+                         : Tensor::allocate(result.dtype, result.shape);
+      result.data = fixed.data;
+      step.buffers.push_back(
+          addBuffer({.kind = Buffer::Fixed, .fixed = fixed}));
+    } else {
+      step.buffers.push_back(bufferFor(step, i));
+    }
+    place(instruction.results[i], result, step.buffers.back());
+  }
+  for (size_t i = 0; i < call.operands.size(); ++i)
+    step.hasDeferredChecks |=
+        call.specOf(i).role == Role::Shape && !call.operands[i].data;
+  if (hasOnlyEmptyResults(call))
+    return;
+  step.kernelPlan = instruction.kernel->plan(call);
+  if (instruction.runsInPlan) {
+    context.plan = step.kernelPlan.get();
+    instruction.kernel->run(call);
+  } else {
+    plan.steps.push_back(std::move(step));
+  }
+  context.reset();
+}
+
+void Planner::layOutArena() {
+  ArenaLayout layout;
+  std::multimap<uint32_t, const Buffer *> live;
+  for (size_t i = 0; i < plan.buffers.size(); ++i) {
+    Buffer &buffer = plan.buffers[i];
+    if (buffer.kind != Buffer::Arena)
+      continue;
+    for (auto next = live.begin();
+         next != live.end() && next->first < lifetimes[i].first;
+         next = live.erase(next))
+      layout.release(next->second->offset, next->second->bytes);
+    buffer.offset = layout.allocate(buffer.bytes);
+    live.emplace(lifetimes[i].last, &buffer);
+  }
+  plan.arenaBytes = layout.size();
+}
+
+Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
+  for (ValueId id : segment.inputs) {
+    TensorView view = slots[id];
+    if (!std::ranges::binary_search(segment.shapeInputs, id))
+      view.data = nullptr;
+    place(id, view, addBuffer({.kind = Buffer::Input, .source = id}));
+  }
+  for (const Instruction &instruction : segment.instructions) {
+    try {
+      add(instruction);
+    } catch (const std::exception &error) {
+      instruction.blame(error);
+    }
+  }
+  for (ValueId id : segment.outputs) {
+    auto [view, buffer] = placed[id];
+    plan.outputs.push_back({id, view, buffer});
+    if (plan.buffers[buffer].kind == Buffer::Arena)
+      plan.buffers[buffer].kind = Buffer::Pooled;
+  }
+  layOutArena();
+  return std::move(plan);
+}
+
+Plan interp::makePlan(const Executable &executable, const Segment &segment,
+                      std::span<const Tensor> slots, KernelContext &context) {
+  return Planner(executable, context).run(segment, slots);
+}

@@ -1,0 +1,248 @@
+#include "Primitive.h"
+
+#include "pirc/Kernels/Registration.h"
+#include "pirc/Runtime/Isa.h"
+
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
+
+using namespace pirc;
+using namespace pirc::onednn;
+using dnnl::algorithm;
+using dnnl::memory;
+
+namespace {
+/// Lends pirc's threads to oneDNN.
+class Threads final : public dnnl::threadpool_interop::threadpool_iface {
+public:
+  explicit Threads(ThreadPool &pool) : pool(pool) {
+    // Primitives divide their work as they are created, by this thread's
+    // setting.
+    dnnl_threadpool_interop_set_max_concurrency(pool.size());
+  }
+
+  int get_num_threads() const override { return pool.size(); }
+  bool get_in_parallel() const override { return isInTask; }
+  uint64_t get_flags() const override { return 0; }
+  void wait() override {}
+  void parallel_for(int count,
+                    const std::function<void(int, int)> &body) override {
+    pool.run(count, [&](int64_t task, int) {
+      bool was = std::exchange(isInTask, true);
+      body(static_cast<int>(task), count);
+      isInTask = was;
+    });
+  }
+
+private:
+  static inline thread_local bool isInTask = false;
+  ThreadPool &pool;
+};
+} // namespace
+
+struct Primitive::Plan final : KernelPlan {
+  explicit Plan(ThreadPool &pool)
+      : threads(pool),
+        stream(dnnl::threadpool_interop::make_stream(engine(), &threads)) {}
+
+  void add(int argument, const Desc &desc) {
+    arguments[argument] = memory(desc, engine(), DNNL_MEMORY_NONE);
+  }
+  void bind(int argument, void *data) const {
+    arguments.at(argument).set_data_handle(data);
+  }
+  Tensor reorder(const Desc &from, void *data, const Desc &to) const {
+    Tensor copy =
+        Tensor::allocate(DType::U8, {static_cast<int64_t>(to.get_size())});
+    memory source(from, engine(), data), target(to, engine(), copy.data);
+    dnnl::reorder(source, target).execute(stream, source, target);
+    return copy;
+  }
+
+  Threads threads;
+  dnnl::stream stream;
+  dnnl::primitive primitive;
+  std::unordered_map<int, memory> arguments;
+  std::vector<dnnl_exec_arg_t> argumentList;
+  Dims sums;
+  int64_t channelAxis = 0, scratchBytes = 0;
+  /// Only if no fast implementation takes the model's packed weights.
+  Tensor ownWeights;
+};
+
+const dnnl::engine &onednn::engine() {
+  static const dnnl::engine cpu(dnnl::engine::kind::cpu, 0);
+  return cpu;
+}
+
+DTypeSet onednn::supportedDTypes() {
+  auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  bool hasBf16 =
+      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
+  return hasBf16 ? DTypeSet{DType::F32, DType::BF16} : DTypeSet{DType::F32};
+}
+
+Desc onednn::describe(DType dtype, const Dims &shape, const Dims &strides) {
+  return {memory::dims(shape.begin(), shape.end()),
+          dtype == DType::BF16 ? memory::data_type::bf16
+                               : memory::data_type::f32,
+          memory::dims(strides.begin(), strides.end())};
+}
+
+static Desc withAnyLayout(const Desc &desc) {
+  return {desc.get_dims(), desc.get_data_type(), memory::format_tag::any};
+}
+
+static void appendActivation(dnnl::post_ops &steps,
+                             const Activation &activation) {
+  auto alpha = static_cast<float>(activation.alpha);
+  switch (activation.kind) {
+  case Activation::Identity:
+    return;
+  case Activation::Relu:
+    return steps.append_eltwise(algorithm::eltwise_relu, 0, 0);
+  case Activation::Relu6:
+    return steps.append_eltwise(algorithm::eltwise_clip, 0, 6);
+  case Activation::LeakyRelu:
+    return steps.append_eltwise(algorithm::eltwise_relu, alpha, 0);
+  case Activation::Sigmoid:
+    return steps.append_eltwise(algorithm::eltwise_logistic, 0, 0);
+  case Activation::Tanh:
+    return steps.append_eltwise(algorithm::eltwise_tanh, 0, 0);
+  case Activation::HardSigmoid:
+    return steps.append_eltwise(algorithm::eltwise_hardsigmoid, alpha,
+                                static_cast<float>(activation.beta));
+  case Activation::HardSwish:
+    return steps.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
+  case Activation::Swish:
+    return steps.append_eltwise(algorithm::eltwise_swish, 1, 0);
+  case Activation::Gelu:
+    return steps.append_eltwise(algorithm::eltwise_gelu_erf, 0, 0);
+  case Activation::GeluTanh:
+    return steps.append_eltwise(algorithm::eltwise_gelu_tanh, 0, 0);
+  }
+}
+
+dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
+                                          const Desc &weights) const {
+  const Epilogue &epilogue = problem.epilogue;
+  DType dtype = call.results[0].dtype;
+  dnnl::post_ops steps;
+  if (epilogue.broadcastsWith(problem.sums)) {
+    dtype = DType::F32;
+    problem.bias = {};
+  } else {
+    if (epilogue.residual)
+      steps.append_sum();
+    appendActivation(steps, epilogue.activation);
+    if (epilogue.hasAffine())
+      steps.append_eltwise(algorithm::eltwise_linear,
+                           static_cast<float>(epilogue.scale),
+                           static_cast<float>(epilogue.shift));
+  }
+  dnnl::primitive_attr attributes;
+  attributes.set_post_ops(steps);
+  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  problem.weights = weights;
+  return create(call, problem,
+                describe(dtype, problem.resultShape, problem.resultStrides),
+                attributes);
+}
+
+void Primitive::pack(const Call &call) {
+  if (!call.operands[1].data || call.operands[1].shape.contains(0))
+    return;
+  std::vector<TensorView> operands(call.operands.begin(), call.operands.end());
+  constexpr int64_t kNominalSize = 64;
+  std::ranges::replace(operands[0].shape, kDynamic, kNominalSize);
+  Call nominal = call;
+  nominal.operands = operands;
+  Plan plan(call.context->threads);
+  dnnl::primitive_desc chosen;
+  Problem problem;
+  try {
+    problem = problemOf(nominal);
+    problem.epilogue = {};
+    chosen = createFor(nominal, problem, withAnyLayout(problem.weights));
+  } catch (const std::exception &) {
+    // The op does not fit the nominal size, so each plan packs for itself.
+    return;
+  }
+  if (chosen) {
+    packedDesc = chosen.weights_desc(0);
+    packed = plan.reorder(problem.weights, call.operands[1].data, packedDesc);
+  }
+}
+
+static bool isSlow(const dnnl::primitive_desc &desc) {
+  return !desc || std::string_view(desc.impl_info_str()).starts_with("ref");
+}
+
+std::unique_ptr<KernelPlan> Primitive::plan(const Call &call) const {
+  auto plan = std::make_unique<Plan>(call.context->threads);
+  Problem problem = problemOf(call);
+  plan->sums = problem.sums;
+  plan->channelAxis = problem.channelAxis;
+  if (call.operands[0].shape.contains(0))
+    return plan;
+
+  const Desc &weights = packed.data ? packedDesc : problem.weights;
+  void *constant = packed.data ? packed.data : call.operands[1].data;
+  dnnl::primitive_desc desc = createFor(call, problem, weights);
+  if (constant && isSlow(desc)) {
+    desc = createFor(call, problem, withAnyLayout(weights));
+    if (desc && desc.weights_desc(0) != weights)
+      plan->ownWeights = plan->reorder(weights, constant, desc.weights_desc(0));
+  }
+  require(bool(desc), "has shapes that oneDNN cannot compute; run it with -O0");
+  plan->primitive = dnnl::primitive(desc);
+  plan->scratchBytes = static_cast<int64_t>(desc.scratchpad_desc().get_size());
+  plan->add(DNNL_ARG_SRC, desc.src_desc(0));
+  plan->add(DNNL_ARG_WEIGHTS, desc.weights_desc(0));
+  plan->add(DNNL_ARG_BIAS, desc.weights_desc(1));
+  plan->add(DNNL_ARG_DST, desc.dst_desc(0));
+  plan->add(DNNL_ARG_SCRATCHPAD, desc.scratchpad_desc());
+  for (const auto &[argument, tensor] : plan->arguments)
+    plan->argumentList.push_back({argument, tensor.get()});
+  return plan;
+}
+
+void Primitive::run(const Call &call) const {
+  const auto &plan = static_cast<const Plan &>(*call.context->plan);
+  OpView op(call);
+  Epilogue epilogue = epilogueOf(call);
+  const TensorView &out = call.results[0];
+  bool finishesApart = !plan.primitive || epilogue.broadcastsWith(plan.sums);
+  TensorView sums =
+      finishesApart ? call.context->scratchTensor(DType::F32, plan.sums) : out;
+  if (!plan.primitive) {
+    std::fill_n(sums.as<float>(), sums.numElements(), 0.0F);
+  } else {
+    if (epilogue.residual && !finishesApart)
+      copyElements(op, *epilogue.residual, out);
+    plan.bind(DNNL_ARG_SRC, call.operands[0].data);
+    plan.bind(DNNL_ARG_WEIGHTS, plan.ownWeights.data ? plan.ownWeights.data
+                                : packed.data        ? packed.data
+                                                     : call.operands[1].data);
+    plan.bind(DNNL_ARG_BIAS, epilogue.bias ? epilogue.bias->data : nullptr);
+    plan.bind(DNNL_ARG_DST, sums.data);
+    plan.bind(DNNL_ARG_SCRATCHPAD,
+              call.context->scratch<char>(plan.scratchBytes));
+    dnnl::error::wrap_c_api(
+        dnnl_primitive_execute(plan.primitive.get(), plan.stream.get(),
+                               static_cast<int>(plan.argumentList.size()),
+                               plan.argumentList.data()),
+        "fails in oneDNN");
+  }
+  if (finishesApart)
+    applyEpilogue(op, epilogue, sums, plan.channelAxis, out);
+}
+
+void pirc::addOneDnnKernels(KernelRegistry &registry) {
+  static constexpr dnnl::cpu_isa kCaps[] = {dnnl::cpu_isa::sse41,
+                                            dnnl::cpu_isa::avx2,
+                                            dnnl::cpu_isa::avx512_core_bf16};
+  if (Isa cap = maxIsa(); cap != Isa::Unlimited)
+    dnnl::set_max_cpu_isa(kCaps[static_cast<size_t>(cap)]);
+  onednn::addConvKernels(registry);
+  onednn::addMatmulKernels(registry);
+}

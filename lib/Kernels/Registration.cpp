@@ -1,0 +1,15 @@
+#include "pirc/Kernels/Registration.h"
+
+using namespace pirc;
+
+const KernelRegistry &pirc::builtinKernels() {
+  static const KernelRegistry registry = [] {
+    KernelRegistry kernels;
+    addPortableKernels(kernels);
+    addOneDnnKernels(kernels);
+    addSimdKernels(kernels);
+    declareCudaKernels(kernels);
+    return kernels;
+  }();
+  return registry;
+}

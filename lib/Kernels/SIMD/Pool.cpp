@@ -1,0 +1,138 @@
+// Pools, and the means over whole images that they often are.
+
+#include "pirc/Meta/ReduceOps.h"
+#include "pirc/Meta/SpatialOps.h"
+#include "pirc/Meta/Window.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "Pool.cpp"
+#include <hwy/foreach_target.h>
+
+#include "Vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pirc::simd::HWY_NAMESPACE {
+namespace {
+
+/// out = factor * the sum of the rows.
+void sumRows(const float *x, int64_t rows, int64_t width, float factor,
+             float *out) {
+  forVectors(width, [&](int64_t at, auto access) {
+    constexpr int kChains = 4;
+    Vec sums[kChains] = {splat(0), splat(0), splat(0), splat(0)};
+    int64_t row = 0;
+    for (; row + kChains <= rows; row += kChains)
+      for (int i = 0; i < kChains; ++i)
+        sums[i] = hn::Add(sums[i], access.load(x + (row + i) * width + at));
+    for (; row < rows; ++row)
+      sums[0] = hn::Add(sums[0], access.load(x + row * width + at));
+    Vec total = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+    access.save(hn::Mul(total, splat(factor)), out + at);
+  });
+}
+
+/// The mean over the middle axis of [outer, rows, width]. It adds up blocks of
+/// rows, and then the blocks, which is parallel, accurate and kind to the
+/// cache.
+void meanOfRows(const OpView &op, const float *x, int64_t outer, int64_t rows,
+                int64_t width, float factor, float *out) {
+  int64_t height = std::max<int64_t>(4096 / width, 32),
+          blocks = std::max<int64_t>(ceilDiv(rows, height), 1);
+  float *partial = blocks > 1
+                       ? op.call.context->scratch<float>(outer * blocks * width)
+                       : out;
+  forEach(op, outer * blocks, height * width / 4, [&](int64_t index) {
+    int64_t top = index % blocks * height;
+    sumRows(x + (index / blocks * rows + top) * width,
+            std::min(height, rows - top), width, blocks > 1 ? 1 : factor,
+            partial + index * width);
+  });
+  if (blocks > 1)
+    meanOfRows(op, partial, outer, blocks, width, factor, out);
+}
+
+/// The reduced axes as [first, last), if they are next to each other.
+std::optional<std::pair<int, int>> adjacentAxes(const ops::Mean &op) {
+  if (!op.axis.data || op.x.rank() == 0)
+    return std::nullopt;
+  unsigned mask = reducedAxes(readDims(op.axis, "axis"), op.x.rank());
+  int first = std::countr_zero(mask), last = std::bit_width(mask);
+  return std::popcount(mask) == last - first
+             ? std::optional(std::pair(first, last))
+             : std::nullopt;
+}
+
+void mean(const ops::Mean &op) {
+  auto [first, last] = adjacentAxes(op).value_or(std::pair(0, 0));
+  const Dims &shape = op.x.shape;
+  int64_t rows = shape.slice(first, last).product();
+  meanOfRows(op, op.x.as<float>(), shape.slice(0, first).product(), rows,
+             shape.dropFront(last).product(), 1 / static_cast<float>(rows),
+             op.out.as<float>());
+}
+
+const char *checkMean(const Call &call) {
+  ops::Mean op(call);
+  auto axes = adjacentAxes(op);
+  return axes && axes->second < op.x.rank()
+             ? nullptr
+             : "it reduces adjacent axes before the last";
+}
+
+template <bool kIsMax>
+void poolRow(const PoolGeometry &pool, const float *image, int64_t y,
+             float *out) {
+  int64_t channels = pool.channels;
+  PoolGeometry::Span rows = pool.span(pool.h, y);
+  for (int64_t x = 0; x < pool.w.out; ++x, out += channels) {
+    PoolGeometry::Span columns = pool.span(pool.w, x);
+    Vec share = splat(1 / static_cast<float>(rows.count * columns.count));
+    forVectors(channels, [&](int64_t c, auto access) {
+      Vec value = splat(kIsMax ? -INFINITY : 0);
+      for (int64_t i = rows.begin; i < rows.end; ++i) {
+        const float *pixel =
+            image + (i * pool.w.in + columns.begin) * channels + c;
+        for (int64_t j = columns.begin; j < columns.end; ++j, pixel += channels)
+          value = kIsMax ? larger(access.load(pixel), value)
+                         : hn::Add(value, access.load(pixel));
+      }
+      access.save(kIsMax ? value : hn::Mul(value, share), out + c);
+    });
+  }
+}
+
+void pool2d(const ops::Pool2d &op) {
+  PoolGeometry pool = PoolGeometry::of(op);
+  int64_t pixels = pool.h.in * pool.w.in, width = pool.w.out * pool.channels;
+  if (pool.adaptive && !pool.isMax && pool.h.out == 1 && pool.w.out == 1)
+    return meanOfRows(op, op.x.as<float>(), pool.batch, pixels, pool.channels,
+                      1 / static_cast<float>(pixels), op.out.as<float>());
+  forEach(op, pool.batch * pool.h.out, pixels * pool.channels / pool.h.out,
+          [&](int64_t row) {
+            (pool.isMax ? poolRow<true>
+                        : poolRow<false>)(pool,
+                                          op.x.as<float>() + row / pool.h.out *
+                                                                 pixels *
+                                                                 pool.channels,
+                                          row % pool.h.out,
+                                          op.out.as<float>() + row * width);
+          });
+}
+
+void addPools(KernelRegistry &registry) {
+  add<ops::Pool2d, pool2d>(registry, Layout::NHWC);
+  add<ops::Mean, mean>(registry, Layout::Any, checkMean);
+}
+
+} // namespace
+} // namespace pirc::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pirc::simd {
+HWY_EXPORT(addPools);
+void addPoolKernels(KernelRegistry &registry) {
+  HWY_DYNAMIC_DISPATCH(addPools)(registry);
+}
+} // namespace pirc::simd
+#endif

@@ -1,0 +1,152 @@
+// Vectors of f32, and the functions that activations are made of.
+
+#if defined(PIRC_SIMD_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PIRC_SIMD_VECTOR_INL_H
+#undef PIRC_SIMD_VECTOR_INL_H
+#else
+#define PIRC_SIMD_VECTOR_INL_H
+#endif
+
+#include "Simd.h"
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace pirc::simd::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+inline constexpr hn::ScalableTag<float> kTag;
+using Vec = hn::Vec<hn::ScalableTag<float>>;
+inline constexpr int64_t kLanes = hn::MaxLanes(kTag);
+
+HWY_INLINE Vec splat(float value) { return hn::Set(kTag, value); }
+HWY_INLINE Vec load(const float *from) { return hn::LoadU(kTag, from); }
+HWY_INLINE void save(Vec value, float *to) { hn::StoreU(value, kTag, to); }
+
+/// Reads and writes whole vectors.
+struct Whole {
+  HWY_INLINE Vec load(const float *from, Vec = splat(0)) const {
+    return hn::LoadU(kTag, from);
+  }
+  HWY_INLINE void save(Vec value, float *to) const {
+    hn::StoreU(value, kTag, to);
+  }
+};
+
+/// Reads and writes the first lanes of vectors, and no memory beyond them.
+struct Part {
+  HWY_INLINE Vec load(const float *from, Vec others = splat(0)) const {
+    return hn::LoadNOr(others, kTag, from, lanes);
+  }
+  HWY_INLINE void save(Vec value, float *to) const {
+    hn::StoreN(value, kTag, to, lanes);
+  }
+  size_t lanes;
+};
+
+/// Calls `body(offset, access)` for the vectors that make up `count` elements.
+template <class Body>
+HWY_INLINE void forVectors(int64_t count, Body body) {
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes)
+    body(at, Whole());
+  if (at < count)
+    body(at, Part{static_cast<size_t>(count - at)});
+}
+
+/// These keep a NaN in `x`: on x86, the second operand wins if either is one.
+HWY_INLINE Vec atLeast(Vec x, float low) { return hn::Max(splat(low), x); }
+HWY_INLINE Vec atMost(Vec x, float high) { return hn::Min(splat(high), x); }
+HWY_INLINE Vec larger(Vec a, Vec b) {
+  return hn::IfThenElse(hn::IsNaN(a), a, hn::Max(a, b));
+}
+
+/// The coefficients go from the constant up.
+template <size_t N>
+HWY_INLINE Vec polynomial(Vec x, const float (&coefficients)[N]) {
+  Vec sum = splat(coefficients[N - 1]);
+  for (size_t i = N - 1; i-- > 0;)
+    sum = hn::MulAdd(sum, x, splat(coefficients[i]));
+  return sum;
+}
+
+/// e^x as `power * (1 + fraction)`, to a relative error of 2e-7. It is 0 below
+/// -87.7, and infinite above 88.4.
+struct Exponential {
+  explicit HWY_INLINE Exponential(Vec x) {
+    // Adding this rounds to a whole number, and leaves that biased as an
+    // exponent.
+    constexpr float kRounder = 0x1.8p23F + 127;
+    x = atMost(atLeast(x, -88), 89);
+    Vec biased =
+        hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+    Vec n = hn::Sub(biased, splat(kRounder));
+    Vec r = hn::MulAdd(n, splat(2.12194440e-4F),
+                       hn::NegMulAdd(n, splat(0.693359375F), x));
+    power = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(
+                                  hn::ScalableTag<int32_t>(), biased)));
+    fraction =
+        hn::Mul(r, polynomial(r, {0.999999707F, 0.499991494F, 0.166676362F,
+                                  0.0418979524F, 0.00829032414F}));
+  }
+
+  Vec power, fraction;
+};
+
+HWY_INLINE Vec exp(Vec x) {
+  Exponential e(x);
+  return hn::Mul(e.power, hn::Add(e.fraction, splat(1)));
+}
+
+/// numerator / (1 + e^-x).
+HWY_INLINE Vec timesSigmoid(Vec numerator, Vec x) {
+  return hn::Div(numerator, hn::Add(splat(1), exp(hn::Neg(x))));
+}
+
+/// By way of e^2x - 1, which does not cancel near 0.
+HWY_INLINE Vec tanh(Vec x) {
+  Exponential e(atMost(hn::Add(x, x), 20));
+  Vec less = hn::MulAdd(e.power, e.fraction, hn::Sub(e.power, splat(1)));
+  return hn::Div(less, hn::Add(less, splat(2)));
+}
+
+/// max(x, 0) - |x| * Phi(-|x|), to an absolute error of 3e-7. The fourth root
+/// of Phi is smooth enough for a minimax polynomial, so there is no exp or
+/// division.
+HWY_INLINE Vec gelu(Vec x) {
+  Vec size = atMost(hn::Abs(x), 5.5F);
+  Vec root =
+      polynomial(size, {0.840896654F, -0.16774175F, -0.0501560037F,
+                        0.00456132119F, 0.0038886916F, -8.84797261e-05F,
+                        -0.000290623249F, 5.56817616e-05F, -3.22167386e-06F});
+  root = hn::Mul(root, root);
+  return hn::NegMulAdd(hn::Mul(size, root), root, atLeast(x, 0));
+}
+
+/// `rows` rows of `width` elements, `stride` apart.
+struct Patch {
+  int64_t rows, width, stride;
+};
+
+/// to = activation(from) * scale + shift. The two may be the same memory.
+void activate(const Epilogue &epilogue, const float *from, float *to,
+              Patch patch);
+
+/// The part of an epilogue that is cheap in registers: relu is a lower bound.
+struct Clamp {
+  explicit Clamp(const Epilogue &epilogue)
+      : isAll(epilogue.activation.kind <= Activation::Relu &&
+              !epilogue.hasAffine()),
+        low(isAll && epilogue.activation.kind == Activation::Relu ? 0
+                                                                  : -INFINITY) {
+  }
+
+  /// If not, `activate` must follow.
+  bool isAll;
+  float low;
+};
+
+} // namespace pirc::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

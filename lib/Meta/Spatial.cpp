@@ -1,0 +1,88 @@
+#include "pirc/Meta/Resize.h"
+#include "pirc/Meta/SpatialOps.h"
+#include "pirc/Support/Elements.h"
+
+using namespace pirc;
+
+/// Sets the size and the ratio of the `index`th of `count` spatial axes.
+void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
+                             int64_t index, int64_t count) {
+  int64_t size = request.sizes[3 - count + index];
+  float scale = 0;
+  if (!request.sizeTensors.empty()) {
+    require(std::ssize(request.sizeTensors) == count, "needs ", count,
+            " sizes in size_tensor, not ", request.sizeTensors.size());
+    size = readInt(request.sizeTensors[index], "size_tensor");
+  } else if (const TensorView *scales = request.scaleTensor) {
+    bool isShared = scales->numElements() == 1;
+    requireElements(scales, isShared ? 1 : count, "scale_tensor");
+    size = kUnknown;
+    if (scales->data) {
+      scale = static_cast<float>(loadFloat(*scales, isShared ? 0 : index));
+      require(scale > 0, "needs a positive scale, not ", scale);
+    }
+  } else if (!request.scales.empty()) {
+    require(std::ssize(request.scales) >= count, "needs ", count, " scales");
+    scale = static_cast<float>(request.scales[index]);
+    require(scale > 0, "needs a positive scale, not ", scale);
+  }
+  if (scale > 0)
+    size = axis.in == kDynamic
+               ? kUnknown
+               : convert<int64_t>(static_cast<float>(axis.in) * scale);
+  if (request.outSize && request.sizeTensors.empty()) {
+    requireElements(request.outSize, count, "out_size");
+    size = request.outSize->data ? loadInt(*request.outSize, index) : kUnknown;
+  }
+  require(size > 0 || size == kUnknown, "needs a positive size, not ", size);
+
+  axis.out = std::max(size, kDynamic);
+  axis.alignCorners = request.alignCorners;
+  axis.halfPixel = request.halfPixel;
+  auto in = static_cast<float>(axis.in), out = static_cast<float>(axis.out);
+  if (axis.out > 1)
+    axis.ratio = request.alignCorners ? (in - 1) / (out - 1)
+                 : scale > 0          ? 1 / scale
+                                      : in / out;
+}
+
+ResizeGeometry::ResizeGeometry(const TensorView &x, const Request &request)
+    : shape(x.shape) {
+  int64_t count = x.rank() - 2, first = request.channelsLast ? 1 : 2;
+  outer = shape.slice(0, first).product();
+  inner = shape.dropFront(first + count).product();
+  std::array axes{&d, &h, &w};
+  for (int64_t i = 0; i < count; ++i) {
+    ResizeAxis &axis = *axes[3 - count + i];
+    axis.in = shape[first + i];
+    require(axis.in != 0, "cannot resize the empty ", x);
+    resolve(axis, request, i, count);
+    shape[first + i] = axis.out;
+  }
+  // A scale that changes no size is a copy.
+  if (shape == x.shape)
+    d.ratio = h.ratio = w.ratio = 1;
+}
+
+Dims pirc::affineGridShape(const TensorView &theta,
+                           const TensorView &outputShape) {
+  requireRank(theta, 3, "input");
+  int64_t spatial = theta.shape[1];
+  if (spatial == kDynamic)
+    spatial = theta.shape[2] != kDynamic ? theta.shape[2] - 1
+                                         : outputShape.numElements() - 2;
+  require(spatial == 2 || spatial == 3,
+          "needs maps of shape [N, 2, 3] or [N, 3, 4], not ", theta);
+  mergeSizes(theta.shape[2], spatial + 1, "has maps whose columns and axes");
+  requireElements(&outputShape, spatial + 2, "output_shape");
+  Dims shape =
+      readShape(outputShape, {DType::None, Dims::filled(spatial + 2, 0)});
+  shape[0] = theta.shape[0];
+  shape.erase(1);
+  shape.append(spatial);
+  return shape;
+}
+
+void ops::AffineGrid::infer() const {
+  output = {input.dtype, affineGridShape(input, outputShape)};
+}

@@ -1,0 +1,556 @@
+#include "pirc/Paddle/Import.h"
+
+#include "Schemas.h"
+#include "Variables.h"
+#include "mlir/IR/Verifier.h"
+#include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/MovementOps.h"
+#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/ViewOps.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace pirc;
+using namespace pirc::paddle;
+using llvm::SmallVector;
+using llvm::StringRef;
+using mlir::Location;
+using Variable = Variables::Variable;
+
+namespace {
+
+/// An error, at the innermost op that was being imported.
+struct OpError {
+  Location loc;
+  std::string text;
+};
+
+class Importer {
+public:
+  using Handler = void (Importer::*)(const Op &);
+
+  Importer(mlir::func::FuncOp program, StringRef fileName, bool persistsData)
+      : builder(program.getBody()), loc(program.getLoc()), program(program),
+        fileName(builder.getStringAttr(fileName)), persistsData(persistsData) {}
+  void run(const Block &block);
+  /// For the ops that are structure, not computation.
+  static Handler handlerFor(StringRef name);
+
+private:
+  struct Output {
+    int64_t column;
+    std::string name;
+    mlir::Value value;
+  };
+
+  void import(const Op &op);
+  void importInput(const Op &op);
+  void importParameter(const Op &op);
+  void importOutput(const Op &op);
+  void importSetParameter(const Op &op);
+  void importCombine(const Op &op);
+  void importSplit(const Op &op);
+  void importSlice(const Op &op);
+  void importCopy(const Op &op);
+  void importAssignOut(const Op &op);
+  void importIf(const Op &op);
+  void importWhile(const Op &op);
+  void importSchemaOp(const Op &op);
+
+  SmallVector<mlir::Value> importRegion(const Block &block,
+                                        mlir::Region &region,
+                                        Variables::Writes &writes);
+  void defineRegionResults(const Op &op, mlir::Operation *created,
+                           const Variables::Writes &writes);
+  pd::OperandGroup importOperand(const Op &op, const OperandSpec &spec,
+                                 std::optional<int64_t> id);
+  void defineResults(const Op &op, pd::SchemaOp created, bool isInplace);
+  void addParameter(const Op &op, const std::string &name);
+  void addOutput(Output output);
+  mlir::Type tensorType(const Type &type);
+  void requireTopLevel() {
+    require(builder.getBlock() == &program.front(),
+            "cannot be inside a region");
+  }
+
+  mlir::OpBuilder builder;
+  Location loc;
+  mlir::func::FuncOp program;
+  mlir::StringAttr fileName;
+  bool persistsData;
+  Variables variables;
+  std::map<std::string, Variable> parameters;
+  llvm::StringSet<> inputNames, outputNames;
+  SmallVector<mlir::DictionaryAttr> inputAttrs;
+  std::vector<Output> outputs;
+};
+
+} // namespace
+
+static void requireCounts(const Op &op, size_t operands, size_t results) {
+  require(op.operands.size() == operands && op.results.size() == results,
+          "has ", op.operands.size(), " operands and ", op.results.size(),
+          " results, not ", operands, " and ", results);
+}
+
+static int64_t integerOr(const Op &op, StringRef name, int64_t fallback) {
+  const Attribute *attr = op.find(name);
+  const auto *value = attr ? std::get_if<int64_t>(&attr->value) : nullptr;
+  return value ? *value : fallback;
+}
+
+static bool isPersistableData(const Op &op) {
+  const Attribute *attr =
+      op.name == "pd_op.data" ? op.find("persistable") : nullptr;
+  const auto *list =
+      attr ? std::get_if<Attribute::List>(&attr->value) : nullptr;
+  const auto *flag = list && !list->empty()
+                         ? std::get_if<bool>(&list->front().value)
+                         : nullptr;
+  return flag && *flag;
+}
+
+mlir::Type Importer::tensorType(const Type &type) {
+  require(type.kind != Type::Unsupported,
+          "has a value of an unsupported type: ", type.name);
+  require(type.kind != Type::List, "has a list where a tensor belongs");
+  // Any type will do where none is declared: inference replaces it.
+  TensorView tensor = type.tensor;
+  tensor.dtype = tensor.dtype == DType::None ? DType::F32 : tensor.dtype;
+  return pd::toType(builder.getContext(), tensor);
+}
+
+void Importer::addParameter(const Op &op, const std::string &name) {
+  requireTopLevel();
+  requireCounts(op, 0, 1);
+  if (!parameters.contains(name))
+    parameters[name] = variables.create(pd::ParameterOp::create(
+        builder, loc, tensorType(op.results[0].type), name, nullptr));
+  variables.define(op.results[0].id, {{parameters[name]}});
+}
+
+void Importer::importParameter(const Op &op) {
+  addParameter(op, op.string(op.name == "builtin.constant" ? "value"
+                                                           : "parameter_name"));
+}
+
+void Importer::importInput(const Op &op) {
+  const std::string &name = op.string("name");
+  if (persistsData && isPersistableData(op))
+    return addParameter(op, name);
+  requireTopLevel();
+  requireCounts(op, 0, 1);
+  require(inputNames.insert(name).second, "declares the input '", name,
+          "' twice");
+  mlir::Type type = tensorType(op.results[0].type);
+  require(op.results[0].type.tensor.dtype != DType::None, "declares no dtype");
+  variables.define(op.results[0].id, program.front().addArgument(type, loc));
+  inputAttrs.push_back(builder.getDictionaryAttr(
+      {{pd::kNameAttr, builder.getStringAttr(name)}}));
+}
+
+void Importer::addOutput(Output output) {
+  require(outputNames.insert(output.name).second, "declares the output '",
+          output.name, "' twice");
+  outputs.push_back(std::move(output));
+}
+
+void Importer::importOutput(const Op &op) {
+  bool isFetch = op.name == "pd_op.fetch";
+  requireTopLevel();
+  requireCounts(op, 1, isFetch);
+  addOutput({integerOr(op, "col", std::ssize(outputs)),
+             op.string(isFetch ? "name" : "output_name"),
+             variables.valueOf(op.operands[0])});
+  if (isFetch)
+    variables.define(op.results[0].id, variables.entryOf(op.operands[0]));
+}
+
+void Importer::importSetParameter(const Op &op) {
+  requireCounts(op, 1, 0);
+  const std::string &name = op.string("parameter_name");
+  mlir::Value value = variables.valueOf(op.operands[0]);
+  if (auto known = parameters.find(name); known != parameters.end())
+    return variables.write(
+        known->second, pd::AssignOp::create(builder, loc, {value}), builder);
+  requireTopLevel();
+  pd::SetParameterOp::create(builder, loc, name, value);
+}
+
+void Importer::importCombine(const Op &op) {
+  requireCounts(op, op.operands.size(), 1);
+  Variables::Entry list{.isList = true};
+  for (int64_t id : op.operands)
+    list.variables.push_back(variables.variableOf(id));
+  variables.define(op.results[0].id, list);
+}
+
+void Importer::importSplit(const Op &op) {
+  requireCounts(op, 1, op.results.size());
+  Variables::Entry list = variables.entryOf(op.operands[0]);
+  requireCounts(op, 1, list.variables.size());
+  for (auto [result, variable] : llvm::zip_equal(op.results, list.variables))
+    variables.define(result.id, {{variable}});
+}
+
+void Importer::importSlice(const Op &op) {
+  requireCounts(op, 1, 1);
+  Variables::Entry list = variables.entryOf(op.operands[0]);
+  int64_t index = integerOr(op, "index", -1);
+  require(index >= 0 && index < std::ssize(list.variables), "has the index ",
+          index, " into a list of ", list.variables.size());
+  variables.define(op.results[0].id, {{list.variables[index]}});
+}
+
+/// Kernel selection decides anew where each value is.
+void Importer::importCopy(const Op &op) {
+  requireCounts(op, 1, 1);
+  variables.define(
+      op.results[0].id,
+      pd::AssignOp::create(builder, loc, {variables.valueOf(op.operands[0])}));
+}
+
+void Importer::importAssignOut(const Op &op) {
+  requireCounts(op, 2, 1);
+  Variable target = variables.variableOf(op.operands[1]);
+  variables.write(
+      target,
+      pd::AssignOp::create(builder, loc, {variables.valueOf(op.operands[0])}),
+      builder);
+  variables.define(op.results[0].id, {{target}});
+}
+
+/// Returns what the region yields, for the caller to finish it with.
+SmallVector<mlir::Value> Importer::importRegion(const Block &block,
+                                                mlir::Region &region,
+                                                Variables::Writes &writes) {
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(&region.front());
+  SmallVector<mlir::Value> yielded;
+  require(block.arguments.size() == region.getNumArguments(),
+          "has a region of ", block.arguments.size(), " arguments, not ",
+          region.getNumArguments());
+  writes = variables.inRegion([&] {
+    for (auto [argument, value] :
+         llvm::zip_equal(block.arguments, region.getArguments()))
+      variables.define(argument.id, value);
+    for (const Op &op : block.ops) {
+      if (op.name != "cf.yield" || &op != &block.ops.back())
+        import(op);
+      else
+        for (int64_t id : op.operands)
+          yielded.push_back(variables.valueOf(id));
+    }
+  });
+  return yielded;
+}
+
+/// The op's own results come first, then the outer variables that it wrote.
+void Importer::defineRegionResults(const Op &op, mlir::Operation *created,
+                                   const Variables::Writes &writes) {
+  for (auto [result, value] :
+       llvm::zip_first(op.results, created->getResults()))
+    variables.define(result.id, value);
+  for (auto [write, value] : llvm::zip_equal(
+           writes, created->getResults().drop_front(op.results.size())))
+    variables.rebind(write.first, value);
+}
+
+void Importer::importIf(const Op &op) {
+  requireCounts(op, 1, op.results.size());
+  require(op.regions.size() == 1 || op.regions.size() == 2,
+          "needs two regions");
+  mlir::Value condition = variables.valueOf(op.operands[0]);
+  // The regions stay attached to an op, which owns them if an error is thrown.
+  auto draft = pd::IfOp::create(builder, loc, mlir::TypeRange(), condition);
+  std::array<Variables::Writes, 2> writes;
+  std::array<SmallVector<mlir::Value>, 2> yields;
+  Variables::Writes written;
+  for (size_t side : {0, 1}) {
+    draft.getRegion(side).emplaceBlock();
+    if (side < op.regions.size())
+      yields[side] =
+          importRegion(op.regions[side], draft.getRegion(side), writes[side]);
+    require(yields[side].size() == op.results.size(), "has ", op.results.size(),
+            " results, but yields ", yields[side].size());
+    for (auto write : writes[side])
+      written.insert(write);
+  }
+  for (size_t side : {0, 1})
+    for (Variable variable : llvm::make_first_range(written))
+      yields[side].push_back(writes[side].contains(variable)
+                                 ? writes[side][variable]
+                                 : variables.held(variable));
+  auto created = pd::IfOp::create(
+      builder, loc, mlir::ValueRange(yields[0]).getTypes(), condition);
+  for (size_t side : {0, 1}) {
+    created.getRegion(side).takeBody(draft.getRegion(side));
+    auto end = mlir::OpBuilder::atBlockEnd(&created.getRegion(side).front());
+    pd::YieldOp::create(end, loc, yields[side]);
+  }
+  draft.erase();
+  defineRegionResults(op, created, written);
+}
+
+void Importer::importWhile(const Op &op) {
+  requireCounts(op, op.results.size() + 1, op.results.size());
+  require(op.regions.size() == 1, "needs one region");
+  mlir::Value condition = variables.valueOf(op.operands[0]);
+  auto draft = pd::WhileOp::create(builder, loc, mlir::TypeRange(), condition,
+                                   mlir::ValueRange());
+  mlir::Block &body = draft.getBody().emplaceBlock();
+  SmallVector<mlir::Value> inputs;
+  auto carry = [&](mlir::Value input) {
+    inputs.push_back(input);
+    return body.addArgument(input.getType(), loc);
+  };
+  for (int64_t id : llvm::drop_begin(op.operands))
+    carry(variables.valueOf(id));
+  Variables::Writes writes;
+  SmallVector<mlir::Value> yielded =
+      importRegion(op.regions[0], draft.getBody(), writes);
+  require(yielded.size() == op.operands.size(), "must yield a condition and ",
+          op.results.size(), " values");
+  for (mlir::Value last : llvm::make_second_range(writes))
+    yielded.push_back(last);
+  auto end = mlir::OpBuilder::atBlockEnd(&body);
+  pd::YieldOp::create(end, loc, yielded);
+  // An outer variable that the body writes is carried like its own.
+  for (Variable variable : llvm::make_first_range(writes)) {
+    mlir::Value outer = variables.held(variable);
+    outer.replaceUsesWithIf(carry(outer), [&](mlir::OpOperand &use) {
+      return draft->isProperAncestor(use.getOwner());
+    });
+  }
+  auto created = pd::WhileOp::create(builder, loc, body.getArgumentTypes(),
+                                     condition, inputs);
+  created.getBody().takeBody(draft.getBody());
+  draft.erase();
+  defineRegionResults(op, created, writes);
+}
+
+pd::OperandGroup Importer::importOperand(const Op &op, const OperandSpec &spec,
+                                         std::optional<int64_t> id) {
+  Location helper = pd::helperLoc(loc);
+  if (const Attribute *attr = id ? nullptr : op.find(spec.name))
+    return pd::createConstant(builder, helper, attributeAsTensor(*attr, spec));
+  if (id.value_or(kNullValue) == kNullValue) {
+    require(spec.arity != Arity::One, "lacks the operand '", spec.name, "'");
+    return {};
+  }
+  const Variables::Entry &entry = variables.entryOf(id.value_or(kNullValue));
+  pd::OperandGroup group;
+  for (Variable variable : entry.variables)
+    group.push_back(variables.held(variable));
+  if (spec.arity == Arity::List || !entry.isList)
+    return group;
+
+  // A list of sizes may come as a list of tensors with one size each.
+  require(spec.role == Role::Shape || spec.role == Role::Host,
+          "takes a tensor as '", spec.name, "', not a list");
+  if (group.empty())
+    return pd::createInts(builder, helper, {});
+  for (mlir::Value &size : group)
+    size = pd::ReshapeOp::create(
+        builder, helper,
+        {pd::CastOp::create(builder, helper, {size}, {{"dtype", DType::I64}}),
+         pd::createInts(builder, helper, Dims{1})});
+  return pd::ConcatOp::create(
+      builder, helper, {group, pd::createInts(builder, helper, Dims{0})});
+}
+
+/// Brings an op of an older Paddle up to its schema.
+static Op modernize(Op op, const OpSchema &schema) {
+  if (schema.name == "adamw" &&
+      op.results.size() == schema.results.size() - 1 &&
+      op.operands.size() > 5) {
+    op.operands.insert(op.operands.begin() + 5, kNullValue);
+    op.results.insert(op.results.begin() + 3, {kNullValue});
+  }
+  // Views had a second result, which held their operand's shape.
+  if (schema.has(OpFlag::View) && op.results.size() == 2)
+    op.results.pop_back();
+  return op;
+}
+
+void Importer::defineResults(const Op &op, pd::SchemaOp created,
+                             bool isInplace) {
+  const OpSchema &schema = created.getSchema();
+  SmallVector<std::optional<Variable>> targets(op.results.size());
+  if (isInplace && schema.operands.empty() && !op.operands.empty())
+    targets[0] = variables.variableOf(op.operands[0]);
+  if (isInplace && schema.mutates(pd::StaticCall(created).get()))
+    for (auto [result, operand] : schema.mutations)
+      if (operand < op.operands.size() && op.operands[operand] != kNullValue)
+        targets[result] = variables.variableOf(op.operands[operand]);
+
+  auto next = created->result_begin();
+  for (auto [result, spec, target] :
+       llvm::zip_equal(op.results, schema.results, targets)) {
+    Variables::Entry entry{.isList = spec.arity == Arity::List};
+    for (size_t i = 0; i < (entry.isList ? result.type.elements.size() : 1);
+         ++i) {
+      mlir::Value value = *next++;
+      if (target && !isa<mlir::NoneType>(value.getType()))
+        variables.write(*target, value, builder);
+      entry.variables.push_back(target ? *target : variables.create(value));
+    }
+    variables.define(result.id, entry);
+  }
+}
+
+void Importer::importSchemaOp(const Op &original) {
+  auto [schema, isInplace] = resolve(builder.getContext(), original.name);
+  require(schema, "cannot stand here");
+  Op op = modernize(original, *schema);
+  // An in-place op that reads nothing, such as assign_value_, takes its target.
+  size_t most = std::max<size_t>(schema->operands.size(), isInplace);
+  if (op.operands.size() > most || op.results.size() != schema->results.size())
+    requireCounts(op, most, schema->results.size());
+  require(op.regions.empty(), "cannot have regions");
+
+  pd::OperandGroups groups;
+  for (auto [index, spec] : llvm::enumerate(schema->operands))
+    groups.push_back(importOperand(op, spec,
+                                   index < op.operands.size()
+                                       ? std::optional(op.operands[index])
+                                       : std::nullopt));
+  mlir::OperationState state(loc, message("pd_op.", schema->name));
+  state.attributes = convertAttributes(builder.getContext(), *schema, op);
+  pd::addOperandGroups(state, *schema, groups);
+  for (auto [result, spec] : llvm::zip_equal(op.results, schema->results)) {
+    if (spec.arity == Arity::List)
+      for (const Type &element : result.type.elements)
+        state.addTypes(tensorType(element));
+    else if (spec.arity == Arity::Optional && result.type.kind == Type::Null)
+      state.addTypes(builder.getNoneType());
+    else
+      state.addTypes(tensorType(result.type));
+  }
+  auto created = cast<pd::SchemaOp>(builder.create(state));
+  defineResults(op, created, isInplace);
+  if (isa<pd::ShareDataOp>(*created) && !isInplace &&
+      op.results[0].id != kNullValue) {
+    Variables::Entry shared = variables.peek(op.results[0].id);
+    variables.share(shared.variables.front(),
+                    variables.variableOf(op.operands[0]));
+  }
+}
+
+Importer::Handler Importer::handlerFor(StringRef name) {
+  return llvm::StringSwitch<Handler>(name)
+      .Cases("pd_op.data", "pd_op.feed", &Importer::importInput)
+      .Cases("builtin.parameter", "builtin.constant", "builtin.get_parameter",
+             &Importer::importParameter)
+      .Cases("pd_op.fetch", "builtin.shadow_output", &Importer::importOutput)
+      .Case("builtin.set_parameter", &Importer::importSetParameter)
+      .Case("builtin.combine", &Importer::importCombine)
+      .Case("builtin.split", &Importer::importSplit)
+      .Case("builtin.slice", &Importer::importSlice)
+      .Cases("pd_op.shadow_feed", "pd_op.memcpy", "pd_op.memcpy_h2d",
+             "pd_op.memcpy_d2h", &Importer::importCopy)
+      .Case("pd_op.assign_out_", &Importer::importAssignOut)
+      .Case("pd_op.if", &Importer::importIf)
+      .Case("pd_op.while", &Importer::importWhile)
+      .Default(nullptr);
+}
+
+void Importer::import(const Op &op) {
+  Location outer = loc;
+  loc = mlir::FileLineColLoc::get(fileName, op.line, op.column);
+  if (op.line == 0) {
+    std::string name =
+        op.results.empty() ? op.name : message("%", op.results[0].id);
+    if (const Attribute *layer = op.find("struct_name"))
+      if (const auto *path = std::get_if<std::string>(&layer->value))
+        name += " in " + *path;
+    loc = mlir::NameLoc::get(builder.getStringAttr(name), loc);
+  }
+  try {
+    Handler handler = handlerFor(op.name);
+    (this->*(handler ? handler : &Importer::importSchemaOp))(op);
+  } catch (const Error &error) {
+    throw OpError{loc, message("'", op.name, "' op ", error.what())};
+  }
+  loc = outer;
+}
+
+void Importer::run(const Block &block) {
+  for (const Op &op : block.ops)
+    import(op);
+  if (outputs.empty())
+    for (const Op &op : block.ops)
+      for (const Value &result : op.results)
+        for (mlir::Value value : variables.unusedValuesOf(result.id))
+          if (!isa<mlir::NoneType>(value.getType()))
+            addOutput({0, message("fetch_name_", outputs.size()), value});
+
+  for (const auto &[name, variable] : parameters)
+    if (!variables.held(variable).getDefiningOp<pd::ParameterOp>())
+      pd::SetParameterOp::create(builder, loc, name, variables.held(variable));
+
+  std::ranges::stable_sort(outputs, {}, &Output::column);
+  SmallVector<mlir::Value> values;
+  SmallVector<mlir::DictionaryAttr> outputAttrs;
+  for (const Output &output : outputs) {
+    values.push_back(output.value);
+    outputAttrs.push_back(builder.getDictionaryAttr(
+        {{pd::kNameAttr, builder.getStringAttr(output.name)}}));
+  }
+  mlir::func::ReturnOp::create(builder, loc, values);
+  program.setType(builder.getFunctionType(program.front().getArgumentTypes(),
+                                          mlir::ValueRange(values).getTypes()));
+  program.setAllArgAttrs(inputAttrs);
+  program.setAllResultAttrs(outputAttrs);
+}
+
+std::map<std::string, int64_t> paddle::countOps(const Block &program) {
+  std::map<std::string, int64_t> counts;
+  for (const Op &op : program.ops) {
+    ++counts[op.name];
+    for (const Block &region : op.regions)
+      for (const auto &[name, count] : countOps(region))
+        counts[name] += count;
+  }
+  return counts;
+}
+
+std::vector<std::string> paddle::unsupportedOps(mlir::MLIRContext *context,
+                                                const Block &program) {
+  context->loadDialect<pd::PdOpDialect>();
+  std::vector<std::string> names;
+  for (const auto &[name, count] : countOps(program))
+    if (name != "cf.yield" && !Importer::handlerFor(name) &&
+        !resolve(context, name).schema)
+      names.push_back(name);
+  return names;
+}
+
+mlir::OwningOpRef<mlir::ModuleOp>
+paddle::importProgram(mlir::MLIRContext *context, const Block &program,
+                      StringRef fileName, size_t weightCount) {
+  Location loc = mlir::FileLineColLoc::get(context, fileName, 0, 0);
+  if (std::vector<std::string> names = unsupportedOps(context, program);
+      !names.empty()) {
+    mlir::emitError(loc, "unsupported ops: ") << llvm::join(names, ", ");
+    return nullptr;
+  }
+  size_t persistent = llvm::count_if(program.ops, [](const Op &op) {
+    return op.name == "builtin.parameter" || isPersistableData(op);
+  });
+
+  mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(loc);
+  mlir::OpBuilder builder(module->getBodyRegion());
+  auto function = mlir::func::FuncOp::create(builder, loc, "main",
+                                             builder.getFunctionType({}, {}));
+  function.addEntryBlock();
+  function->setAttr(pd::kDeclaredTypesAttr, builder.getUnitAttr());
+  try {
+    Importer(function, fileName, persistent == weightCount).run(program);
+  } catch (const OpError &error) {
+    mlir::emitError(error.loc, error.text);
+    return nullptr;
+  }
+  if (failed(mlir::verify(*module)))
+    return nullptr;
+  return module;
+}

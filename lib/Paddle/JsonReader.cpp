@@ -1,0 +1,151 @@
+#include "pirc/Paddle/Program.h"
+#include "pirc/Support/Message.h"
+
+#include <simdjson.h>
+
+using namespace pirc;
+using namespace pirc::paddle;
+using llvm::StringRef;
+using Array = simdjson::dom::array;
+using Json = simdjson::dom::element;
+
+/// What follows the dialect's number and the kind: "f32" in "0.t_f32".
+static StringRef tagOf(Json json) {
+  StringRef tag = std::string_view(json["#"]);
+  return tag.contains('_') ? tag.split('_').second : tag;
+}
+
+/// The array under a key that may be absent.
+static std::vector<Json> itemsOf(Json json, std::string_view key) {
+  std::vector<Json> items;
+  if (Json value; !json[key].get(value) && !value.is_null())
+    for (Json item : Array(value))
+      items.push_back(item);
+  return items;
+}
+
+static Type readType(Json json) {
+  StringRef tag = tagOf(json);
+  if (tag == "NULL")
+    return {};
+  if (tag == "dtensor") {
+    std::vector<int64_t> sizes;
+    for (Json size : Array(json["D"].at(1)))
+      sizes.push_back(size);
+    return declaredTensor(&DTypeNames::json, tagOf(json["D"].at(0)), sizes);
+  }
+  if (tag != "vec")
+    return {.kind = Type::Unsupported, .name = tag.str()};
+  Type list{Type::List};
+  for (Json element : itemsOf(json, "D"))
+    list.elements.push_back(readType(element));
+  return list;
+}
+
+static Attribute readAttribute(Json json);
+
+/// Goes by what the JSON holds, as tags differ between Paddle's releases.
+static Attribute readData(Json json) {
+  if (json.is_object())
+    return readAttribute(json);
+  if (json.is_bool())
+    return {bool(json)};
+  if (json.is_int64())
+    return {int64_t(json)};
+  if (json.is_number())
+    return {double(json)};
+  if (json.is_string())
+    return {std::string(std::string_view(json))};
+  if (json.is_null())
+    return {};
+  Attribute::List list;
+  for (Json element : Array(json))
+    list.push_back(readData(element));
+  return {list};
+}
+
+static Attribute readAttribute(Json json) {
+  if (std::string_view name; !json["VD"].get(name)) {
+    double value = 0;
+    require(!StringRef(name).getAsDouble(value), "it has the unknown number '",
+            name, "'");
+    return {value};
+  }
+  Json data;
+  if (json["D"].get(data) || !json["#"].is_string())
+    return {};
+  return readData(tagOf(json) == "scalar" ? data.at(1).value() : data);
+}
+
+static std::string readName(StringRef name) {
+  static constexpr StringRef kDialects[] = {"builtin", "pd_op", "cf",
+                                            "custom_op", "pd_dist"};
+  auto [dialect, op] = name.split('.');
+  if (size_t number = 0;
+      !dialect.getAsInteger(10, number) && number < std::size(kDialects))
+    return (kDialects[number] + "." + op).str();
+  return name.str();
+}
+
+static Value readResult(Json json) { return {json["%"], readType(json["TT"])}; }
+
+static Block readRegion(Json region, int depth);
+
+static Op readOp(Json json, int depth) {
+  Op op{readName(std::string_view(json["#"]))};
+  if (op.name == "p") {
+    op.name = "builtin.parameter";
+    op.attrs.emplace_back("parameter_name", readData(json["A"].at(3)));
+    op.results.push_back(readResult(json["O"]));
+    return op;
+  }
+  for (Json operand : itemsOf(json, "I"))
+    op.operands.push_back(operand["%"]);
+  for (Json result : itemsOf(json, "O"))
+    op.results.push_back(readResult(result));
+  for (std::string_view key : {"A", "OA"})
+    for (Json attr : itemsOf(json, key))
+      op.attrs.emplace_back(std::string_view(attr["N"]),
+                            readAttribute(attr["AT"]));
+  for (Json region : itemsOf(json, "regions"))
+    op.regions.push_back(readRegion(region, depth + 1));
+  return op;
+}
+
+static Block readRegion(Json region, int depth) {
+  require(depth <= kMaxNesting, "its regions nest more than ", kMaxNesting,
+          " deep");
+  std::vector<Json> blocks = itemsOf(region, "blocks");
+  require(blocks.size() <= 1, "it has a region of several blocks");
+  Block block;
+  for (Json json : blocks) {
+    for (Json argument : itemsOf(json, "args"))
+      block.arguments.push_back({argument["#"], readType(argument["TT"])});
+    for (Json op : Array(json["ops"]))
+      block.ops.push_back(readOp(op, depth));
+  }
+  return block;
+}
+
+Block paddle::readJson(StringRef json) {
+  simdjson::dom::parser parser;
+  Json root;
+  if (simdjson::error_code error =
+          parser.parse(json.data(), json.size()).get(root))
+    fail(json.rtrim().ends_with('}') ? "it is truncated, or is not valid JSON: "
+                                     : "it is truncated: ",
+         simdjson::error_message(error));
+  std::string_view magic;
+  require(!root["base_code"]["magic"].get(magic) && magic == "pir",
+          "it is JSON, but not a Paddle program");
+  try {
+    int64_t version = root["base_code"]["version"];
+    require(version >= 1 && version <= kNewestFormat, "its format version, ",
+            version, ", is unknown: pirc reads versions 1 to ", kNewestFormat);
+    require(!itemsOf(root["program"]["regions"].at(0), "blocks").empty(),
+            "its program has no block");
+    return readRegion(root["program"]["regions"].at(0), 0);
+  } catch (const simdjson::simdjson_error &error) {
+    fail("it is a malformed Paddle program: ", error.what());
+  }
+}

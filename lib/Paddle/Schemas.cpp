@@ -1,0 +1,135 @@
+#include "Schemas.h"
+
+#include "pirc/Dialect/PdOp/Syntax.h"
+#include "pirc/Dialect/PdOp/Types.h"
+#include "pirc/Support/Elements.h"
+
+using namespace pirc;
+using namespace pirc::paddle;
+using llvm::StringRef;
+
+ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
+  if (!name.consume_front("pd_op."))
+    return {};
+  bool isInplace = name.consume_back("_");
+  const OpSchema *schema = pd::lookupSchema(context, name);
+  return {schema && !schema->has(OpFlag::Internal) ? schema : nullptr,
+          isInplace};
+}
+
+/// Attributes for Paddle's own bookkeeping, none of which changes a result.
+static bool isBookkeeping(StringRef name) {
+  static constexpr StringRef kNames[] = {
+      "chunk_id",       "comp_op_name",     "event_to_record",
+      "events_to_wait", "execution_stream", "force_record_event",
+      "is_distributed", "is_inplace",       "is_parameter",
+      "is_persistable", "is_persisable",    "kernel_key",
+      "kernel_name",    "need_clip",        "op_callstack",
+      "op_device",      "op_name",          "op_namescope",
+      "op_role",        "origin_id",        "persistable",
+      "place",          "quant_config",     "scheduling_priority",
+      "stop_gradient",  "struct_name",      "sym_shape_str",
+      "trainable"};
+  return llvm::is_contained(kNames, name);
+}
+
+static std::optional<double> toFloat(const Attribute &attr) {
+  if (const auto *flag = std::get_if<bool>(&attr.value))
+    return *flag;
+  if (const auto *integer = std::get_if<int64_t>(&attr.value))
+    return static_cast<double>(*integer);
+  const auto *number = std::get_if<double>(&attr.value);
+  return number ? std::optional(*number) : std::nullopt;
+}
+
+static std::optional<int64_t> toInt(const Attribute &attr) {
+  if (const auto *integer = std::get_if<int64_t>(&attr.value))
+    return *integer;
+  std::optional<double> number = toFloat(attr);
+  if (!number || *number != std::trunc(*number))
+    return std::nullopt;
+  return convert<int64_t>(*number);
+}
+
+template <class T>
+static std::optional<std::vector<T>>
+toList(const Attribute &attr,
+       std::optional<T> (*toElement)(const Attribute &)) {
+  const auto *list = std::get_if<Attribute::List>(&attr.value);
+  if (!list)
+    return std::nullopt;
+  std::vector<T> values;
+  for (const Attribute &element : *list) {
+    std::optional<T> value = toElement(element);
+    if (!value)
+      return std::nullopt;
+    values.push_back(*value);
+  }
+  return values;
+}
+
+static DType toDType(StringRef name) {
+  for (const DTypeNames &names : allDTypeNames())
+    if (names.attribute == name.split('(').first)
+      return names.dtype;
+  fail("has the unsupported dtype '", name, "'");
+}
+
+static std::optional<AttrValue> toValue(const Attribute &attr, AttrKind kind) {
+  const auto *text = std::get_if<std::string>(&attr.value);
+  switch (kind) {
+  case AttrKind::Bool:
+    if (std::optional<int64_t> number = toInt(attr))
+      return *number != 0;
+    break;
+  case AttrKind::Int:
+    return toInt(attr);
+  case AttrKind::Float:
+    return toFloat(attr);
+  case AttrKind::Ints:
+    return toList(attr, toInt);
+  case AttrKind::Floats:
+    return toList(attr, toFloat);
+  case AttrKind::String:
+  case AttrKind::DType:
+    if (text)
+      return kind == AttrKind::String ? AttrValue(*text) : toDType(*text);
+  }
+  return std::nullopt;
+}
+
+mlir::NamedAttrList paddle::convertAttributes(mlir::MLIRContext *context,
+                                              const OpSchema &schema,
+                                              const Op &op) {
+  mlir::NamedAttrList attrs;
+  for (const auto &[name, attr] : op.attrs) {
+    int index = schema.findAttr(name);
+    if (index < 0) {
+      require(isBookkeeping(name) || schema.findOperand(name) >= 0,
+              "has the unknown attribute '", name, "'");
+      continue;
+    }
+    std::optional<AttrValue> value = toValue(attr, schema.attrs[index].kind);
+    if (!value)
+      fail("has a value of the wrong kind for '", name, "'");
+    attrs.set(name, pd::toAttribute(context, *value));
+  }
+  pd::addDefaults(context, schema, attrs);
+  for (const AttrSpec &spec : schema.attrs)
+    require(bool(attrs.get(spec.name)), "lacks the attribute '", spec.name,
+            "'");
+  return attrs;
+}
+
+Tensor paddle::attributeAsTensor(const Attribute &attr,
+                                 const OperandSpec &operand) {
+  std::optional<std::vector<int64_t>> ints = toList(attr, toInt);
+  if (std::optional<int64_t> integer = toInt(attr))
+    ints = {*integer};
+  if (ints)
+    return Tensor::copyOf({DType::I64, {std::ssize(*ints)}, ints->data()});
+  std::optional<double> number = toFloat(attr);
+  if (!number)
+    fail("has a value of the wrong kind for '", operand.name, "'");
+  return Tensor::copyOf({DType::F64, {1}, &*number});
+}

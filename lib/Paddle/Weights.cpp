@@ -1,0 +1,153 @@
+#include "pirc/Paddle/Weights.h"
+
+#include "pirc/Dialect/PdOp/Constants.h"
+#include "pirc/Dialect/PdOp/Types.h"
+#include "pirc/Paddle/Program.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/DataExtractor.h"
+#include "llvm/Support/EndianStream.h"
+#include "llvm/Support/LEB128.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <set>
+#include <sys/mman.h>
+
+using namespace mlir;
+using namespace pirc;
+using llvm::DataExtractor;
+
+/// The keys of the protobuf descriptor's two fields.
+static constexpr uint8_t kDTypeKey = 0x08, kSizeKey = 0x10;
+
+static TensorView readDescriptor(StringRef bytes) {
+  DataExtractor data(bytes, /*IsLittleEndian=*/true, /*AddressSize=*/8);
+  uint64_t at = 0;
+  require(data.getU8(&at) == kDTypeKey, "it is not a Paddle weight file");
+  auto code = static_cast<int64_t>(data.getULEB128(&at));
+  auto names = std::ranges::find(paddle::allDTypeNames(), code,
+                                 &paddle::DTypeNames::code);
+  require(code >= 0 && names != paddle::allDTypeNames().end(),
+          "it holds Paddle's dtype number ", code, ", which is not supported");
+  TensorView type{names->dtype};
+  while (at < bytes.size()) {
+    require(data.getU8(&at) == kSizeKey, "it has a malformed record");
+    type.shape.append(static_cast<int64_t>(data.getULEB128(&at)));
+    require(type.shape.back() >= 0, "it has a record of negative size");
+  }
+  return type;
+}
+
+static TensorView readRecord(StringRef &rest, size_t index) {
+  auto take = [&](uint64_t size) {
+    require(size <= rest.size(), "it is truncated in record ", index + 1);
+    return std::exchange(rest, rest.drop_front(size)).take_front(size);
+  };
+  auto number = [&](size_t size) {
+    uint64_t value = 0;
+    std::memcpy(&value, take(size).data(), size);
+    return value;
+  };
+  require(number(4) == 0, index ? "it has a malformed record"
+                                : "it is not a Paddle weight file");
+  for (uint64_t levels = number(8); levels > 0; --levels)
+    take(number(8));
+  require(number(4) == 0, "it has a malformed record");
+  TensorView record = readDescriptor(take(number(4)));
+  record.data = const_cast<char *>(take(record.numBytes()).data());
+  return record;
+}
+
+/// Drops a record's pages once nothing needs it, so that a model's weights are
+/// not in memory twice while they are being packed.
+static std::shared_ptr<void>
+holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
+          const TensorView &record) {
+  return {record.data, [file, size = record.numBytes()](void *data) mutable {
+            size_t page = getpagesize();
+            if (file->getBufferKind() ==
+                    llvm::MemoryBuffer::MemoryBuffer_MMap &&
+                std::align(page, page, data, size))
+              madvise(data, llvm::alignDown(size, page), MADV_DONTNEED);
+          }};
+}
+
+std::vector<Tensor> paddle::readWeights(StringRef path) {
+  auto opened = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
+                                            /*RequiresNullTerminator=*/false);
+  require(bool(opened), path,
+          ": cannot read the weights: ", opened.getError().message());
+  std::shared_ptr<llvm::MemoryBuffer> file = std::move(*opened);
+  StringRef rest = file->getBuffer();
+  std::vector<Tensor> records;
+  try {
+    require(!rest.starts_with("version https://git-lfs"),
+            "it is a Git LFS pointer, not the weights; run 'git lfs pull'");
+    require(!rest.starts_with('\x80'),
+            "it is a pickled .pdparams, not a .pdiparams; export the model "
+            "with paddle.jit.save");
+    while (!rest.empty()) {
+      TensorView record = readRecord(rest, records.size());
+      records.push_back({record, holdPages(file, record)});
+    }
+  } catch (const Error &error) {
+    fail(path, ": ", error.what());
+  }
+  return records;
+}
+
+void paddle::writeWeights(const std::map<std::string, Tensor> &weights,
+                          raw_ostream &os) {
+  for (const auto &[name, tensor] : weights) {
+    SmallString<64> descriptor;
+    llvm::raw_svector_ostream fields(descriptor);
+    llvm::encodeULEB128(namesOf(tensor.dtype).code, fields << kDTypeKey);
+    for (int64_t size : tensor.shape)
+      llvm::encodeULEB128(size, fields << kSizeKey);
+    os.write_zeros(16); // Two versions, and no level-of-detail table.
+    llvm::support::endian::write<uint32_t>(os, descriptor.size(),
+                                           llvm::endianness::little);
+    os << descriptor;
+    os.write(tensor.as<char>(), tensor.numBytes());
+  }
+}
+
+std::vector<std::string> paddle::unboundParameters(func::FuncOp program) {
+  std::set<std::string> names;
+  for (auto parameter : program.getOps<pd::ParameterOp>())
+    if (!parameter.getValueAttr())
+      names.insert(parameter.getParameterName().str());
+  return {names.begin(), names.end()};
+}
+
+void paddle::bindWeights(func::FuncOp program, ArrayRef<Tensor> records) {
+  std::vector<std::string> names = unboundParameters(program);
+  require(records.size() == names.size(), "it holds ", records.size(),
+          " tensors, but the program has ", names.size(),
+          " parameters: it is truncated, or holds another model's weights");
+  llvm::StringSet<> written;
+  for (auto store : program.getOps<pd::SetParameterOp>())
+    written.insert(store.getParameterName());
+
+  for (auto parameter :
+       llvm::make_early_inc_range(program.getOps<pd::ParameterOp>())) {
+    if (parameter.getValueAttr())
+      continue;
+    StringRef name = parameter.getParameterName();
+    const Tensor &record =
+        records[llvm::lower_bound(names, name) - names.begin()];
+    require(areCompatible(record, pd::typeOf(parameter)), "it holds ", record,
+            " for '", name, "', which is ", pd::typeOf(parameter),
+            ": these are another model's weights");
+    ElementsAttr value = pd::toResource(program.getContext(), record, name);
+    if (written.contains(name)) {
+      parameter.setValueAttr(value);
+      continue;
+    }
+    mlir::Type type = pd::toType(program.getContext(), record,
+                                 parameter.getType().getEncoding());
+    OpBuilder builder(parameter);
+    parameter->replaceAllUsesWith(pd::ConstantOp::create(
+        builder, parameter.getLoc(), type, pd::withType(value, type)));
+    parameter.erase();
+  }
+}

@@ -1,0 +1,161 @@
+#include "Report.h"
+
+#include "pirc/Support/Elements.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace pirc;
+using llvm::ArrayRef;
+using llvm::formatv;
+using llvm::json::Array;
+using llvm::json::fixUTF8;
+using llvm::json::Object;
+
+/// A name from a model may not move the cursor, or start a line of its own.
+static std::string printable(std::string name) {
+  std::ranges::replace_if(
+      name, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return name;
+}
+
+static llvm::json::Value toJson(const TensorSpec &spec) {
+  return Object{{"name", fixUTF8(spec.name)},
+                {"dtype", std::string(nameOf(spec.dtype))},
+                {"shape", Array(spec.shape)}};
+}
+
+static std::string toText(const TensorSpec &spec) {
+  return message(printable(spec.name), ": ",
+                 TensorView{spec.dtype, spec.shape});
+}
+
+void Report::addInfo(const internal::ModelInfo &info) {
+  for (auto [key, specs] :
+       {std::pair("inputs", &info.inputs), {"outputs", &info.outputs}}) {
+    json[key] = Array(llvm::map_range(*specs, toJson));
+    text += message(key, ":\n");
+    for (const TensorSpec &spec : *specs)
+      text += message("  ", toText(spec), "\n");
+  }
+  Object counts;
+  text += "ops:\n";
+  for (const auto &[name, count] : info.opCounts) {
+    counts[fixUTF8(name)] = count;
+    text += formatv("{0,7}  {1}\n", count, printable(name));
+  }
+  json["ops"] = std::move(counts);
+  json["unsupported_ops"] =
+      Array(llvm::map_range(info.unsupportedOps, fixUTF8));
+  if (!info.unsupportedOps.empty())
+    text += message("unsupported ops: ",
+                    printable(llvm::join(info.unsupportedOps, ", ")), "\n");
+}
+
+namespace {
+/// Of a tensor's finite elements.
+struct Statistics {
+  explicit Statistics(const TensorView &tensor) {
+    visitReal(tensor.dtype, [&]<class T>() {
+      for (T element : std::span(tensor.as<T>(), tensor.numElements())) {
+        if (auto value = convert<double>(element); std::isfinite(value)) {
+          min = std::min(min, value);
+          max = std::max(max, value);
+          sum += value;
+          ++count;
+        }
+      }
+    });
+  }
+
+  double min = INFINITY, max = -INFINITY, sum = 0;
+  int64_t count = 0;
+};
+} // namespace
+
+/// The numbers of a tensor that is small enough to read at a glance.
+static std::string listed(const TensorView &tensor) {
+  std::vector<std::string> values;
+  for (int64_t i = 0; i < tensor.numElements(); ++i)
+    values.push_back(kFloat.contains(tensor.dtype)
+                         ? message(loadFloat(tensor, i))
+                         : message(loadInt(tensor, i)));
+  return message(" [", llvm::join(values, ", "), "]");
+}
+
+void Report::addOutputs(ArrayRef<TensorSpec> specs, ArrayRef<Tensor> outputs) {
+  constexpr int64_t kMaxListed = 16;
+  Array list;
+  for (auto [spec, output] : llvm::zip_equal(specs, outputs)) {
+    TensorSpec actual{spec.name, output.dtype, output.shape};
+    Object entry = *toJson(actual).getAsObject();
+    text += toText(actual);
+    if (kReal.contains(output.dtype)) {
+      Statistics finite(output);
+      int64_t others = output.numElements() - finite.count;
+      double mean = finite.sum / static_cast<double>(finite.count);
+      entry["non_finite"] = others;
+      for (auto [key, value] :
+           {std::pair("min", finite.min), {"max", finite.max}, {"mean", mean}})
+        entry[key] = std::isfinite(value) ? llvm::json::Value(value) : nullptr;
+      text += output.numElements() <= kMaxListed
+                  ? listed(output)
+                  : message(" min ", finite.min, ", max ", finite.max,
+                            ", mean ", mean,
+                            others ? message(", ", others, " not finite") : "");
+    }
+    text += '\n';
+    list.push_back(std::move(entry));
+  }
+  json["outputs"] = std::move(list);
+}
+
+void Report::addBenchmark(std::vector<double> milliseconds) {
+  llvm::sort(milliseconds);
+  size_t runs = milliseconds.size();
+  double median = (milliseconds[(runs - 1) / 2] + milliseconds[runs / 2]) / 2;
+  json["runs"] = runs;
+  json["median_ms"] = median;
+  json["min_ms"] = milliseconds.front();
+  json["max_ms"] = milliseconds.back();
+  text += formatv("{0} runs: median {1:f3} ms, min {2:f3} ms, max {3:f3} ms\n",
+                  runs, median, milliseconds.front(), milliseconds.back());
+}
+
+void Report::addProfile(ArrayRef<internal::ProfileEntry> entries) {
+  double total = 0;
+  for (const internal::ProfileEntry &entry : entries)
+    total += entry.seconds;
+  Array list;
+  text += formatv("{0,9} {1,6} {2,8}  {3,-22} {4,-16} types\n", "ms", "share",
+                  "GFLOP/s", "op", "kernel");
+  for (const internal::ProfileEntry &entry : entries) {
+    double rate = entry.seconds > 0 ? entry.flops / entry.seconds / 1e9 : 0;
+    text += formatv("{0,9:f3} {1,6:p1} {2,8}  {3,-22} {4,-16} {5}\n",
+                    entry.seconds * 1e3, entry.seconds / total,
+                    rate > 0 ? formatv("{0:f1}", rate).str() : "", entry.op,
+                    entry.kernel, entry.types);
+    list.push_back(Object{{"op", entry.op},
+                          {"kernel", entry.kernel},
+                          {"types", entry.types},
+                          {"location", fixUTF8(entry.location)},
+                          {"calls", std::lround(entry.calls)},
+                          {"ms", entry.seconds * 1e3},
+                          {"gflops", rate}});
+  }
+  text += formatv("{0,9:f3} in {1} kernels\n", total * 1e3, entries.size());
+  json["profile"] = std::move(list);
+}
+
+void Report::addVerification(const internal::Verification &verification,
+                             double tolerance) {
+  json["verified_values"] = verification.valuesCompared;
+  text += message("verified: ", verification.valuesCompared,
+                  " values are within ", tolerance, " of the f32 reference\n");
+}
+
+void Report::print(llvm::raw_ostream &os, bool asJson) {
+  if (asJson)
+    os << llvm::json::Value(std::move(json)) << '\n';
+  else
+    os << text;
+}

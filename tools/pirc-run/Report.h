@@ -1,0 +1,30 @@
+#ifndef PIRC_TOOLS_PIRC_RUN_REPORT_H
+#define PIRC_TOOLS_PIRC_RUN_REPORT_H
+
+#include "pirc/API/Inspect.h"
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/JSON.h"
+
+namespace pirc {
+
+/// What a run has to say, both as text and as JSON.
+class Report {
+public:
+  void addInfo(const internal::ModelInfo &info);
+  void addOutputs(llvm::ArrayRef<TensorSpec> specs,
+                  llvm::ArrayRef<Tensor> outputs);
+  void addBenchmark(std::vector<double> milliseconds);
+  void addProfile(llvm::ArrayRef<internal::ProfileEntry> entries);
+  void addVerification(const internal::Verification &verification,
+                       double tolerance);
+
+  void print(llvm::raw_ostream &os, bool asJson);
+
+private:
+  std::string text;
+  llvm::json::Object json;
+};
+
+} // namespace pirc
+
+#endif // PIRC_TOOLS_PIRC_RUN_REPORT_H

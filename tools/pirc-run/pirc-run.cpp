@@ -1,0 +1,147 @@
+// Compiles a model and runs it, through the library.
+
+#include "Files.h"
+#include "Report.h"
+#include "pirc/API/WriteFile.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+
+#include <chrono>
+
+using namespace pirc;
+namespace cl = llvm::cl;
+using Inputs = std::map<std::string, TensorView>;
+
+namespace {
+struct Flags {
+  cl::OptionCategory category{"pirc-run options"};
+  cl::cat own{category};
+  cl::opt<std::string> model{cl::Positional, cl::Required, cl::desc("MODEL"),
+                             own};
+  cl::list<std::string> inputs{
+      "input", cl::value_desc("NAME=FILE.npy"), own,
+      cl::desc("An input; NAME=1x3x8x8xf32 makes seeded random data")};
+  cl::opt<bool> randomInputs{
+      "random-inputs", own,
+      cl::desc("Make random data for the inputs that are not given")};
+  cl::opt<std::string> outputDir{"output-dir", cl::value_desc("DIR"), own,
+                                 cl::desc("Write NAME.npy for each output")};
+  cl::opt<std::string> weights{
+      "weights", cl::value_desc("FILE.pdiparams"), own,
+      cl::desc("The weights, if they are not beside the program")};
+  cl::opt<std::string> device{"device", cl::init("cpu"), cl::desc("cpu"), own};
+  cl::opt<int> threads{"threads", cl::value_desc("N"), own,
+                       cl::desc("By default, one per usable core")};
+  cl::opt<std::string> precision{"precision", cl::init("f32"),
+                                 cl::desc("f32, bf16 or f16"), own};
+  cl::opt<int> optLevel{
+      "O",         cl::Prefix,
+      cl::init(2), cl::value_desc("0|2"),
+      own,         cl::desc("-O0 uses portable kernels and no optimisation")};
+  cl::opt<bool> info{"info", own,
+                     cl::desc("List inputs, outputs, ops and unsupported ops")};
+  cl::opt<bool> verify{
+      "verify", own,
+      cl::desc("Name the first value that departs from -O0 in f32")};
+  cl::opt<double> tolerance{
+      "tolerance", own,
+      cl::desc("For --verify: a value's error, as a share of its norm")};
+  cl::opt<int> benchmark{"benchmark", cl::value_desc("N"), own,
+                         cl::desc("Time N runs after warm-up")};
+  cl::opt<bool> profile{"profile", own,
+                        cl::desc("Show time, GFLOP/s and kernel for each op")};
+  cl::opt<bool> remarks{"remarks", own,
+                        cl::desc("Show corrected types and kernel fallbacks")};
+  cl::opt<bool> json{"json", own,
+                     cl::desc("Print one line of JSON in place of text")};
+};
+} // namespace
+
+static Options optionsFrom(const Flags &flags) {
+  auto print = [](const std::string &line) { llvm::errs() << line << '\n'; };
+  Options options{flags.device,   flags.precision, flags.threads,
+                  flags.optLevel, flags.weights,   print};
+  if (flags.remarks)
+    options.onRemark = print;
+  return options;
+}
+
+static double toleranceFrom(const Flags &flags) {
+  if (flags.tolerance.getNumOccurrences())
+    return flags.tolerance;
+  return flags.precision == "bf16"  ? 1e-1
+         : flags.precision == "f16" ? 2e-2
+                                    : 1e-3;
+}
+
+static std::vector<double> timeRuns(Session &session, const Inputs &inputs,
+                                    int runs) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kWarmUpRuns = 2;
+  std::vector<double> milliseconds;
+  for (int run = -kWarmUpRuns; run < runs; ++run) {
+    Clock::time_point start = Clock::now();
+    session.run(inputs);
+    if (run >= 0)
+      milliseconds.push_back(
+          std::chrono::duration<double, std::milli>(Clock::now() - start)
+              .count());
+  }
+  return milliseconds;
+}
+
+static void runModel(const Flags &flags, Report &report) {
+  require(!flags.benchmark.getNumOccurrences() || flags.benchmark > 0,
+          "--benchmark takes a number of runs above 0");
+  std::optional<internal::ModelPair> pair;
+  if (flags.verify)
+    pair = internal::loadWithReference(flags.model, optionsFrom(flags));
+  Model model =
+      pair ? pair->model : Model::load(flags.model, optionsFrom(flags));
+  std::map<std::string, Tensor> tensors =
+      readInputs({flags.inputs.begin(), flags.inputs.end()}, model.inputs());
+  if (flags.randomInputs)
+    addRandomInputs(model.inputs(), tensors);
+  Inputs inputs(tensors.begin(), tensors.end());
+
+  Session session = model.session();
+  std::vector<Tensor> outputs = session.run(inputs);
+  report.addOutputs(model.outputs(), outputs);
+  if (pair) {
+    internal::Verification verification =
+        internal::verify(*pair, inputs, toleranceFrom(flags));
+    require(verification.departure.empty(), verification.departure);
+    report.addVerification(verification, toleranceFrom(flags));
+  }
+  if (flags.benchmark > 0)
+    report.addBenchmark(timeRuns(session, inputs, flags.benchmark));
+  constexpr int kProfiledRuns = 5;
+  if (flags.profile)
+    report.addProfile(internal::profile(session, inputs,
+                                        flags.benchmark > 0 ? flags.benchmark
+                                                            : kProfiledRuns));
+  if (!flags.outputDir.empty())
+    writeOutputs(flags.outputDir, model.outputs(), outputs);
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  Flags flags;
+  cl::HideUnrelatedOptions(flags.category);
+  cl::SetVersionPrinter(
+      [](llvm::raw_ostream &os) { os << "pirc " PIRC_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv, "Runs a Paddle model\n");
+  try {
+    Report report;
+    if (flags.info)
+      report.addInfo(internal::describeModel(flags.model, optionsFrom(flags)));
+    else
+      runModel(flags, report);
+    writeFile("-",
+              [&](llvm::raw_ostream &os) { report.print(os, flags.json); });
+    return 0;
+  } catch (const std::exception &error) {
+    llvm::errs() << "pirc-run: " << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,2 @@
+add_executable(pirc-tblgen pirc-tblgen.cpp)
+target_link_libraries(pirc-tblgen PRIVATE PircOptions PircLLVM)
