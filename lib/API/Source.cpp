@@ -21,11 +21,12 @@ static std::string withExtension(StringRef file, StringRef extension) {
 
 [[noreturn]] static void refuseLegacy(StringRef file) {
   fail(file,
-       ": this is a Paddle 2 model (.pdmodel), and pirc reads Paddle 3's. "
-       "Convert it "
-       "with Paddle 3:\n  python -c \"import paddle; "
-       "paddle.jit.save(paddle.jit.load('",
-       withExtension(file, ""), "'), 'converted/inference')\"");
+       ": this is a Paddle 2 model (.pdmodel), and pirc reads Paddle 3's "
+       "inference.json. "
+       "Export it again with Paddle 3's paddle.jit.save, or convert it with "
+       "pirc's script:\n"
+       "  python utils/convert_pdmodel.py ",
+       file, " OUTPUT_FOLDER");
 }
 
 static std::string findInFolder(StringRef folder) {

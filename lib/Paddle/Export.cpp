@@ -162,6 +162,12 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
         op->getResults().slice(list.data() - call.results.data(), list.size());
     made.results.push_back(spec.arity == Arity::List ? fresh(listOf(values))
                                                      : define(values[0]));
+    // Paddle's forward kernels write every result, wanted or not.
+    if (made.results.back().type.kind == Type::Null &&
+        !schema.name.ends_with("_grad") &&
+        !schema.has(OpFlag::OnlyInplaceInPaddle))
+      made.results.back().type = {
+          Type::Tensor, {computeType(call.get().keyType()), {kDynamic}}};
     if (spec.arity != Arity::List)
       continue;
     splits.push_back({"builtin.split", {lastId}});

@@ -98,7 +98,9 @@ struct PoolGeometry : ImageLayout {
       return {begin, end, end - begin};
     }
     int64_t origin = window.origin(position);
-    int64_t limit = std::min(origin + window.size, window.in + window.padAfter);
+    // As in Paddle, a mean counts as much padding after the image as before it.
+    int64_t limit =
+        std::min(origin + window.size, window.in + window.padBefore);
     int64_t begin = std::max<int64_t>(origin, 0);
     int64_t end = std::max(begin, std::min(limit, window.in));
     return {begin, end, exclusive ? end - begin : limit - origin};

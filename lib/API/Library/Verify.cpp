@@ -79,16 +79,29 @@ Verification internal::verify(const ModelPair &models,
           message(what, " departs from the f32 reference: ", how);
   };
   Session session = models.model.session();
+  // An op that was computed in a wider dtype is followed by casts of its
+  // results. Those round, and may overflow, so they are checked in the op's
+  // name too.
+  std::map<const void *, std::function<void(const TensorView &)>> latest;
   Access::interpreterOf(session).observer = [&](const interp::Instruction &op,
                                                 const Call &call, double) {
+    if (op.schema->name == "cast" && op.origin < 0 &&
+        latest.contains(call.operands[0].data))
+      return latest[call.operands[0].data](call.results[0]);
+    latest.clear();
     std::deque<std::vector<Tensor>> &runs = recorded[op.origin];
     if (runs.empty())
       return;
     for (size_t i = 0; i < std::min(call.results.size(), runs.front().size());
-         ++i)
-      check(message(op.location, ": error: result ", i, " of 'pd_op.",
-                    op.schema->name, "'"),
-            call.results[i], runs.front()[i], op.isChannelsLast);
+         ++i) {
+      auto checkResult = [&, i, want = runs.front()[i]](const TensorView &got) {
+        check(message(op.location, ": error: result ", i, " of 'pd_op.",
+                      op.schema->name, "'"),
+              got, want, op.isChannelsLast);
+      };
+      checkResult(call.results[i]);
+      latest[call.results[i].data] = checkResult;
+    }
     runs.pop_front();
   };
   std::vector<Tensor> outputs = session.run(inputs);

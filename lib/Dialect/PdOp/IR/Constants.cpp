@@ -44,8 +44,8 @@ ElementsAttr pd::toElements(MLIRContext *context, const Tensor &tensor) {
   if (!isSmall(tensor))
     bytes = bytes.take_front(size);
   if (tensor.dtype == DType::Bool) // MLIR packs these into bits.
-    return DenseElementsAttr::get(type,
-                                  ArrayRef(llvm::to_vector_of<bool>(bytes)));
+    return DenseElementsAttr::get(
+        type, ArrayRef<bool>(SmallVector<bool>(bytes.begin(), bytes.end())));
   return DenseElementsAttr::getFromRawBuffer(type, bytes);
 }
 

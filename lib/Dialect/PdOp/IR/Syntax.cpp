@@ -107,6 +107,15 @@ ParseResult pd::parseSchemaOp(OpAsmParser &parser, OperationState &state,
   return parseSignature(parser, arguments, state);
 }
 
+/// The attribute's own printer keeps six digits.
+static void printFloats(AsmPrinter &printer, ArrayRef<double> values) {
+  printer << '[';
+  llvm::interleaveComma(values, printer, [&](double value) {
+    printer.printFloat(APFloat(value));
+  });
+  printer << ']';
+}
+
 static void printAttrs(OpAsmPrinter &printer, const OpSchema &schema,
                        DictionaryAttr attrs) {
   llvm::ListSeparator comma;
@@ -125,7 +134,7 @@ static void printAttrs(OpAsmPrinter &printer, const OpSchema &schema,
     if (auto ints = dyn_cast<DenseI64ArrayAttr>(value))
       ints.print(printer);
     else if (auto floats = dyn_cast<DenseF64ArrayAttr>(value))
-      floats.print(printer);
+      printFloats(printer, floats);
     else
       printer.printAttributeWithoutType(value);
   }

@@ -69,31 +69,38 @@ static Results expand(SetValueOp op, Parts &parts) {
 }
 
 static Results expand(LinearV2Op op, Parts &parts) {
-  Value product = parts.matmul(op.getInput(), false, op.getWeight(),
-                               op.getTransposeWeight());
-  return {parts.make<AddOp>({product, op.getBias()})};
+  // A bias that is not one value per column broadcasts, as a residual does.
+  Dims sums = typeOf(op.getOut()).shape;
+  bool isPerColumn =
+      typeOf(op.getWeight()).rank() == 2 && sums.back() > 1 &&
+      typeOf(op.getWeight()).shape[!op.getTransposeWeight()] == sums.back() &&
+      typeOf(op.getBias()).shape == Dims{sums.back()};
+  Value bias = op.getBias(), none;
+  return {parts.make<FusedMatmulOp>(
+      {op.getInput(), op.getWeight(), isPerColumn ? bias : none,
+       isPerColumn ? none : bias},
+      {{"transpose_y", op.getTransposeWeight()}})};
 }
 
 static Results expand(FusedBiasResidualLayernormOp op, Parts &parts) {
-  TensorView type = typeOf(op.getX());
-  DType wide = computeType(type.dtype);
-  Value sum = parts.cast(op.getX(), wide);
+  Value sum = op.getX();
   if (op.getResidual())
-    sum =
-        parts.make<AddOp>({sum, parts.scale(parts.cast(op.getResidual(), wide),
-                                            op.getResidualAlpha())});
-  if (op.getBias())
     sum = parts.make<AddOp>(
-        {sum,
-         reshapeTo(parts.builder, parts.loc, parts.cast(op.getBias(), wide),
-                   type.shape.dropFront(op.getBeginNormAxis()))});
-  Value total = parts.cast(sum, type.dtype);
+        {sum, parts.scale(op.getResidual(), op.getResidualAlpha())});
+  if (op.getBias()) {
+    Value shape = parts.make<SliceOp>({parts.make<Shape64Op>({sum}),
+                                       parts.ints({op.getBeginNormAxis()}),
+                                       parts.ints({kMaxRank})},
+                                      {{"axes", std::vector<int64_t>{0}}});
+    sum =
+        parts.make<AddOp>({sum, parts.make<ReshapeOp>({op.getBias(), shape})});
+  }
   if (op.getResidual() && !op.getNormWeight() && !op.getNormBias())
-    return {total, nullptr, nullptr, nullptr};
+    return {sum, nullptr, nullptr, nullptr};
   SchemaOp norm = createOp(parts.builder, parts.loc, LayerNormOp::getSchema(),
                            {sum, op.getNormWeight(), op.getNormBias()},
                            op->getAttrs(), SmallVector<Type>(3, sum.getType()));
-  return {parts.cast(norm->getResult(0), type.dtype), total,
+  return {norm->getResult(0), sum,
           parts.make<ReshapeOp>({norm->getResult(1), parts.ints({-1})}),
           parts.make<ReshapeOp>({norm->getResult(2), parts.ints({-1})})};
 }
@@ -160,22 +167,26 @@ static Results expand(TransposeGradOp op, Parts &parts) {
       {{"perm", std::vector(inverse.begin(), inverse.end())}})};
 }
 
-template <class Op>
+/// With `kWidens`, 16-bit data goes through the parts in f32, and so is rounded
+/// once.
+template <class Op, bool kWidens>
 static LogicalResult rewrite(Op op, PatternRewriter &rewriter) {
   Parts parts{rewriter, op.getLoc()};
-  Results results;
-  if (failed(reportErrors(op, [&] { results = expand(op, parts); })))
-    return failure();
+  for (OpOperand &operand : op->getOpOperands())
+    if (kWidens && specOf(op, operand.getOperandNumber()).role == Role::Data)
+      operand.set(
+          parts.cast(operand.get(), computeType(typeOf(operand.get()).dtype)));
+  Results results = expand(op, parts);
   for (auto [old, part] : llvm::zip_equal(op->getResults(), results))
     if (!isa<NoneType>(old.getType()))
-      rewriter.replaceAllUsesWith(old, part);
+      rewriter.replaceAllUsesWith(old, parts.cast(part, typeOf(old).dtype));
   rewriter.eraseOp(op);
   return success();
 }
 
-template <class... Ops>
+template <bool kWidens, class... Ops>
 static void addDecompositions(RewritePatternSet &patterns) {
-  (patterns.add(rewrite<Ops>), ...);
+  (patterns.add(rewrite<Ops, kWidens>), ...);
 }
 
 LogicalResult pd::decompose(func::FuncOp program) {
@@ -188,11 +199,12 @@ LogicalResult pd::decompose(func::FuncOp program) {
   if (!program.walk(findOne).wasInterrupted())
     return success();
   RewritePatternSet patterns(program.getContext());
-  addDecompositions<SetValueOp, LinearV2Op, FusedBiasResidualLayernormOp,
-                    AddGradOp, SubtractGradOp, MultiplyGradOp, DivideGradOp,
-                    MatmulGradOp, ReshapeGradOp, TransposeGradOp>(patterns);
-  return failure(failed(applyPatterns(program, std::move(patterns))) ||
-                 program.walk(findOne).wasInterrupted());
+  addDecompositions<false, SetValueOp, LinearV2Op, ReshapeGradOp,
+                    TransposeGradOp>(patterns);
+  addDecompositions<true, FusedBiasResidualLayernormOp, AddGradOp,
+                    SubtractGradOp, MultiplyGradOp, DivideGradOp, MatmulGradOp>(
+      patterns);
+  return applyPatterns(program, std::move(patterns));
 }
 
 namespace {

@@ -1,0 +1,163 @@
+"""Numeric tests of ops, against NumPy in float64.
+
+A test lists cases and calls `main`. Each case runs with portable kernels, with each
+tuned backend, with unknown sizes, with constant operands and, if it has float64
+operands, in all four float dtypes.
+"""
+
+import sys
+from dataclasses import dataclass, field
+
+import numpy as np
+from program import FLOATS, Program, difference, element_of, round_to, run, transform
+
+rng = np.random.default_rng(0)
+CASES = []
+
+
+def randn(*shape):
+    return rng.standard_normal(shape)
+
+
+def uniform(low, high, *shape):
+    return rng.uniform(low, high, shape)
+
+
+def ints(low, high, *shape, dtype="int64"):
+    return rng.integers(low, high, shape).astype(dtype)
+
+
+@dataclass
+class Wide:
+    """A parameter or a statistic, which stays f32 beside 16-bit data."""
+
+    array: np.ndarray
+
+
+@dataclass
+class Host:
+    """An operand that is always a constant. A number or a tuple is one too."""
+
+    array: np.ndarray
+
+
+def wrap(operand):
+    if isinstance(operand, list):
+        return [wrap(x) for x in operand]
+    if isinstance(operand, (int, float, tuple)):
+        dtype = "float64" if isinstance(operand, float) else "int64"
+        return Host(np.atleast_1d(np.array(operand, dtype)))
+    return operand
+
+
+def element_for(operand, float_type):
+    array = np.asarray(getattr(operand, "array", operand))
+    if array.dtype != "float64" or isinstance(operand, Host):
+        return element_of(array)
+    return "f32" if isinstance(operand, Wide) and float_type != "f64" else float_type
+
+
+@dataclass
+class Mode:
+    name: str
+    float_type: str = "f32"
+    flags: tuple = ()
+    passes: tuple = ()
+    isa: str = ""
+    hides_sizes: bool = False
+    first_constant: int = sys.maxsize
+
+
+@dataclass
+class Case:
+    op: str
+    operands: list
+    reference: object
+    attrs: dict = field(default_factory=dict)
+    tolerance: float | None = None
+    # Set where the result's rank depends on a size.
+    needs_sizes: bool = False
+    # Why Paddle's own kernel gives another result, or none.
+    unlike_paddle: str = ""
+
+    def is_float(self):
+        flat = [x for o in self.operands for x in (o if isinstance(o, list) else [o])]
+        return any(isinstance(x, np.ndarray) and x.dtype == "float64" for x in flat)
+
+    def add_operand(self, program, mode, position, operand):
+        """Returns the operand's value, and what the reference gets for it."""
+        if operand is None:
+            return None, None
+        if isinstance(operand, list):
+            pairs = [self.add_operand(program, mode, position, x) for x in operand]
+            return [value for value, _ in pairs], [array for _, array in pairs]
+        element = element_for(operand, mode.float_type)
+        array = round_to(getattr(operand, "array", operand), element)
+        if isinstance(operand, Host) or position >= mode.first_constant:
+            value = program.constant(array, element)
+        else:
+            hides = mode.hides_sizes and not self.needs_sizes and element in FLOATS
+            value = program.input(array, element, [None] * array.ndim if hides else None)
+        return value, array.astype("float64") if element in FLOATS else array
+
+    def add_to(self, program, mode):
+        """Returns the expected results."""
+        pairs = [self.add_operand(program, mode, i, x) for i, x in enumerate(self.operands)]
+        with np.errstate(all="ignore"):
+            wanted = self.reference(*(array for _, array in pairs))
+        wanted = wanted if isinstance(wanted, (tuple, list)) else [wanted]
+        arrays = [None if x is None else np.asarray(getattr(x, "array", x)) for x in wanted]
+        results = [
+            None if x is None else (array.shape, element_for(x, mode.float_type))
+            for x, array in zip(wanted, arrays, strict=True)
+        ]
+        values = program.op(self.op, [value for value, _ in pairs], self.attrs, results)
+        program.outputs += [value for value in values if value]
+        return [array for array in arrays if array is not None]
+
+
+def case(op, operands, reference, *, tolerance=None, needs_sizes=False, unlike_paddle="", **attrs):
+    """`reference` takes the operands, and returns the result or a tuple of them."""
+    CASES.append(Case(op, wrap(operands), reference, attrs, tolerance, needs_sizes, unlike_paddle))
+
+
+ONEDNN = ("--pd-simplify", "--pd-select-kernels=skip=simd", "--phi-inplace")
+MODES = [
+    *(Mode(f"portable, {dtype}", dtype, ("-O0",)) for dtype in FLOATS),
+    *(Mode(f"tuned, {dtype}", dtype) for dtype in FLOATS),
+    Mode("portable, unknown sizes", flags=("-O0",), hides_sizes=True),
+    Mode("tuned, unknown sizes", hides_sizes=True),
+    Mode("packed weights, three threads", flags=("--threads=3",), first_constant=1),
+    Mode("packed weights, AVX2", isa="avx2", first_constant=1),
+    Mode("packed weights, baseline", isa="baseline", first_constant=1),
+    Mode("oneDNN", passes=ONEDNN),
+    Mode("oneDNN, packed weights", passes=ONEDNN, hides_sizes=True, first_constant=1),
+    Mode("folded", first_constant=0),
+]
+
+
+def faults_in(mode, cases):
+    program, expected = Program(), []
+    for each in cases:
+        expected += [(each, want) for want in each.add_to(program, mode)]
+    if not expected:
+        return
+    text = transform(program.text(), *mode.passes)
+    results = run(text, program.inputs, *mode.flags, isa=mode.isa)
+    for (each, want), got, value in zip(expected, results, program.outputs, strict=True):
+        if fault := difference(got, want, value.element, each.tolerance):
+            yield f"{each.op} {each.attrs} -> {value.type} [{mode.name}]: {fault}"
+
+
+def main(module):
+    """Runs the cases, unless the file was only imported for its list of them."""
+    if module != "__main__":
+        return
+    assert CASES
+    faults = [
+        fault
+        for mode in MODES
+        for fault in faults_in(mode, [c for c in CASES if mode.float_type == "f32" or c.is_float()])
+    ]
+    print(*faults, sep="\n")
+    sys.exit(1 if faults else 0)

@@ -1,0 +1,55 @@
+# RUN: %python %s
+import numpy as np
+from cases import case, ints, main, randn, uniform
+
+SHAPES = [
+    ((2, 3, 11), (2, 3, 11)),
+    ((2, 1, 9), (3, 1)),
+    ((), (5,)),
+    ((4, 1), ()),
+    ((), ()),
+    ((1, 17, 1, 1), (2, 17, 3, 5)),
+    ((0, 3), (1, 3)),
+    ((70, 9, 33), (70, 1, 33)),
+]
+ARITHMETIC = ("add", "subtract", "multiply", "maximum", "minimum")
+COMPARISONS = {
+    "equal": np.equal,
+    "not_equal": np.not_equal,
+    "less_than": np.less,
+    "less_equal": np.less_equal,
+    "greater_than": np.greater,
+    "greater_equal": np.greater_equal,
+    "logical_and": np.logical_and,
+    "logical_or": np.logical_or,
+}
+
+for left, right in SHAPES:
+    for name in ARITHMETIC:
+        case(name, [randn(*left), randn(*right)], getattr(np, name))
+    case("divide", [randn(*left), uniform(0.5, 2, *right)], np.divide)
+
+x, y = ints(-9, 9, 4, 6), np.array([-4, -1, 1, 2, 3, 7])
+for dtype in ("int32", "int64", "float64"):
+    pair = [x.astype(dtype), y.astype(dtype)]
+    for name in (*ARITHMETIC, "floor_divide", "remainder"):
+        case(name, pair, getattr(np, name))
+    for name, function in COMPARISONS.items():
+        case(name, pair, function)
+case("divide", [x, y], lambda x, y: np.trunc(x / y).astype("int64"))
+case("elementwise_pow", [x, np.abs(y)], np.power)
+case("elementwise_pow", [uniform(0.5, 2, 4, 6), randn(6)], np.power)
+for name in ("maximum", "minimum"):
+    case(name, [np.array([np.nan, 1, 2]), np.array([0, np.nan, 1])], getattr(np, name))
+for name in ("bitwise_and", "bitwise_or", "logical_and", "logical_or", "equal"):
+    case(name, [x > 0, y > 1], getattr(np, name))
+for name in ("bitwise_and", "bitwise_or"):
+    case(name, [x, y], getattr(np, name))
+case("add", [x.astype("int8") * 14, y.astype("int8") * 14], np.add)
+
+case("where", [x > 0, randn(4, 6), randn(4, 6)], np.where)
+case("where", [y > 0, x, np.array(5)], np.where, unlike_paddle="does not broadcast")
+# In 16 bits, each small term would be lost beside the first.
+case("add_n", [[np.full(5, 2048.0), *(uniform(0.4, 0.9, 5) for _ in range(23))]], sum)
+case("add_n", [[x, x, x]], sum)
+main(__name__)

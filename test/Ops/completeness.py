@@ -1,0 +1,20 @@
+# RUN: %python %s
+"""Every op has a numeric test, and one that takes floats has one in all four float dtypes."""
+
+import importlib
+import re
+from pathlib import Path
+
+from cases import CASES
+from program import call
+
+for file in Path(__file__).parent.glob("*_ops.py"):
+    importlib.import_module(file.stem)
+
+sections = call(["pirc-opt", "--op-reference"], "").split("\n### ")[1:]
+ops = {section.split()[0]: section for section in sections}
+assert len(ops) > 100
+assert not (missing := ops.keys() - {case.op for case in CASES}), missing
+float_ops = {name for name, text in ops.items() if re.search(r"operand: data \|.*f32", text)}
+assert "conv2d" in float_ops
+assert not (missing := float_ops - {case.op for case in CASES if case.is_float()}), missing

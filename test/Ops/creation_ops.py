@@ -1,0 +1,36 @@
+# RUN: %python %s
+import numpy as np
+from cases import Host, case, main, randn
+from program import DTYPES, DType
+
+for element, numpy in DTYPES.items():
+    dtype = DType(element)
+    filled = Host(np.full((2, 3), 1, numpy))
+    case("full", [], lambda x=filled: x, shape=[2, 3], value=1.0, dtype=dtype)
+    case("full_like", [randn(2, 3), 1.0], lambda *_, x=filled: x, dtype=dtype)
+    case("full_with_tensor", [1.0, (2, 3)], lambda *_, x=filled: x, dtype=dtype)
+    listed = Host(np.array([[0, 1, 100]]).astype(numpy))
+    case(
+        "assign_value",
+        [],
+        lambda x=listed: x,
+        shape=[1, 3],
+        values=[0.0, 1.0, 100.0],
+        dtype=dtype,
+        unlike_paddle="has no such kernel" if element == "ui8" else "",
+    )
+
+case("full", [], lambda: np.float32(-np.inf), shape=[], value=-np.inf)
+case("full", [], lambda: np.zeros((0, 2), "float32"), shape=[0, 2], value=0.0)
+case("full_like", [randn(3), 0.5], lambda x, _: np.full_like(x, 0.5))
+case("full_with_tensor", [2.0, np.array([3, 1])], lambda v, shape: np.full(shape, v[0], "float32"))
+case("full_int_array", [], lambda: np.array([2**53 + 1, -1]), value=[2**53 + 1, -1])
+for bounds in ((0, 5, 1), (7, -3, -4), (3, 3, 1)):
+    operands = [np.array([n]) for n in bounds]
+    case("arange", operands, lambda *_, b=bounds: np.arange(*b), dtype=DType("i64"))
+case("arange", [0.5, 2.0, 0.25], lambda *_: np.arange(0.5, 2, 0.25, "float32"), dtype=DType("f32"))
+for x in (randn(2, 0, 3), randn(4, 5)):
+    case("shape", [x], lambda x: np.array(x.shape, "int32"))
+    case("shape64", [x], lambda x: np.array(x.shape))
+    case("numel", [x], lambda x: np.array(x.size))
+main(__name__)

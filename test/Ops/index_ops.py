@@ -1,0 +1,85 @@
+# RUN: %python %s
+from functools import partial
+
+import numpy as np
+from cases import case, ints, main, randn
+
+x = randn(4, 5, 3)
+
+case("embedding", [ints(0, 6, 2, 3), randn(6, 5)], lambda ids, table: table[ids])
+case(
+    "embedding",
+    [np.array([2, 0, 2], "int32"), randn(6, 5)],
+    lambda ids, table: table[ids] * (ids != 2)[:, None],
+    padding_idx=2,
+)
+for index, axis in ((np.array([3, 0, -1]), 0), (np.array(2, "int32"), 1), (ints(0, 3, 0), 0)):
+    case("gather", [x, index, axis], lambda x, index, axis: x.take(index, axis[0]))
+for index in (ints(-3, 3, 6, 2), ints(0, 3, 2, 2, 3), ints(0, 4, 1)):
+    case("gather_nd", [x, index], lambda x, index: x[tuple(np.moveaxis(index, -1, 0))])
+case("take_along_axis", [x, ints(-5, 5, 4, 7, 3)], partial(np.take_along_axis, axis=1), axis=1)
+case("one_hot", [ints(0, 5, 2, 3), 5], lambda x, _: np.eye(5, dtype="float32")[x])
+for operand in (x > 0, x * (x > 1), np.zeros(3, "int32")):
+    case("nonzero", [operand], np.argwhere)
+case("masked_select", [x, x > 0], lambda x, mask: x[mask])
+case("masked_select", [x, randn(5, 1) > 0], lambda x, mask: x[np.broadcast_to(mask, x.shape)])
+case("masked_select", [x, x > 99], lambda x, mask: x[mask])
+
+REDUCERS = {
+    "assign": lambda values: values[-1],
+    "add": np.sum,
+    "mul": np.prod,
+    "multiply": np.prod,
+    "mean": np.mean,
+    "amax": np.max,
+    "amin": np.min,
+}
+
+
+def put_along_rows(reduce, include_self, x, indices, values):
+    x = x.copy()
+    for row, column in np.ndindex(x.shape):
+        if row < len(indices) and (written := list(values[row][indices[row] == column])):
+            x[row, column] = REDUCERS[reduce]([x[row, column]] * include_self + written)
+    return x
+
+
+for reduce in REDUCERS:
+    for include_self in (True, False):
+        case(
+            "put_along_axis",
+            [randn(3, 4), ints(0, 4, 2, 5), randn(2, 5)],
+            partial(put_along_rows, reduce, include_self),
+            axis=1,
+            reduce=reduce,
+            include_self=include_self,
+        )
+
+
+def index_put(accumulate, x, indices, value):
+    x = x.copy()
+    if accumulate:
+        np.add.at(x, tuple(indices), value)
+    else:
+        x[tuple(indices)] = value
+    return x
+
+
+for indices, value in (
+    ([np.array([0, -1])], randn(5, 3)),
+    ([np.array([[0], [2]]), np.array([1, 4, 3])], randn(2, 3, 1)),
+    ([randn(4, 5) > 0], randn(1)),
+    ([x > 99], np.array(1.0)),
+    ([np.array([True, False, True, False]), np.array([4, 0])], randn(2, 3)),
+):
+    for accumulate in (False, True):
+        case(
+            "index_put", [x, indices, value], partial(index_put, accumulate), accumulate=accumulate
+        )
+case(
+    "index_put",
+    [x, [np.array([1, 1, 1], "int32")], randn(3)],
+    partial(index_put, True),
+    accumulate=True,
+)
+main(__name__)

@@ -1,0 +1,54 @@
+# RUN: %python %s
+import itertools
+from functools import partial
+
+import reference
+from cases import Wide, case, ints, main, randn
+
+
+def swapped(x, swap):
+    return x.swapaxes(-1, -2) if swap and x.ndim > 1 else x
+
+
+def matmul(flags, x, y):
+    return swapped(x, flags[0]) @ swapped(y, flags[1])
+
+
+SHAPES = [
+    ((7, 5), (5, 9)),
+    ((5,), (5,)),
+    ((5,), (2, 5, 3)),
+    ((2, 4, 5), (5,)),
+    ((2, 3, 13, 6), (6, 41)),
+    ((2, 1, 4, 6), (3, 6, 17)),
+    ((4, 6), (1, 1, 6, 3)),
+    ((200, 300), (300, 210)),
+    ((1, 70), (70, 1)),
+    ((3, 0), (0, 2)),
+    ((0, 4), (4, 2)),
+]
+for shapes, flags in itertools.product(SHAPES, itertools.product([False, True], repeat=2)):
+    operands = [swapped(randn(*shape), flag) for shape, flag in zip(shapes, flags, strict=True)]
+    case("matmul", operands, partial(matmul, flags), transpose_x=flags[0], transpose_y=flags[1])
+case("matmul", [ints(-9, 9, 3, 4), ints(-9, 9, 4, 2)], partial(matmul, (False, False)))
+
+
+def fused(settings, x, y, bias, residual):
+    return reference.finish(x @ y, bias, residual, settings)
+
+
+for settings in reference.EPILOGUES:
+    operands = [randn(2, 7, 5), randn(5, 19), Wide(randn(19)), randn(2, 7, 19)]
+    case("fused_matmul", operands, partial(fused, settings), **settings)
+for residual in (None, randn(7, 1), randn(2, 7, 19), randn(3, 2, 7, 19)):
+    case("fused_matmul", [randn(2, 7, 5), randn(2, 5, 19), None, residual], partial(fused, {}))
+
+for flag in (False, True):
+    operands = [randn(2, 3, 4), swapped(randn(4, 5), flag), randn(5)]
+    case(
+        "linear_v2",
+        operands,
+        lambda x, w, b, flag=flag: x @ swapped(w, flag) + b,
+        transpose_weight=flag,
+    )
+main(__name__)

@@ -1,0 +1,81 @@
+# RUN: %python %s
+import itertools
+from functools import partial
+
+import numpy as np
+from cases import case, ints, main, randn
+
+x = randn(3, 4, 6)
+END = 2**31 - 1
+
+for perm in [*itertools.permutations(range(3)), (-1, 0, 1)]:
+    for operand in (randn(37, 2, 70), x > 0):
+        case("transpose", [operand], partial(np.transpose, axes=perm), perm=perm)
+for shape, perm in itertools.product(
+    [(2, 3, 50, 41), (1, 17, 9, 33), (2, 40, 31, 1), (1, 2, 5, 7), (1, 4, 3, 9)],
+    [(0, 2, 3, 1), (0, 3, 1, 2)],
+):
+    case("transpose", [randn(*shape)], partial(np.transpose, axes=perm), perm=perm)
+case("transpose", [np.array(1.0)], np.transpose, perm=[])
+
+for axis in (0, 1, -1):
+    case("concat", [[x, 2 * x, x], axis], lambda parts, axis: np.concatenate(parts, axis[0]))
+    case("stack", [[x, 2 * x]], partial(np.stack, axis=axis), axis=axis)
+case("concat", [[x, randn(3, 0, 6), randn(3, 1, 6)], np.array([1])], lambda p, _: np.hstack(p))
+case("concat", [[randn(900, 19), randn(900, 8)], 1], lambda p, _: np.hstack(p))
+case("stack", [[np.array(1), np.array(2)]], np.stack)
+NEGATIVE = "needs its exporter to have resolved a negative axis"
+case("split", [x, (1, -1, 2), -1], lambda x, *_: np.split(x, [1, 4], -1), unlike_paddle=NEGATIVE)
+case("split", [x, np.array([3, 1]), 1], lambda x, *_: np.split(x, [3], 1))
+case("split_with_num", [x, 1], lambda x, _: np.split(x, 2, 1), num=2)
+
+case("slice", [x, (1, -3), (END, -1)], lambda x, *_: x[1:, :, -3:-1], axes=[0, 2])
+case("slice", [x, (-99,), (2,)], lambda x, *_: x[..., :2], axes=[-1], unlike_paddle=NEGATIVE)
+case("slice", [x, (3,), (1,)], lambda x, *_: x[:, 3:1], axes=[1])
+case("slice", [x, (-1,), (END,)], lambda x, *_: x[:, -1], axes=[1], decrease_axis=[1])
+case("slice", [x, np.array([1]), np.array([2])], lambda x, *_: x[1], axes=[0], decrease_axis=[0])
+case("slice", [ints(0, 9, 4), (2,), (3,)], lambda x, *_: x[2], axes=[0], decrease_axis=[0])
+case("strided_slice", [x, (0, -1), (END, -99), (2, -4)], lambda x, *_: x[::2, :, ::-4], axes=[0, 2])
+case("strided_slice", [x, (3,), (0,), (-1,)], lambda x, *_: x[:, 3:0:-1], axes=[1])
+
+
+def assigned(where, constant=None):
+    def reference(x, values, *_):
+        x = x.copy()
+        x[where] = values if constant is None else constant
+        return x
+
+    return reference
+
+
+OP = "set_value_with_tensor"
+case(OP, [x, randn(3, 6), (1,), (2,), (1,)], assigned(np.s_[:, 1]), axes=[1], decrease_axes=[1])
+case(OP, [x, randn(3), (-1,), (-99,), (-2,)], assigned(np.s_[..., ::-2]), axes=[2])
+case(OP, [x, randn(3, 4, 6), (), (), ()], assigned(...), axes=[])
+case(OP, [x, randn(1), (2,), (2,), (1,)], assigned(np.s_[2:2]), axes=[0])
+case(
+    OP,
+    [x, randn(4, 1, 6), np.array([0]), np.array([1]), (1,)],
+    assigned(np.s_[0, :, None]),
+    axes=[0],
+    decrease_axes=[0],
+    none_axes=[2],
+)
+for operand in (x, ints(0, 9, 3, 4, 6)):
+    bounds = [(0, 1), (END, 3), (2, 1)]
+    case(
+        "set_value",
+        [operand, *bounds],
+        assigned(np.s_[::2, :, 1:3], [7, -2]),
+        axes=[0, 2],
+        shape=[2],
+        values=[7.0, -2.0],
+    )
+
+case("expand", [randn(3, 1), (2, -1, 4)], lambda x, _: np.broadcast_to(x, (2, 3, 4)))
+case("expand", [np.array(2.0), np.array([5])], np.broadcast_to)
+for repeats in ((2, 1, 3), (5,), (2, 1, 1, 2)):
+    case("tile", [x, repeats], np.tile)
+for axis in ([0], [-1, 1]):
+    case("flip", [x], partial(np.flip, axis=axis), axis=axis)
+main(__name__)

@@ -1,0 +1,77 @@
+# RUN: %python %s
+import itertools
+from functools import partial
+
+import numpy as np
+from cases import Host, case, ints, main, randn, uniform
+from program import DType
+
+x, whole = randn(3, 4, 5, 9), ints(-5, 5, 3, 4, dtype="int32")
+
+
+def over(function, keepdims, x, axes, **options):
+    return function(x, tuple(axes) or None, keepdims=keepdims, **options)
+
+
+for axes, keep in itertools.product([(), (1,), (-1,), (1, 2), (0, 3)], [False, True]):
+    for name in ("sum", "mean", "max", "min"):
+        case(name, [x, axes], partial(over, getattr(np, name), keep), keepdim=keep)
+    case("prod", [uniform(0.9, 1.1, *x.shape), axes], partial(over, np.prod, keep), keepdim=keep)
+    for name in ("all", "any"):
+        case(
+            name,
+            [x > 0],
+            partial(over, getattr(np, name), keep, axes=axes),
+            axis=axes,
+            keepdim=keep,
+        )
+    for correction in (0, 1):
+        reference = partial(over, np.var, keep, axes=axes, ddof=correction)
+        case(
+            "var",
+            [x],
+            reference,
+            axis=axes,
+            keepdim=keep,
+            unbiased=bool(correction),
+            correction=float(correction),
+        )
+
+case("all", [x], np.all)
+case("any", [x * 0], np.any)
+case("prod", [whole, (0,)], lambda x, _: x.prod(dtype="int32"), reduce_all=True)
+case("max", [whole, np.array([1])], partial(over, np.max, False))
+case("max", [np.array([1, np.nan, 2]), ()], partial(over, np.max, False))
+for operand in (whole, whole > 0, np.array(2.0), randn(0, 3)):
+    case("sum", [operand, ()], partial(over, np.sum, False))
+case("sum", [x, (0,)], lambda x, _: Host(x.sum(0)), dtype=DType("f64"))
+case("sum", [4 * x, (0,)], lambda x, _: x.astype("int32").sum(0, "int32"), dtype=DType("i32"))
+# In 16 bits, these sums would overflow or stall.
+case("mean", [uniform(50, 60, 2, 9000, 3), (1,)], partial(over, np.mean, False))
+case("var", [1000 + 9 * randn(2000)], partial(np.var, ddof=1))
+case("squared_l2_norm", [randn(64, 64)], lambda x: (x**2).sum().reshape(1))
+
+for name in ("argmax", "argmin"):
+    function = getattr(np, name)
+    case(name, [x, -2], lambda x, _, f=function: f(x, -2, keepdims=True), keepdims=True)
+    case(
+        name,
+        [whole, 0],
+        lambda x, _, f=function: f(x).astype("int32"),
+        flatten=True,
+        dtype=DType("i32"),
+    )
+
+
+def cumsum(exclusive, reverse, x, _):
+    step = -1 if reverse else 1
+    return x[:, ::step].cumsum(1)[:, ::step] - exclusive * x
+
+
+for exclusive, reverse in itertools.product([False, True], repeat=2):
+    case(
+        "cumsum", [x, 1], partial(cumsum, exclusive, reverse), exclusive=exclusive, reverse=reverse
+    )
+case("cumsum", [whole, -1], lambda x, _: x.cumsum(dtype="int32"), flatten=True)
+case("sum_like", [x, randn(4, 1, 9)], lambda x, _: x.sum((0, 2))[:, None])
+main(__name__)

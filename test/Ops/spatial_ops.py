@@ -1,0 +1,133 @@
+# RUN: %python %s
+import itertools
+import math
+from functools import partial
+
+import numpy as np
+import reference
+from cases import Host, case, main, randn
+
+
+def in_both_layouts(op, image, operands, function, **settings):
+    # Paddle's exporter spells these for volumes too.
+    for layout in ("NCHW", "NHWC"):
+        x = np.moveaxis(randn(*image), 1, -1 if layout.endswith("C") else 1)
+        case(
+            op,
+            [x, *operands],
+            reference.in_layout(function, layout),
+            data_format=layout,
+            **settings,
+        )
+
+
+def spans(size, window, stride, pads, settings):
+    """Yields each window's slice, and how many elements it has with its padding."""
+    if settings.get("adaptive"):
+        for i in range(window):
+            yield slice(i * size // window, math.ceil((i + 1) * size / window)), None
+        return
+    steps = (size + sum(pads) - window) / stride
+    for i in range((math.ceil if settings.get("ceil_mode") else math.floor)(steps) + 1):
+        start = i * stride - pads[0]
+        end = min(start + window, size + pads[0])  # Paddle's rule, even for uneven padding.
+        yield slice(max(start, 0), end), end - start
+
+
+def pool(settings, x, window):
+    if settings.get("global_pooling"):
+        return pool({**settings, "global_pooling": False, "adaptive": True}, x, (1, 1))
+    pads = reference.padding_for(x.shape[2:], window, settings)
+    axes = zip(x.shape[2:], window, settings.get("strides", [1, 1]), pads, strict=True)
+    rows, columns = (list(spans(*axis, settings)) for axis in axes)
+    out = np.zeros((*x.shape[:2], len(rows), len(columns)))
+    for (i, (down, height)), (j, (across, width)) in itertools.product(
+        enumerate(rows), enumerate(columns)
+    ):
+        part = x[:, :, down, across]
+        if settings["pooling_type"] == "max":
+            out[..., i, j] = part.max((2, 3))
+        elif settings.get("exclusive", True) or height is None:
+            out[..., i, j] = part.mean((2, 3))
+        else:
+            out[..., i, j] = part.sum((2, 3)) / (height * width)
+    return out
+
+
+POOLS = [
+    ((3, 2), {"strides": [3, 2]}),
+    ((3, 3), {"strides": [2, 2], "paddings": [1, 1]}),
+    ((3, 3), {"strides": [2, 3], "paddings": [1, 0], "ceil_mode": True}),
+    ((3, 3), {"strides": [2, 2], "paddings": [0, 1, 2, 0]}),
+    ((2, 2), {"padding_algorithm": "SAME"}),
+    ((3, 2), {"padding_algorithm": "VALID", "paddings": [1, 1]}),
+    ((3, 4), {"adaptive": True}),
+    ((1, 1), {"adaptive": True}),
+    ((11, 2), {"adaptive": True}),
+    ((2, 2), {"global_pooling": True, "paddings": [1, 1]}),
+]
+KINDS = [
+    {"pooling_type": "max"},
+    {"pooling_type": "avg"},
+    {"pooling_type": "avg", "exclusive": False},
+]
+for (window, geometry), kind in itertools.product(POOLS, KINDS):
+    settings = {**geometry, **kind}
+    unlike = (
+        "has no adaptive maximum in pool2d" if "adaptive" in geometry and kind is KINDS[0] else ""
+    )
+    in_both_layouts(
+        "pool2d",
+        (2, 19, 8, 10),
+        [window],
+        partial(pool, settings),
+        unlike_paddle=unlike,
+        **settings,
+    )
+settings = {"pooling_type": "avg", "adaptive": True}
+in_both_layouts("pool2d", (2, 130, 40, 33), [(1, 1)], partial(pool, settings), **settings)
+
+
+def resize(method, sizes, settings, x, *_):
+    for axis, size in enumerate(sizes, 2):
+        old, at = x.shape[axis], np.arange(size, dtype="float32")
+        ratio = np.float32(1 / settings["scale"][axis - 2] if "scale" in settings else old / size)
+        aligns = settings["align_corners"]
+        ratio = 0 if size == 1 else np.float32((old - 1) / (size - 1)) if aligns else ratio
+        if method == "nearest":
+            x = x.take((ratio * at + 0.5 * aligns).astype(int), axis)
+            continue
+        centred = not aligns and settings["align_mode"] == 0
+        source = np.maximum(ratio * (at + 0.5) - 0.5, 0) if centred else ratio * at
+        x = np.apply_along_axis(partial(np.interp, source, range(old)), axis, x)
+    return x
+
+
+for method, align, mode in itertools.product(["nearest", "bilinear"], [False, True], [0, 1]):
+    for sizes, operands, given in (
+        ((10, 12), [None, [], None], {"scale": [2.0, 2.0]}),
+        ((7, 4), [None, [], None], {"scale": [1.5, 0.75]}),
+        ((1, 13), [None, [], None], {"out_h": 1, "out_w": 13}),
+        ((3, 9), [np.array([3, 9], "int32"), [], None], {}),
+        ((8, 2), [None, [np.array([8], "int32"), np.array([2], "int32")], None], {}),
+        ((10, 12), [None, [], Host(np.array([2], "float32"))], {}),
+    ):
+        settings = {"align_corners": align, "align_mode": mode, **given}
+        function = partial(resize, method, sizes, settings)
+        in_both_layouts(
+            f"{method}_interp", (2, 9, 5, 6), operands, function, tolerance=1e-5, **settings
+        )
+settings = {"align_corners": False, "scale": [2.0, 1.5, 0.5]}
+function = partial(resize, "nearest", (6, 6, 3), settings)
+in_both_layouts("nearest_interp", (1, 2, 3, 4, 6), [None, [], None], function, **settings)
+
+for align in (False, True):
+    function = partial(reference.affine_grid, align_corners=align)
+    case("affine_grid", [randn(2, 2, 3), (2, 1, 4, 5)], function, align_corners=align)
+    case(
+        "affine_grid",
+        [randn(2, 3, 4), np.array([2, 1, 2, 3, 4], "int32")],
+        function,
+        align_corners=align,
+    )
+main(__name__)

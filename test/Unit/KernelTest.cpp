@@ -1,0 +1,123 @@
+#include "Files.h"
+#include "pirc/Kernels/Registration.h"
+#include "pirc/Support/Random.h"
+
+#include <sys/mman.h>
+
+using namespace pirc;
+
+TEST(Registry, EveryOpHasAKernelForEveryDTypeThatItTakes) {
+  for (const OpSchema *op : builtinSchemas()) {
+    EXPECT_EQ(builtinKernels().kernelsOf(*op).empty(),
+              op->has(OpFlag::Decomposed))
+        << op->name;
+    auto data = std::ranges::find(op->operands, Role::Data, &OperandSpec::role);
+    if (op->has(OpFlag::Decomposed) || data == op->operands.end())
+      continue;
+    if (data->dtypes.overlaps(kFloat))
+      for (DType dtype : kFloat.members())
+        EXPECT_TRUE(data->dtypes.contains(dtype))
+            << message(op->name, " refuses ", dtype);
+    for (DType taken : data->dtypes.members()) {
+      DType dtype = taken;
+      while (dtype != DType::None &&
+             !builtinKernels().find(*op, Backend::Cpu, dtype))
+        dtype = widerType(dtype);
+      EXPECT_NE(dtype, DType::None) << message(op->name, " in ", taken);
+    }
+  }
+}
+
+TEST(Registry, RefusesADuplicateKey) {
+  KernelRegistry registry;
+  const OpSchema *op = builtinSchemas().front();
+  registry.add({op, Backend::Cpu, kFloat});
+  registry.add({op, Backend::Simd, kFloat});
+  EXPECT_THROW(registry.add({op, Backend::Cpu, {DType::F32}}), Error);
+}
+
+/// A tensor that ends, or starts, at a page which may not be touched.
+static Tensor guarded(const Dims &shape, bool atEnd) {
+  Tensor tensor{{DType::F32, shape}};
+  size_t page = getpagesize(), room = roundUp(tensor.numBytes(), page);
+  auto *base = static_cast<char *>(mmap(nullptr, room + 2 * page, PROT_NONE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(base + page, room, PROT_READ | PROT_WRITE);
+  tensor.owner = {base, [=](void *) { munmap(base, room + 2 * page); }};
+  tensor.data = base + page + (atEnd ? room - tensor.numBytes() : 0);
+  for (int64_t i = 0; i < tensor.numElements(); ++i)
+    store(tensor, i, uniformAt(shape.size(), i) - 0.5);
+  return tensor;
+}
+
+/// Runs the op's Highway kernel between guard pages, beside its portable one.
+static void compare(std::string_view name, const std::vector<Dims> &shapes,
+                    const std::map<std::string_view, AttrValue> &settings = {},
+                    Dims list = {}) {
+  std::vector schemas = builtinSchemas();
+  const OpSchema &op = **std::ranges::find(schemas, name, &OpSchema::name);
+  std::vector<AttrValue> attrs;
+  for (const AttrSpec &spec : op.attrs)
+    attrs.push_back(spec.name == "data_format"     ? AttrValue("NHWC")
+                    : settings.contains(spec.name) ? settings.at(spec.name)
+                                                   : spec.makeDefault());
+  for (bool atEnd : {false, true}) {
+    std::vector<Tensor> held;
+    std::vector<int32_t> groups;
+    size_t next = 0;
+    for (const OperandSpec &spec : op.operands) {
+      bool isList = spec.role == Role::Shape && spec.arity == Arity::One;
+      groups.push_back(isList || next < shapes.size());
+      if (groups.back())
+        held.push_back(
+            isList ? Tensor::borrow({DType::I64, {list.size()}, list.begin()})
+                   : guarded(shapes[next++], atEnd));
+    }
+    std::vector<TensorView> operands(held.begin(), held.end()),
+        results(op.results.size());
+    ThreadPool threads(2);
+    KernelContext context(threads);
+    Call call{&op, attrs, groups, operands, results, &context};
+    Tensor want = evaluate(builtinKernels(), call).front(),
+           got = guarded(want.shape, atEnd);
+    results[0] = got;
+    const KernelDef &kernel =
+        *builtinKernels().find(op, Backend::Simd, DType::F32);
+    ASSERT_EQ(kernel.declines(call), nullptr);
+    kernel.create(call)->run(call);
+    EXPECT_TRUE(test::isClose(got, want, 1e-4))
+        << message(name, " of ", operands[0]);
+  }
+}
+
+TEST(SimdKernels, StayWithinTheirTensors) {
+  using List = std::vector<int64_t>;
+  for (int64_t c : {1, 3, 8, 13, 33, 70}) {
+    Dims image{2, 5, 19, c};
+    for (int64_t size : {1, 3, 5}) {
+      for (int64_t stride : {1, 2}) {
+        std::map<std::string_view, AttrValue> window{
+            {"strides", List(2, stride)}, {"paddings", List(2, size / 2)}};
+        Dims result{2, 4 / stride + 1, 18 / stride + 1, c};
+        compare("fused_conv2d", {image, {c, c, size, size}, {c}, result},
+                window);
+        compare("pool2d", {image}, window, {size, size});
+        window["groups"] = c;
+        compare("fused_conv2d", {image, {c, 1, size, size}, {c}, result},
+                window);
+      }
+    }
+    compare("conv2d_transpose", {image, {c, c, 2, 2}},
+            {{"strides", List(2, 2)}});
+    compare("fused_matmul", {{7, c}, {c, c}, {c}, {7, c}},
+            {{"activation", "gelu"}});
+    compare("matmul", {{2, 7, c}, {2, c, c}}, {{"transpose_y", true}});
+    compare("multiply", {image, {c}});
+    compare("hardswish", {image});
+    compare("softmax", {image});
+    compare("mean", {image}, {}, {1, 2});
+    compare("layer_norm", {{3, c}, {c}, {c}});
+    compare("nearest_interp", {image}, {{"scale", std::vector(2, 1.5)}});
+    compare("bilinear_interp", {image}, {{"scale", std::vector(2, 1.5)}});
+  }
+}

@@ -1,0 +1,153 @@
+#include "Files.h"
+#include "pirc/Support/Random.h"
+
+#include <atomic>
+#include <malloc.h>
+#include <thread>
+
+using namespace pirc;
+using namespace pirc::test;
+
+static std::atomic<int64_t> allocations;
+
+[[gnu::visibility("default")]] void *operator new(size_t size) {
+  ++allocations;
+  return std::malloc(std::max<size_t>(size, 1));
+}
+[[gnu::visibility("default")]] void operator delete(void *memory) noexcept {
+  std::free(memory);
+}
+[[gnu::visibility("default")]] void operator delete(void *memory,
+                                                    size_t) noexcept {
+  std::free(memory);
+}
+
+static Tensor randomImages(const Dims &shape) {
+  Tensor images = Tensor::allocate(DType::F32, shape);
+  for (int64_t i = 0; i < images.numElements(); ++i)
+    store(images, i, uniformAt(0, i));
+  return images;
+}
+
+TEST(Session, SteadyRunsAllocateNothing) {
+  Session session = Model::load(kExample).session();
+  Tensor image = readNpy(kExample / "inputs/image.npy");
+  std::array<TensorView, 1> inputs{image};
+  std::array<Tensor, 1> outputs;
+  int64_t atStart = allocations;
+  for (int i = 0; i < 3; ++i)
+    session.run(inputs, outputs);
+  int64_t whenWarm = allocations;
+  ASSERT_GT(whenWarm, atStart)
+      << "the library's allocations are not being counted";
+  for (int i = 0; i < 10; ++i)
+    session.run(inputs, outputs);
+  EXPECT_EQ(allocations, whenWarm);
+}
+
+TEST(Session, MemoryIsFlatOverManyShapes) {
+  Session session = Model::load(kExample).session();
+  auto runShapes = [&](int64_t from, int64_t to) {
+    for (int64_t i = from; i < to; ++i)
+      session.run({{"image", randomImages({1, 1, 40 - i / 30, 40 - i % 30})}});
+    return mallinfo().uordblks;
+  };
+  int early = runShapes(0, 100);
+  EXPECT_LT(runShapes(100, 900), early + 50000);
+}
+
+TEST(Session, ThreadsShareAModel) {
+  Model model = Model::load(kExample, {.threads = 2});
+  Tensor image = readNpy(kExample / "inputs/image.npy");
+  Tensor want = readNpy(kExample / "expected/fetch_name_0.npy");
+  std::array<std::jthread, 4> callers;
+  for (std::jthread &caller : callers)
+    caller = std::jthread([&] {
+      Session session = model.session();
+      for (int i = 0; i < 100; ++i)
+        ASSERT_TRUE(isClose(session.run({{"image", image}})[0], want, 1e-4));
+    });
+}
+
+TEST(Session, OutputsShareNoMemory) {
+  Session session = compile(R"(
+    func.func @main(%x: tensor<2xf32>)
+        -> (tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>) {
+      %w = pd_op.constant dense<[3.0, 4.0]> : tensor<2xf32>
+      %y = pd_op.add(%x, %w) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+      return %x, %w, %y, %y : tensor<2xf32>, tensor<2xf32>, tensor<2xf32>, tensor<2xf32>
+    })")
+                        .session();
+  std::array x{1.0F, 2.0F};
+  for (int run = 0; run < 2; ++run) {
+    std::vector<Tensor> outputs =
+        session.run({{"arg0", {DType::F32, {2}, x.data()}}});
+    std::array want{1.0F, 3.0F, 4.0F, 4.0F};
+    for (size_t i = 0; i < want.size(); ++i)
+      EXPECT_EQ(std::exchange(*outputs[i].as<float>(), -1), want[i]);
+  }
+}
+
+namespace {
+class Training : public testing::TestWithParam<std::tuple<std::string, int>> {
+protected:
+  static Tensor read(const char *name) {
+    return readNpy(kFolder / message(name, ".npy"));
+  }
+  double step(Session &session, const TensorView &labels) const {
+    return loadFloat(session.run({{"x", x}, {"label", labels}})[0]);
+  }
+
+  static inline const std::filesystem::path kFolder =
+      kRoot / "test/Inputs/training-step";
+  Model model = Model::load(kFolder, {.precision = std::get<0>(GetParam()),
+                                      .optLevel = std::get<1>(GetParam())});
+  Tensor x = read("x"), label = read("label"), losses = read("losses");
+};
+} // namespace
+
+TEST_P(Training, LowersTheLossAsPaddleDoes) {
+  Session session = model.session();
+  bool isExact = std::get<0>(GetParam()) == "f32";
+  double loss = 0, furthest = 0;
+  for (int64_t i = 0; i < losses.numElements(); ++i) {
+    loss = step(session, label);
+    furthest = std::max(furthest, std::abs(loss - loadFloat(losses, i)));
+  }
+  EXPECT_LT(loss, loadFloat(losses, 0) / 2);
+  EXPECT_LT(furthest, isExact ? 1e-4 : 5e-2);
+  EXPECT_TRUE(isExact || furthest > 1e-4) << "nothing ran in 16 bits";
+  // The parameters are their own master copies.
+  ASSERT_FALSE(session.state().empty());
+  for (const auto &[name, tensor] : session.state())
+    EXPECT_EQ(tensor.dtype, DType::F32) << name;
+}
+
+TEST_P(Training, StateBelongsToOneSessionAndSurvivesAFailure) {
+  Session first = model.session(), second = model.session();
+  std::array wanted{step(first, label), step(first, label)};
+  EXPECT_NE(wanted[0], wanted[1]);
+  EXPECT_EQ(step(second, label), wanted[0]);
+  Tensor outOfRange = Tensor::copyOf(label);
+  *outOfRange.as<int64_t>() = 99;
+  EXPECT_THROW(step(second, outOfRange), Error);
+  EXPECT_EQ(step(second, label), wanted[1]);
+}
+
+INSTANTIATE_TEST_SUITE_P(Precisions, Training,
+                         testing::Combine(testing::Values("f32", "bf16"),
+                                          testing::Values(0, 2)));
+
+TEST(Detector, IsRightAtManySizesInOneSession) {
+  std::filesystem::path folder = kRoot / "../shared/models/ppocrv6-tiny-det";
+  if (!exists(folder))
+    GTEST_SKIP() << "needs the trained detector";
+  Session tuned = Model::load(folder).session();
+  Session portable = Model::load(folder, {.optLevel = 0}).session();
+  for (const Dims &shape :
+       {Dims{1, 3, 64, 96}, {3, 3, 32, 160}, {1, 3, 224, 32}, {1, 3, 64, 96}}) {
+    Tensor images = randomImages(shape);
+    EXPECT_TRUE(isClose(tuned.run({{"x", images}})[0],
+                        portable.run({{"x", images}})[0], 5e-3));
+  }
+}
