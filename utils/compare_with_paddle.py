@@ -76,9 +76,8 @@ def main() -> int:
     faults = [(case, fault) for case in compared if (fault := isolated_fault_of(case))]
     for case, fault in faults:
         print(case.op, case.attrs, " ".join(fault.split())[:200])
-    print(
-        f"{len(compared) - len(faults)} passed, {len(faults)} failed, {len(chosen) - len(compared)} skipped"
-    )
+    skipped = len(chosen) - len(compared)
+    print(f"{len(compared) - len(faults)} passed, {len(faults)} failed, {skipped} skipped")
     return 1 if faults else 0
 
 

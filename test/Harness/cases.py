@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass, field
 
 import numpy as np
+
 from program import FLOATS, Program, difference, element_of, round_to, run, transform
 
 rng = np.random.default_rng(0)

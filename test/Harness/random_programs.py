@@ -6,6 +6,7 @@ Each step builds ops into a program, and computes their value in float64 beside 
 from dataclasses import dataclass
 
 import numpy as np
+
 import reference
 from program import Program, Value, difference, names, run, transform, types
 

@@ -2,6 +2,7 @@
 from functools import partial
 
 import numpy as np
+
 from cases import case, main, randn
 from reference import ACTIVATIONS
 

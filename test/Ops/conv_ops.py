@@ -1,5 +1,6 @@
 # RUN: %python %s
 import numpy as np
+
 import reference
 from cases import Wide, case, main, randn
 

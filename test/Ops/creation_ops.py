@@ -1,5 +1,6 @@
 # RUN: %python %s
 import numpy as np
+
 from cases import Host, case, main, randn
 from program import DTYPES, DType
 

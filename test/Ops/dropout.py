@@ -2,6 +2,7 @@
 """In training, dropout keeps the right share, scales what it keeps, and follows its seed."""
 
 import numpy as np
+
 from program import Program, run
 
 program = Program()

@@ -5,6 +5,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+
 import reference
 from cases import Wide, case, ints, main, randn, uniform
 
@@ -29,7 +30,8 @@ for name, shapes in itertools.product(
     ["add", "subtract", "multiply"], [((2, 3), (2, 3)), ((2, 1, 4), (3, 1)), ((), (3,))]
 ):
     operands = [randn(*shape) for shape in (*shapes, np.broadcast_shapes(*shapes))]
-    gradient(f"{name}_grad", operands, lambda x, y, g, f=getattr(np, name): slopes(f, [x, y], g))
+    forward = getattr(np, name)
+    gradient(f"{name}_grad", operands, lambda x, y, g, f=forward: slopes(f, [x, y], g))
 # Powers of two keep the quotient, which is an operand, exact in every dtype.
 x, y = ints(-9, 9, 2, 3) / 1, 2.0 ** ints(-2, 3, 3)
 gradient("divide_grad", [x, y, x / y, randn(2, 3)], lambda x, y, _, g: slopes(np.divide, [x, y], g))

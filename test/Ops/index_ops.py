@@ -2,6 +2,7 @@
 from functools import partial
 
 import numpy as np
+
 from cases import case, ints, main, randn
 
 x = randn(4, 5, 3)

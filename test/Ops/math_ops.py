@@ -1,5 +1,6 @@
 # RUN: %python %s
 import numpy as np
+
 from cases import Host, case, ints, main, randn, uniform
 from program import DTYPES, DType
 from reference import erf

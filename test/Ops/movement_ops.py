@@ -3,6 +3,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+
 from cases import case, ints, main, randn
 
 x = randn(3, 4, 6)

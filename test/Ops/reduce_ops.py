@@ -3,6 +3,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+
 from cases import Host, case, ints, main, randn, uniform
 from program import DType
 

@@ -3,6 +3,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+
 from cases import Host, case, ints, main, randn
 
 ties = ints(0, 4, 3, 5, 12).astype("float64")

@@ -4,6 +4,7 @@ import math
 from functools import partial
 
 import numpy as np
+
 import reference
 from cases import Host, case, main, randn
 

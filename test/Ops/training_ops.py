@@ -3,6 +3,7 @@ import itertools
 from functools import partial
 
 import numpy as np
+
 import reference
 from cases import Host, Wide, case, ints, main, randn, uniform
 

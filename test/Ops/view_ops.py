@@ -1,5 +1,6 @@
 # RUN: %python %s
 import numpy as np
+
 from cases import case, main, randn
 
 

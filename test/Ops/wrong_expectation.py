@@ -2,6 +2,7 @@
 """The harness catches a wrong value, and a scalar that was rounded to 16 bits."""
 
 import numpy as np
+
 from cases import case, main
 
 # CHECK: relu {{.*}} [portable, f32]: 1 of 2 differ

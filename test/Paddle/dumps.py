@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+
 import reference
 from program import DTYPES, difference, element_of, transform
 

@@ -1,5 +1,5 @@
 # REQUIRES: shared
-# RUN: %python %s %shared/models/ppocrv6-tiny-det
+# RUN: %python %s %shared/models/ppocrv6-tiny-det %S/../Inputs/page.npz
 """In 16 bits, the trained detector finds the text that it finds in f32."""
 
 import subprocess
@@ -8,15 +8,8 @@ import tempfile
 
 import numpy as np
 
-# Digits of three by five dots, one octal digit a row.
-FONT = ["75557", "26227", "71747", "71717", "55711", "74717", "74757", "71122", "75757", "75717"]
-GLYPHS = np.array([[[int(row) >> bit & 1 for bit in (2, 1, 0, 3)] for row in g] for g in FONT])
-
-ink = np.zeros((320, 480))
-for line, digits in enumerate(np.random.default_rng(0).integers(0, 10, (5, 26))):
-    dots = np.hstack(GLYPHS[digits]).repeat(4, 0).repeat(4, 1)
-    ink[30 + 56 * line :, 24:][: len(dots), : dots.shape[1]] = dots
-page = (1 - ink[..., None] - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+grey = np.load(sys.argv[2])["grey"]
+page = (grey[..., None] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
 
 masks = {}
 with tempfile.TemporaryDirectory() as folder:

@@ -47,8 +47,8 @@ SmallVector<AliasPair> CallOp::getInplaceCandidates() {
   ArrayRef<int32_t> sizes = getGroupSizes();
   for (auto [result, group] : getSchema().inplace)
     if (sizes[group] == 1)
-      pairs.push_back(
-          {result, std::accumulate(sizes.begin(), sizes.begin() + group, 0U)});
+      pairs.push_back({result, static_cast<unsigned>(std::accumulate(
+                                   sizes.begin(), sizes.begin() + group, 0))});
   return pairs;
 }
 

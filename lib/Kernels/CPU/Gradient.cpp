@@ -19,9 +19,8 @@ static void reduceGrad(const auto &op) {
   TensorView gradient = op.outGrad;
   gradient.shape = reducedShape(
       op.x.shape, op.reduceAll ? Dims{} : readDims(op.axis, "axis"), true);
-  T count = std::is_same_v<decltype(op), const MeanGrad &>
-                ? T(op.x.numElements() / gradient.numElements())
-                : 1;
+  int64_t reduced = op.x.numElements() / gradient.numElements();
+  T count = std::is_same_v<decltype(op), const MeanGrad &> ? T(reduced) : 1;
   TensorView shares =
       op.call.context->scratchTensor(op.xGrad.dtype, gradient.shape);
   forEach(op, gradient.numElements(), /*cost=*/8, [&](int64_t i) {

@@ -31,6 +31,8 @@ struct ConvAlgorithm {
 
 /// One group, as a product of the image's patches and the filter.
 extern const ConvAlgorithm kDirectConv;
+/// One group and stride 1, with a 3x3 filter or with a larger one.
+extern const ConvAlgorithm kWinogradConv, kBlockedWinogradConv;
 /// One channel per group.
 extern const ConvAlgorithm kDepthwiseConv;
 /// A transposed convolution whose windows tile its result.

@@ -12,6 +12,21 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
+/// For a constant filter of one group. Winograd's method pays where there are
+/// channels enough to outweigh its transforms, and few enough that its larger
+/// filter does not have to be fetched from memory for a handful of tiles.
+const ConvAlgorithm &cheapestFor(const ConvGeometry &conv) {
+  constexpr int64_t kFewChannels = 16, kMostChannelPairs = 256 * 256;
+  for (const Window &window : {conv.h, conv.w})
+    if (window.stride != 1 || window.dilation != 1 || window.size < 3)
+      return kDirectConv;
+  if (std::min(conv.inChannels, conv.outChannels) < kFewChannels ||
+      conv.inChannels * conv.outChannels > kMostChannelPairs)
+    return kDirectConv;
+  return conv.h.size == 3 && conv.w.size == 3 ? kWinogradConv
+                                              : kBlockedWinogradConv;
+}
+
 template <class Op>
 const ConvAlgorithm *algorithmFor(const Op &op) {
   if (op.filter.shape.contains(kDynamic))
@@ -30,7 +45,7 @@ const ConvAlgorithm *algorithmFor(const Op &op) {
                : nullptr;
   }
   if (conv.groups == 1)
-    return &kDirectConv;
+    return op.filter.data ? &cheapestFor(conv) : &kDirectConv;
   return conv.groups == conv.inChannels && conv.groups == conv.outChannels
              ? &kDepthwiseConv
              : nullptr;

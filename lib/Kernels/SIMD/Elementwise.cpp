@@ -16,11 +16,22 @@ static HWY_NOINLINE void mapPatch(const float *from, float *to, Patch patch,
                                   Function function) {
   if (patch.width == patch.stride)
     patch = {1, patch.rows * patch.width, 0};
+  // Several vectors at once hide the latency of a polynomial.
+  constexpr int kWays = 4;
   for (int64_t row = 0; row < patch.rows;
-       ++row, from += patch.stride, to += patch.stride)
-    forVectors(patch.width, [&](int64_t at, auto access) {
-      access.save(function(access.load(from + at)), to + at);
+       ++row, from += patch.stride, to += patch.stride) {
+    int64_t done = 0;
+    for (; done + kWays * kLanes <= patch.width; done += kWays * kLanes) {
+      Vec values[kWays];
+      for (int i = 0; i < kWays; ++i)
+        values[i] = function(load(from + done + i * kLanes));
+      for (int i = 0; i < kWays; ++i)
+        save(values[i], to + done + i * kLanes);
+    }
+    forVectors(patch.width - done, [&](int64_t at, auto access) {
+      access.save(function(access.load(from + done + at)), to + done + at);
     });
+  }
 }
 
 void activate(const Epilogue &epilogue, const float *from, float *to,

@@ -39,10 +39,10 @@ struct Panels {
 };
 
 /// Rows of the left matrix. Each is made of `pieces` runs of `length` elements;
-/// piece p of row r starts at `starts[p * count + r]`.
+/// piece p of row r starts at `starts[p * count + r] + offset`.
 struct Rows {
   const float *const *starts;
-  int64_t count, pieces, length;
+  int64_t count, pieces, length, offset = 0;
 };
 
 /// Where the first row's result goes, and what is done to it.

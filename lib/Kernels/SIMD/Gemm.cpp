@@ -63,10 +63,11 @@ void computeTile(Job &job, int64_t row) {
 
   const float *weights = job.panel;
   const char *ahead = job.ahead;
-  int64_t length = job.rows.length, aheadStep = job.aheadStep;
+  int64_t end = job.rows.offset + job.rows.length, aheadStep = job.aheadStep;
   for (int64_t piece = 0; piece < job.rows.pieces; ++piece) {
     const float *left[kRows];
-    std::copy_n(job.rows.starts + piece * job.rows.count + row, kRows, left);
+    for (int r = 0; r < kRows; ++r)
+      left[r] = job.rows.starts[piece * job.rows.count + row + r];
     auto step = [&](int64_t k) {
       Vec right[kVectors];
       for (int v = 0; v < kVectors; ++v)
@@ -78,15 +79,15 @@ void computeTile(Job &job, int64_t row) {
           sums[r][v] = hn::MulAdd(element, right[v], sums[r][v]);
       }
     };
-    int64_t k = 0;
-    for (; k + 4 <= length; k += 4, ahead += aheadStep) {
+    int64_t k = job.rows.offset;
+    for (; k + 4 <= end; k += 4, ahead += aheadStep) {
       __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
 #pragma unroll
       for (int i = 0; i < 4; ++i)
         step(k + i);
     }
 #pragma nounroll
-    for (; k < length; ++k)
+    for (; k < end; ++k)
       step(k);
   }
   job.ahead = ahead;
@@ -164,6 +165,7 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
         return std::array{computePanel<kLess + 1>...};
       }(std::make_integer_sequence<int, kMaxVectors>());
   Clamp clamp(target.epilogue);
+  int64_t activated = panels.firstColumn(first);
   for (int64_t panel = first, left = panels.firstColumn(first), right;
        panel < last; ++panel, left = right) {
     right = panels.firstColumn(panel + 1);
@@ -184,9 +186,16 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
             .low = clamp.low,
             .ahead = reinterpret_cast<const char *>(packed + right * panels.k)};
     kComputers[vectors - 1](job);
-    if (!clamp.isAll)
-      activate(target.epilogue, job.out, job.out,
-               {rows.count, width, target.stride});
+    // Activations run faster on long rows, so they wait while the results fit
+    // L1.
+    constexpr int64_t kCachedResults = 4096;
+    if (!clamp.isAll && (panel + 1 == last ||
+                         (right - activated) * rows.count >= kCachedResults)) {
+      float *pending = target.out + activated;
+      activate(target.epilogue, pending, pending,
+               {rows.count, left + width - activated, target.stride});
+      activated = right;
+    }
   }
 }
 

@@ -12,6 +12,7 @@ void pirc::addSimdKernels(KernelRegistry &registry) {
   simd::addConvKernels(registry);
   simd::addElementwiseKernels(registry);
   simd::addMatmulKernels(registry);
+  simd::addMovementKernels(registry);
   simd::addNormKernels(registry);
   simd::addPoolKernels(registry);
   simd::addResizeKernels(registry);

@@ -13,6 +13,7 @@ namespace pirc::simd {
 void addConvKernels(KernelRegistry &registry);
 void addElementwiseKernels(KernelRegistry &registry);
 void addMatmulKernels(KernelRegistry &registry);
+void addMovementKernels(KernelRegistry &registry);
 void addNormKernels(KernelRegistry &registry);
 void addPoolKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);

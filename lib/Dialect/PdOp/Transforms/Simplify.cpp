@@ -157,6 +157,30 @@ static LogicalResult mergeTransposes(TransposeOp op,
   return success();
 }
 
+/// Moving only axes of size 1 moves no element.
+static LogicalResult transposeAsView(TransposeOp op,
+                                     PatternRewriter &rewriter) {
+  // A transpose that can merge with the next one should do that first.
+  if (llvm::any_of(op->getUsers(), llvm::IsaPred<TransposeOp>))
+    return failure();
+  Dims shape = typeOf(op.getX()).shape, perm = permutationOf(op), others, from,
+       to;
+  for (int64_t axis = 0; axis < perm.size(); ++axis) {
+    (shape[perm[axis]] == 1 ? from : others).append(perm[axis]);
+    if (shape[perm[axis]] == 1)
+      to.append(axis);
+  }
+  if (from.empty() || !llvm::is_sorted(others))
+    return failure();
+  Location loc = helperLoc(op.getLoc());
+  Value squeezed = SqueezeOp::create(
+      rewriter, loc, {op.getX(), createInts(rewriter, loc, from)});
+  rewriter.replaceOp(
+      op, UnsqueezeOp::create(rewriter, op.getLoc(),
+                              {squeezed, createInts(rewriter, loc, to)}));
+  return success();
+}
+
 static LogicalResult absorbTranspose(MatmulOp op, PatternRewriter &rewriter) {
   for (OpOperand &operand : op->getOpOperands()) {
     auto transpose = operand.get().getDefiningOp<TransposeOp>();
@@ -186,7 +210,9 @@ struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
          {dropUnusedResults, foldConstants, removeIdleView})
       addSchemaPattern(patterns, rewrite);
     patterns.add(removeIdleCast).add(removeIdleScale).add(removeDropout);
-    patterns.add(mergeTransposes).add(absorbTranspose);
+    patterns.add(mergeTransposes, /*benefit=*/2)
+        .add(transposeAsView)
+        .add(absorbTranspose);
     if (failed(applyPatterns(getOperation(), std::move(patterns))))
       return signalPassFailure();
     IRRewriter rewriter(&getContext());
