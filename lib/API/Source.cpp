@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Paddle/Import.h"
 #include "pirc/Paddle/Weights.h"
+#include "pirc/Support/Memory.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -97,9 +98,12 @@ std::unique_ptr<llvm::MemoryBuffer> ModelFiles::readProgram() const {
           ": it is a Git LFS pointer, not the program; run 'git lfs pull'");
   require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"), name,
           ": it is saved as UTF-16; save it as UTF-8");
-  if (text.consume_front("\xef\xbb\xbf"))
-    return llvm::MemoryBuffer::getMemBufferCopy(text, name);
-  return std::move(*opened);
+  // MLIR finds the padding in bytecode from addresses, not from offsets.
+  if (!text.consume_front("\xef\xbb\xbf") && llvm::isAddrAligned(llvm::Align(kAlignment), text.data()))
+    return std::move(*opened);
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(text.size(), name, llvm::Align(kAlignment));
+  llvm::copy(text, copy->getBufferStart());
+  return copy;
 }
 
 std::optional<paddle::Block>

@@ -60,7 +60,7 @@ def exit_status(command, text):
     done = subprocess.run(
         command, input=text, capture_output=True, text=True, errors="replace", check=False
     )
-    assert done.returncode == 0 or (done.returncode == 1 and done.stderr), f"{done.stderr}\n{text}"
+    assert done.returncode == 0 or (done.returncode == 1 and done.stderr), f"{command}: {done}"
     return done.returncode
 
 

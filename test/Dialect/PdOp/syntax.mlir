@@ -13,7 +13,7 @@ func.func @operands_and_attributes(%x: !x, %bias: tensor<4xf32>) -> tensor<?x8xf
   %axis = pd_op.full() {dtype = i32, value = 1, shape = [1]} : () -> tensor<1xi32>
   // CHECK: pd_op.assign_value() {shape = [2], dtype = f16, values = [0xFFF0000000000000, -2.123456789]}
   %v = pd_op.assign_value() {shape = [2], dtype = f16, values = [0xFFF0000000000000, -2.123456789]} : () -> tensor<2xf16>
-  // CHECK: pd_op.concat([%arg0, %{{.*}}#0], %{{.*}}) {user.note = 3 : i32}
+  // CHECK: pd_op.concat([%arg0, %out], %{{.*}}) {user.note = 3 : i32}
   %z = pd_op.concat([%x, %y#0], %axis) {user.note = 3 : i32} : (!x, !x, tensor<1xi32>) -> tensor<?x8xf32>
   return %z : tensor<?x8xf32>
 }
