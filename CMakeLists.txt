@@ -13,6 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 option(PIRC_BUILD_TESTS "Build the tests" ON)
+option(PIRC_BUILD_CUDA "Build the CUDA backend, if its toolkit is found" ON)
 
 find_package(MLIR 21.1 REQUIRED CONFIG)
 find_package(dnnl 3.13 REQUIRED CONFIG)

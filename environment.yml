@@ -11,6 +11,8 @@ dependencies:
   - cmake=4.4.4
   - ninja=1.13.2
   - ccache=4.14
+  - patchelf=0.19.2
+  - xz=5.8.3
   # Libraries
   - mlir=21.1.8
   - llvmdev=21.1.8

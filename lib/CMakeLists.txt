@@ -1,11 +1,11 @@
 # These layers see no MLIR.
 pirc_library(PircSupport Support)
 pirc_library(PircMeta Meta LINK PircSupport)
-pirc_library(PircRuntime Runtime LINK PircMeta Threads::Threads)
+pirc_library(PircRuntime Runtime LINK PircMeta Threads::Threads ${CMAKE_DL_LIBS})
 pirc_library(PircPortableKernels Kernels/CPU LINK PircRuntime)
 pirc_library(PircOneDnnKernels Kernels/OneDNN LINK PircPortableKernels DNNL::dnnl)
 pirc_library(PircSimdKernels Kernels/SIMD LINK PircPortableKernels hwy::hwy)
-pirc_library(PircCudaKernels Kernels/CUDA LINK PircRuntime)
+add_subdirectory(Kernels/CUDA)
 pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
 pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
 target_compile_options(PircMeta PRIVATE -O1)

@@ -8,3 +8,10 @@ target_compile_definitions(pirc-unit-tests PRIVATE PIRC_ROOT="${PROJECT_SOURCE_D
 target_compile_options(pirc-unit-tests PRIVATE -O1)
 set_target_properties(pirc-unit-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Unit)
+
+add_subdirectory(HostDevice)
+add_dependencies(pirc-unit-tests pirc_host_device)
+if(TARGET PircNvrtc)
+  target_link_libraries(pirc-unit-tests PRIVATE PircNvrtc)
+  target_compile_definitions(pirc-unit-tests PRIVATE PIRC_HAS_NVRTC)
+endif()

@@ -27,6 +27,7 @@ struct Access;
 } // namespace internal
 
 struct Options {
+  /// "cpu", "cuda" or "cuda:N".
   std::string device = "cpu";
   /// "f32", "bf16" or "f16". Inputs and outputs keep their dtypes.
   std::string precision = "f32";
@@ -38,6 +39,26 @@ struct Options {
   std::string weights;
   /// These receive the compiler's messages, a line each.
   std::function<void(const std::string &)> onWarning, onRemark;
+  /// The most bytes that one session may hold in each place, weights aside. 0
+  /// means three quarters of the host's memory, and all of a GPU's.
+  size_t memoryLimit = 0;
+  /// On a GPU: lets f32 products use TF32, which keeps 10 bits of each factor.
+  bool allowTf32 = false;
+  /// On a GPU: times the libraries' algorithms for each new shape, in place of
+  /// taking their heuristics' first.
+  bool tune = false;
+  /// On a GPU: whether an op with no kernel there may run on the CPU.
+  bool allowCpuFallback = true;
+};
+
+struct RunOptions {
+  /// A run that takes longer ends in an `Error`. 0 means no deadline.
+  double timeoutSeconds = 0;
+  /// Is asked on the calling thread, about every 20 ms. True ends the run in an
+  /// `Error`.
+  std::function<bool()> isCancelled;
+  /// Leaves a GPU model's outputs on its device.
+  bool keepOutputsOnDevice = false;
 };
 
 /// An input or an output. Sizes that may vary are `kDynamic`.
@@ -57,13 +78,19 @@ public:
   /// Returns the outputs in the model's order. The inputs are only read, and
   /// the outputs are the caller's to keep. After a failure, the session still
   /// works.
-  std::vector<Tensor> run(const std::map<std::string, TensorView> &inputs);
+  std::vector<Tensor> run(const std::map<std::string, TensorView> &inputs,
+                          const RunOptions &options = {});
   /// As above, with the inputs in the model's order too. It allocates nothing
   /// if the shapes have been seen and the earlier outputs are no longer held.
-  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs);
+  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
+           const RunOptions &options = {});
 
   /// Copies of the parameters that the program writes, as they are now.
   std::map<std::string, Tensor> state() const;
+
+  /// Copies a tensor from the host to a GPU model's device, or back.
+  Tensor toDevice(const TensorView &tensor) const;
+  Tensor toHost(const TensorView &tensor) const;
 
 private:
   friend class Model;

@@ -16,13 +16,16 @@ void pirc::buildPipeline(OpPassManager &manager,
   require(options.optLevel == 0 || options.optLevel == 2,
           "the optimisation level is 0 or 2, not ",
           options.optLevel.getValue());
-  bool optimizes = options.optLevel == 2;
+  bool optimizes = options.optLevel == 2, isGpu = options.device == "cuda";
 
   OpPassManager &passes = manager.nest<func::FuncOp>();
   passes.addPass(pd::createInferTypesPass());
   passes.addPass(pd::createDecomposePass());
   if (optimizes) {
     passes.addPass(pd::createSimplifyPass());
+    // cuDNN's attention is for 16-bit floats.
+    if (isGpu && precision != "f32")
+      passes.addPass(pd::createFuseAttentionPass());
     // Before AMP, so that weights are folded in f32 and rounded only once.
     passes.addPass(pd::createFusePass());
   }
@@ -32,9 +35,12 @@ void pirc::buildPipeline(OpPassManager &manager,
     passes.addPass(pd::createChannelsLastPass());
     passes.addPass(pd::createSimplifyPass());
   }
-  SelectKernelsPassOptions selection{.device = options.device};
+  if (optimizes && isGpu)
+    passes.addPass(pd::createFuseElementwisePass());
+  SelectKernelsPassOptions selection{.device = options.device,
+                                     .cpuFallback = options.cpuFallback};
   if (!optimizes)
-    selection.skip = {"onednn", "simd"};
+    selection.skip = {"onednn", "simd", "cublas", "cudnn"};
   passes.addPass(createSelectKernelsPass(selection));
   if (optimizes)
     passes.addPass(phi::createInplacePass());

@@ -36,14 +36,16 @@ static std::optional<KernelChoice> chooseOn(Place place, const Call &call,
 }
 
 std::optional<KernelChoice> pirc::chooseKernel(pd::SchemaOp op, Place place,
-                                               ArrayRef<Backend> skipped) {
+                                               ArrayRef<Backend> skipped,
+                                               bool mayFallBack) {
   pd::StaticCall described(op);
   Call call = described.get();
   std::string declined;
   std::optional<KernelChoice> choice = chooseOn(place, call, skipped, declined);
   if (!choice && place != Place::Cpu) {
     declined += message("; no GPU kernel takes it in ", call.keyType());
-    choice = chooseOn(Place::Cpu, call, skipped, declined);
+    if (mayFallBack)
+      choice = chooseOn(Place::Cpu, call, skipped, declined);
   }
   if (!choice) {
     InFlightDiagnostic error = emitError(op.getLoc())

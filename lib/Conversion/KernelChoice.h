@@ -16,11 +16,12 @@ struct KernelChoice {
 ///
 /// 1. on `place`, each backend from the most tuned one down, in the op's dtype;
 /// 2. the same, in each wider dtype;
-/// 3. if `place` is the GPU, all of that on the CPU.
+/// 3. if `place` is the GPU and `mayFallBack`, all of that on the CPU.
 ///
 /// Explains a fallback in a remark, and reports an error if there is none.
 std::optional<KernelChoice> chooseKernel(pd::SchemaOp op, Place place,
-                                         llvm::ArrayRef<Backend> skipped);
+                                         llvm::ArrayRef<Backend> skipped,
+                                         bool mayFallBack);
 
 } // namespace pirc
 

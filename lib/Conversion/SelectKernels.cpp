@@ -18,8 +18,10 @@ namespace {
 
 class Lowering {
 public:
-  Lowering(MLIRContext *context, Place device, ArrayRef<Backend> skipped)
-      : builder(context), device(device), skipped(skipped) {}
+  Lowering(MLIRContext *context, Place device, ArrayRef<Backend> skipped,
+           bool mayFallBack)
+      : builder(context), device(device), skipped(skipped),
+        mayFallBack(mayFallBack) {}
   LogicalResult lower(func::FuncOp program);
 
 private:
@@ -40,6 +42,7 @@ private:
   OpBuilder builder;
   Place device;
   ArrayRef<Backend> skipped;
+  bool mayFallBack;
   /// Small tensors that are computed on the host from shapes and constants.
   DenseSet<Value> hostValues;
   /// Each value is cast to a dtype, or copied to the other place, once.
@@ -69,7 +72,7 @@ struct SelectKernelsPass
       skipped.push_back(*backend);
     }
     Lowering lowering(&getContext(), device == "cpu" ? Place::Cpu : Place::Gpu,
-                      skipped);
+                      skipped, cpuFallback);
     if (failed(decompose(program)) || failed(lowering.lower(program)))
       return signalPassFailure();
     program->setAttr(kDeviceAttr, StringAttr::get(&getContext(), device));
@@ -160,7 +163,8 @@ std::optional<SmallVector<Value>> Lowering::lowerCall(SchemaOp op) {
           ? phi::placeOf(op->getOperand(0))
       : onHost ? Place::Cpu
                : device;
-  std::optional<KernelChoice> choice = chooseKernel(op, wanted, skipped);
+  std::optional<KernelChoice> choice =
+      chooseKernel(op, wanted, skipped, mayFallBack);
   if (!choice)
     return std::nullopt;
   const KernelDef &kernel = *choice->kernel;
@@ -249,10 +253,9 @@ LogicalResult Lowering::lower(Operation *op) {
       moveTo(operand, index < conditions
                           ? Place::Cpu
                           : phi::placeOf(results[index - conditions]));
-  } else if (isa<SetParameterOp, func::ReturnOp>(op)) {
-    for (OpOperand &operand : op->getOpOperands())
-      moveTo(operand, isa<SetParameterOp>(op) ? device : Place::Cpu);
-  } else {
+  } else if (isa<SetParameterOp>(op)) {
+    moveTo(op->getOpOperand(0), device);
+  } else if (!isa<func::ReturnOp>(op)) {
     return op->emitOpError("cannot be lowered to phi_kernel");
   }
   return success();
@@ -277,7 +280,8 @@ LogicalResult Lowering::lower(func::FuncOp program) {
   for (BlockArgument input : body.getArguments()) {
     if (failed(reportErrors(program, [&] { typeOf(input); })))
       return failure();
-    setPlace(input, Place::Cpu);
+    // A session moves inputs and outputs that its caller has elsewhere.
+    setPlace(input, isSmallInteger(input) ? Place::Cpu : device);
   }
   if (failed(lower(body)))
     return failure();

@@ -1,4 +1,5 @@
 #include "pirc/Interpreter/Build.h"
+#include "pirc/Interpreter/Transfer.h"
 
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
@@ -16,7 +17,7 @@ namespace {
 
 class Builder {
 public:
-  Builder(mlir::func::FuncOp program, ThreadPool &threads,
+  Builder(mlir::func::FuncOp program, ThreadPool &threads, gpu::Device *device,
           bool consumesWeights);
   std::optional<Executable> run();
 
@@ -26,14 +27,18 @@ private:
   void createKernel(phi::CallOp op, pd::StaticCall &call,
                     Instruction &instruction);
   Instruction buildInstruction(phi::CallOp op);
-  void addCall(phi::CallOp op, Block &block,
-               std::vector<uint32_t> &stageStarts);
+  Instruction buildCopy(phi::CopyOp op);
+  /// `op` is null for a copy.
+  void addInstruction(Instruction instruction, phi::CallOp op, Block &block,
+                      std::vector<uint32_t> &stageStarts);
+  Tensor keep(const Tensor &tensor, Place place);
   void addState(Operation *op);
   void connectStages(Block &block, llvm::ArrayRef<uint32_t> stageStarts);
   LogicalResult buildBlock(mlir::Block &source, Block &block);
 
   mlir::func::FuncOp program;
-  KernelContext context;
+  std::unique_ptr<gpu::Stream> stream;
+  KernelContext hostContext, deviceContext;
   bool consumesWeights;
   phi::AliasAnalysis aliases;
   Executable executable;
@@ -53,14 +58,21 @@ static const void *resourceOf(pd::ConstantOp constant) {
   return resource ? resource.getRawHandle().getResource() : nullptr;
 }
 
-static Tensor owned(const Tensor &tensor) {
-  return tensor.owner ? tensor : Tensor::copyOf(tensor);
+Tensor Builder::keep(const Tensor &tensor, Place place) {
+  if (place == Place::Cpu)
+    return tensor.owner ? tensor : Tensor::copyOf(tensor);
+  Tensor kept{{tensor.dtype, tensor.shape, nullptr, place},
+              stream->allocate(tensor.numBytes())};
+  kept.data = kept.owner.get();
+  stream->upload(kept.data, tensor.data, tensor.numBytes());
+  return kept;
 }
 
 Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,
-                 bool consumesWeights)
-    : program(program), context(threads), consumesWeights(consumesWeights),
-      aliases(program) {
+                 gpu::Device *device, bool consumesWeights)
+    : program(program), stream(device ? device->createStream() : nullptr),
+      hostContext(threads), deviceContext(threads, stream.get(), SIZE_MAX),
+      consumesWeights(consumesWeights), aliases(program) {
   for (Operation *op : pd::opsInOrder(program)) {
     positions.try_emplace(op, positions.size() + 1);
     if (auto constant = dyn_cast<pd::ConstantOp>(op))
@@ -72,6 +84,8 @@ ValueId Builder::idOf(Value value) {
   auto [entry, isNew] = ids.try_emplace(value, executable.values.size());
   if (isNew) {
     ValueInfo info{pd::typeOf(value), pd::isConstant(value)};
+    if (phi::isPlaced(value.getType()))
+      info.place = phi::placeOf(value);
     info.constant.dtype = info.type.dtype;
     info.constant.shape = info.type.shape;
     Operation *user = aliases.lastUserOf(value);
@@ -91,7 +105,7 @@ std::vector<ValueId> Builder::idsOf(mlir::ValueRange values) {
     Tensor &kept = executable.values[list.back()].constant;
     if (auto constant = value.getDefiningOp<pd::ConstantOp>();
         constant && !kept.data)
-      kept = owned(pd::toTensor(constant.getValue()));
+      kept = keep(pd::toTensor(constant.getValue()), phi::placeOf(value));
   }
   return list;
 }
@@ -99,8 +113,8 @@ std::vector<ValueId> Builder::idsOf(mlir::ValueRange values) {
 void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
                            Instruction &instruction) {
   const KernelDef &kernel = op.getKernelDef();
-  require(kernel.create,
-          "needs the CUDA backend, which this pirc does not have");
+  KernelContext &context =
+      placeOf(kernel.backend) == Place::Cpu ? hostContext : deviceContext;
   llvm::SmallVector<std::tuple<unsigned, pd::ConstantOp, Tensor>> constants;
   for (auto [index, value] : llvm::enumerate(op.getInputs())) {
     instruction.operands.push_back(idOf(value));
@@ -116,7 +130,7 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
   for (auto &[index, constant, tensor] : constants) {
     Tensor &kept = executable.values[instruction.operands[index]].constant;
     if (!kept.data && !instruction.kernel->hasPacked(index))
-      kept = owned(tensor);
+      kept = keep(tensor, phi::placeOf(constant.getOut()));
     if (--resourceUses[resourceOf(constant)] == 0 && consumesWeights)
       pd::releaseResource(constant.getValue());
   }
@@ -129,6 +143,9 @@ Instruction Builder::buildInstruction(phi::CallOp op) {
                           .groupSizes = call.groupSizes,
                           .results = idsOf(op.getResults()),
                           .backend = op.getKey().getBackend(),
+                          .isReplayable =
+                              placeOf(op.getKey().getBackend()) == Place::Gpu &&
+                              !call.schema.has(OpFlag::Random),
                           .position = positions[op],
                           .location = pd::describe(op.getLoc())};
   llvm::append_range(instruction.inplace, op.getInplacePairs());
@@ -138,6 +155,18 @@ Instruction Builder::buildInstruction(phi::CallOp op) {
   }
   createKernel(op, call, instruction);
   return instruction;
+}
+
+Instruction Builder::buildCopy(phi::CopyOp op) {
+  return {.schema = &transferSchema(),
+          .groupSizes = {1},
+          .operands = idsOf(op->getOperands()),
+          .results = idsOf(op->getResults()),
+          .backend = Backend::Gpu,
+          .kernel = createTransfer(phi::placeOf(op.getSource()),
+                                   phi::placeOf(op.getOut())),
+          .position = positions[op],
+          .location = pd::describe(op.getLoc())};
 }
 
 /// Whether the results' shapes can be found without the contents of any shape
@@ -161,9 +190,11 @@ static bool hasShapesWithoutContents(phi::CallOp op) {
   });
 }
 
-void Builder::addCall(phi::CallOp op, Block &block,
-                      std::vector<uint32_t> &stageStarts) {
-  Instruction instruction = buildInstruction(op);
+void Builder::addInstruction(Instruction instruction, phi::CallOp op,
+                             Block &block, std::vector<uint32_t> &stageStarts) {
+  auto roleOf = [&](size_t index) {
+    return op ? op.getSpec(index).role : Role::Data;
+  };
   if (instruction.schema->has(OpFlag::DataDependent)) {
     stageStarts.push_back(instruction.position);
     block.stages.push_back({std::move(instruction)});
@@ -184,7 +215,7 @@ void Builder::addCall(phi::CallOp op, Block &block,
   };
   std::vector<ValueId> needed;
   for (auto [index, id] : llvm::enumerate(instruction.operands))
-    if (op.getSpec(index).role == Role::Shape && !isKnownToPlan(id) &&
+    if (roleOf(index) == Role::Shape && !isKnownToPlan(id) &&
         !hasShapesWithoutContents(op))
       needed.push_back(id);
   if (!segment || llvm::any_of(needed, [&](ValueId id) {
@@ -195,12 +226,13 @@ void Builder::addCall(phi::CallOp op, Block &block,
         executable.segmentCount++);
   }
 
-  instruction.runsInPlan = !instruction.schema->has(OpFlag::Random) &&
+  instruction.runsInPlan = placeOf(instruction.backend) == Place::Cpu &&
+                           !instruction.schema->has(OpFlag::Random) &&
                            llvm::all_of(instruction.results, [&](ValueId id) {
                              return pd::isSmall(executable.values[id].type);
                            });
   for (auto [index, id] : llvm::enumerate(instruction.operands)) {
-    Role role = op.getSpec(index).role;
+    Role role = roleOf(index);
     instruction.runsInPlan &= role == Role::Type || isKnownToPlan(id);
     if (isKnownToPlan(id) || isComputedHere(id, false))
       continue;
@@ -224,7 +256,8 @@ void Builder::addState(Operation *op) {
   std::string name = parameter.getParameterName().str();
   require(parameter.getValueAttr() != nullptr, "has no weights for '", name,
           "'");
-  executable.initialState[name] = owned(pd::toTensor(parameter.getValueAttr()));
+  executable.initialState[name] = keep(pd::toTensor(parameter.getValueAttr()),
+                                       phi::placeOf(parameter.getOut()));
   executable.stateReads.push_back(name);
   stateReads.push_back(idOf(parameter));
 }
@@ -279,7 +312,10 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
       block.stages.push_back({std::move(flow)});
     } else if (!isa<pd::ConstantOp>(op) && failed(pd::reportErrors(&op, [&] {
                  if (auto call = dyn_cast<phi::CallOp>(op))
-                   addCall(call, block, stageStarts);
+                   addInstruction(buildInstruction(call), call, block,
+                                  stageStarts);
+                 else if (auto copy = dyn_cast<phi::CopyOp>(op))
+                   addInstruction(buildCopy(copy), nullptr, block, stageStarts);
                  else
                    addState(&op);
                }))) {
@@ -303,14 +339,61 @@ std::optional<Executable> Builder::run() {
     executable.outputNames.push_back(pd::outputName(program, index));
   if (failed(buildBlock(program.front(), executable.main)))
     return std::nullopt;
+  if (stream)
+    stream->wait();
   return std::move(executable);
+}
+
+/// Calls check their own operands. This checks what flows around them.
+static LogicalResult verifyPlaces(mlir::func::FuncOp program, bool hasDevice) {
+  auto check = [&](Operation *op) {
+    auto isUsable = [&](Value value) {
+      return isa<mlir::NoneType>(value.getType()) ||
+             (phi::isPlaced(value.getType()) &&
+              (hasDevice || phi::placeOf(value) == Place::Cpu));
+    };
+    auto samePlaces = [](mlir::ValueRange a, mlir::ValueRange b) {
+      return llvm::equal(a, b, [](Value x, Value y) {
+        return phi::placeOf(x) == phi::placeOf(y);
+      });
+    };
+    bool isRight = llvm::all_of(op->getResults(), isUsable) &&
+                   llvm::all_of(op->getRegions(), [&](mlir::Region &region) {
+                     return llvm::all_of(region.getArguments(), isUsable);
+                   });
+    if (isRight && isa<pd::IfOp, pd::WhileOp>(op)) {
+      size_t conditions = isa<pd::WhileOp>(op);
+      isRight = phi::placeOf(op->getOperand(0)) == Place::Cpu;
+      for (mlir::Region &region : op->getRegions()) {
+        mlir::OperandRange yields =
+            region.front().getTerminator()->getOperands();
+        isRight &=
+            samePlaces(yields.drop_front(conditions), op->getResults()) &&
+            (!conditions ||
+             (phi::placeOf(yields[0]) == Place::Cpu &&
+              samePlaces(region.getArguments(), op->getResults()) &&
+              samePlaces(op->getOperands().drop_front(), op->getResults())));
+      }
+    } else if (isRight && isa<pd::ParameterOp, pd::SetParameterOp>(op)) {
+      isRight = (phi::placeOf(op->getNumResults() ? op->getResult(0)
+                                                  : op->getOperand(0)) ==
+                 Place::Gpu) == hasDevice;
+    }
+    return mlir::WalkResult(
+        isRight ? mlir::success()
+                : op->emitOpError(
+                      "has a value with no place, or in the wrong one"));
+  };
+  return mlir::failure(program->walk(check).wasInterrupted());
 }
 
 std::optional<Executable> interp::buildExecutable(mlir::func::FuncOp program,
                                                   ThreadPool &threads,
+                                                  gpu::Device *device,
                                                   bool consumesWeights) {
-  // Marks may come from text that someone wrote.
-  if (failed(phi::verifyInplace(program)))
+  // Marks and places may come from text that someone wrote.
+  if (failed(phi::verifyInplace(program)) ||
+      failed(verifyPlaces(program, device != nullptr)))
     return std::nullopt;
-  return Builder(program, threads, consumesWeights).run();
+  return Builder(program, threads, device, consumesWeights).run();
 }

@@ -8,7 +8,7 @@ const KernelRegistry &pirc::builtinKernels() {
     addPortableKernels(kernels);
     addOneDnnKernels(kernels);
     addSimdKernels(kernels);
-    declareCudaKernels(kernels);
+    addCudaKernels(kernels);
     return kernels;
   }();
   return registry;

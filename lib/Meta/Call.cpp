@@ -38,6 +38,15 @@ const OperandSpec &Call::specOf(size_t index) const {
   return schema->operands[group];
 }
 
+double Call::numberAttr(size_t index) const {
+  auto toNumber = []<class T>(const T &value) {
+    if constexpr (std::is_arithmetic_v<T>)
+      return static_cast<double>(value);
+    return 0.0;
+  };
+  return index < attrs.size() ? std::visit(toNumber, attrs[index]) : 0;
+}
+
 DType Call::keyType() const {
   for (size_t i = 0; i < operands.size(); ++i)
     if (specOf(i).role == Role::Data)

@@ -24,13 +24,5 @@ std::optional<Activation> Activation::named(std::string_view name, double alpha,
 }
 
 std::optional<Activation> Activation::of(const Call &call) {
-  auto number = [&](size_t index) -> double {
-    if (index >= call.attrs.size())
-      return 0;
-    if (const auto *flag = std::get_if<bool>(&call.attrs[index]))
-      return *flag;
-    const auto *value = std::get_if<double>(&call.attrs[index]);
-    return value ? *value : 0;
-  };
-  return named(call.schema->name, number(0), number(1));
+  return named(call.schema->name, call.numberAttr(0), call.numberAttr(1));
 }

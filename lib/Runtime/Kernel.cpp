@@ -1,27 +1,28 @@
 #include "pirc/Runtime/Kernel.h"
+#include "pirc/Meta/Rules.h"
 
 using namespace pirc;
 
 void *KernelContext::scratchBytes(size_t size) {
   size = roundUp(std::max<size_t>(size, 1), kAlignment);
-  if (used + size <= capacity)
-    return static_cast<char *>(block.get()) + std::exchange(used, used + size);
-  overflow.push_back(allocateBytes(size));
+  if (used + size <= block.size())
+    return block.data() + std::exchange(used, used + size);
+  overflow.push_back(heap.allocate(size));
   used += size;
-  return overflow.back().get();
+  return overflow.back().data();
 }
 
 void KernelContext::grow() {
   size_t needed = used;
   trim();
-  block = allocateBytes(needed);
-  capacity = needed;
+  block = heap.allocate(needed);
 }
 
 void KernelContext::trim() {
   overflow.clear();
-  block.reset();
-  capacity = used = 0;
+  block = {};
+  used = 0;
+  ++generation;
 }
 
 TensorView KernelContext::scratchTensor(DType dtype, const Dims &shape) {
@@ -29,8 +30,10 @@ TensorView KernelContext::scratchTensor(DType dtype, const Dims &shape) {
 }
 
 void KernelContext::allocate(TensorView &result, const Dims &shape) {
-  allocated.push_back(Tensor::allocate(result.dtype, shape));
-  result = allocated.back();
+  Tensor tensor{{result.dtype, staticShape(shape)}};
+  tensor.owner = pool.acquire(tensor.numBytes());
+  tensor.data = tensor.owner.get();
+  result = allocated.emplace_back(std::move(tensor));
 }
 
 bool pirc::hasOnlyEmptyResults(const Call &call) {

@@ -1,7 +1,8 @@
 #include "pirc/Support/Elements.h"
 
-using namespace pirc;
+namespace pirc {
 
+// Shared with the GPU {
 template <class To>
 static To loadAs(const TensorView &tensor, int64_t index) {
   return visitReal(tensor.dtype, [&]<class T>() {
@@ -15,24 +16,25 @@ static void storeFrom(const TensorView &tensor, int64_t index, From value) {
             [&]<class T>() { tensor.as<T>()[index] = convert<T>(value); });
 }
 
-double pirc::loadFloat(const TensorView &tensor, int64_t index) {
+double loadFloat(const TensorView &tensor, int64_t index) {
   return loadAs<double>(tensor, index);
 }
 
-int64_t pirc::loadInt(const TensorView &tensor, int64_t index) {
+int64_t loadInt(const TensorView &tensor, int64_t index) {
   return loadAs<int64_t>(tensor, index);
 }
 
-void pirc::store(const TensorView &tensor, int64_t index, double value) {
+void store(const TensorView &tensor, int64_t index, double value) {
   storeFrom(tensor, index, value);
 }
 
-void pirc::store(const TensorView &tensor, int64_t index, int64_t value) {
+void store(const TensorView &tensor, int64_t index, int64_t value) {
   storeFrom(tensor, index, value);
 }
+// } Shared with the GPU
 
-void pirc::convertElements(const TensorView &from, const TensorView &to,
-                           int64_t begin, int64_t end) {
+void convertElements(const TensorView &from, const TensorView &to,
+                     int64_t begin, int64_t end) {
   visitReal(from.dtype, [&]<class From>() {
     visitReal(to.dtype, [&]<class To>() {
       std::transform(from.as<From>() + begin, from.as<From>() + end,
@@ -42,8 +44,10 @@ void pirc::convertElements(const TensorView &from, const TensorView &to,
   });
 }
 
-Tensor pirc::convertTensor(const TensorView &from, DType dtype) {
+Tensor convertTensor(const TensorView &from, DType dtype) {
   Tensor to = Tensor::allocate(dtype, from.shape);
   convertElements(from, to, 0, from.numElements());
   return to;
 }
+
+} // namespace pirc

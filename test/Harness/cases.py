@@ -1,8 +1,8 @@
 """Numeric tests of ops, against NumPy in float64.
 
 A test lists cases and calls `main`. Each case runs with portable kernels, with each
-tuned backend, with unknown sizes, with constant operands and, if it has float64
-operands, in all four float dtypes.
+tuned backend, through the CUDA lowering, with unknown sizes, with constant operands
+and, if it has float64 operands, in all four float dtypes.
 """
 
 import sys
@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from program import FLOATS, Program, difference, element_of, round_to, run, transform
+from program import FLOATS, DType, Program, difference, element_of, round_to, run, transform
 
 rng = np.random.default_rng(0)
 CASES = []
+# As an attribute's value: the float dtype in which the case is being run.
+OWN_FLOAT = object()
 
 
 def randn(*shape):
@@ -64,7 +66,7 @@ class Mode:
     float_type: str = "f32"
     flags: tuple = ()
     passes: tuple = ()
-    isa: str = ""
+    environment: tuple = ()
     hides_sizes: bool = False
     first_constant: int = sys.maxsize
 
@@ -112,7 +114,8 @@ class Case:
             None if x is None else (array.shape, element_for(x, mode.float_type))
             for x, array in zip(wanted, arrays, strict=True)
         ]
-        values = program.op(self.op, [value for value, _ in pairs], self.attrs, results)
+        attrs = {k: DType(mode.float_type) if v is OWN_FLOAT else v for k, v in self.attrs.items()}
+        values = program.op(self.op, [value for value, _ in pairs], attrs, results)
         program.outputs += [value for value in values if value]
         return [array for array in arrays if array is not None]
 
@@ -129,24 +132,46 @@ MODES = [
     Mode("portable, unknown sizes", flags=("-O0",), hides_sizes=True),
     Mode("tuned, unknown sizes", hides_sizes=True),
     Mode("packed weights, three threads", flags=("--threads=3",), first_constant=1),
-    Mode("packed weights, AVX2", isa="avx2", first_constant=1),
-    Mode("packed weights, baseline", isa="baseline", first_constant=1),
+    Mode("packed weights, AVX2", environment=(("PIRC_MAX_ISA", "avx2"),), first_constant=1),
+    Mode("packed weights, baseline", environment=(("PIRC_MAX_ISA", "baseline"),), first_constant=1),
     Mode("oneDNN", passes=ONEDNN),
     Mode("oneDNN, packed weights", passes=ONEDNN, hides_sizes=True, first_constant=1),
     Mode("folded", first_constant=0),
 ]
 
+# lit puts the host device behind these.
+CUDA = ("--device=cuda", "--cpu-fallback=false")
+CUDA_MODES = [
+    *(Mode(f"cuda, {dtype}", dtype, CUDA) for dtype in FLOATS),
+    Mode("cuda, portable, unknown sizes", flags=(*CUDA, "-O0"), hides_sizes=True),
+    Mode("cuda, packed weights", flags=CUDA, first_constant=1),
+]
+
+
+def declining(problems):
+    environment = (("PIRC_HOST_DEVICE_DECLINES", problems),)
+    return Mode(f"cuda, declining {problems}", "f16", CUDA, (), environment, first_constant=1)
+
+
+def tolerance_of(each, mode):
+    """A GPU library may round its sums to 16 bits before the epilogue has its turn."""
+    is_product = any(word in each.op for word in ("conv", "matmul", "linear", "attention"))
+    if is_product and "--device=cuda" in mode.flags:
+        return {"f16": 2**-9, "bf16": 2**-6}.get(mode.float_type, each.tolerance)
+    return each.tolerance
+
 
 def faults_in(mode, cases):
     program, expected = Program(), []
     for each in cases:
-        expected += [(each, want) for want in each.add_to(program, mode)]
+        if mode.float_type == "f32" or each.is_float():
+            expected += [(each, want) for want in each.add_to(program, mode)]
     if not expected:
         return
-    text = transform(program.text(), *mode.passes)
-    results = run(text, program.inputs, *mode.flags, isa=mode.isa)
+    text = transform(program.text(), *mode.passes) if mode.passes else program.text()
+    results = run(text, program.inputs, *mode.flags, environment=mode.environment)
     for (each, want), got, value in zip(expected, results, program.outputs, strict=True):
-        if fault := difference(got, want, value.element, each.tolerance):
+        if fault := difference(got, want, value.element, tolerance_of(each, mode)):
             yield f"{each.op} {each.attrs} -> {value.type} [{mode.name}]: {fault}"
 
 
@@ -155,10 +180,7 @@ def main(module):
     if module != "__main__":
         return
     assert CASES
-    faults = [
-        fault
-        for mode in MODES
-        for fault in faults_in(mode, [c for c in CASES if mode.float_type == "f32" or c.is_float()])
-    ]
+    modes = [*MODES, *CUDA_MODES, declining("fused"), declining("all")]
+    faults = [fault for mode in modes for fault in faults_in(mode, CASES)]
     print(*faults, sep="\n")
     sys.exit(1 if faults else 0)

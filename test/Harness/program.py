@@ -125,10 +125,10 @@ class Program:
         )
 
 
-def call(command, text, isa=""):
-    environment = {**os.environ, "PIRC_MAX_ISA": isa}
+def call(command, text, environment=()):
+    variables = {**os.environ, **dict(environment)}
     done = subprocess.run(
-        command, input=text, capture_output=True, text=True, env=environment, check=False
+        command, input=text, capture_output=True, text=True, env=variables, check=False
     )
     assert done.returncode == 0, f"{command[0]} gave {done.returncode}: {done.stderr[-2000:]}"
     return done.stdout
@@ -138,13 +138,13 @@ def transform(text, *flags):
     return call(["pirc-opt", "-", *flags], text)
 
 
-def run(text, inputs, *flags, isa=""):
+def run(text, inputs, *flags, environment=()):
     """Returns the outputs, in order."""
     with tempfile.TemporaryDirectory() as folder:
         for name, array in inputs.items():
             np.save(f"{folder}/{name}.npy", array)
         given = [f"--input={name}={folder}/{name}.npy" for name in inputs]
-        call(["pirc-run", "-", f"--output-dir={folder}/out", *given, *flags], text, isa)
+        call(["pirc-run", "-", f"--output-dir={folder}/out", *given, *flags], text, environment)
         count = len(list(Path(folder, "out").iterdir()))
         return [np.load(f"{folder}/out/fetch_name_{i}.npy") for i in range(count)]
 

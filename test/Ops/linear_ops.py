@@ -51,4 +51,12 @@ for flag in (False, True):
         lambda x, w, b, flag=flag: x @ swapped(w, flag) + b,
         transpose_weight=flag,
     )
+for batch, queries, keys, depth in ((2, 5, 7, 8), (1, 64, 64, 64), (2, 3, 1, 5)):
+    case(
+        "fused_attention",
+        [randn(batch, 3, count, depth) for count in (queries, keys, keys)],
+        lambda q, k, v: reference.softmax(q @ swapped(k, True) / 4, -1) @ v,
+        scale=0.25,
+    )
+
 main(__name__)

@@ -68,6 +68,7 @@ statuses = []
 for folder in sorted(Path(sys.argv[1]).iterdir()) * 4:
     flags = [f"--input={file.stem}={file}" for file in folder.glob("inputs/*.npy")]
     flags += [f"--weights={file}" for file in folder.glob("*.pdiparams")]
+    flags += ["--memory-limit=500", "--timeout=5"]
     statuses.append(
         exit_status(["pirc-run", "-", *flags], damage_json((folder / "inference.json").read_text()))
     )

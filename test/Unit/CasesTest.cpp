@@ -45,13 +45,17 @@ struct Settings {
   std::string precision = "f32", error;
 };
 
-class Case : public testing::TestWithParam<std::tuple<fs::path, int>> {};
+class Case
+    : public testing::TestWithParam<std::tuple<fs::path, int, std::string>> {};
 } // namespace
 
 TEST_P(Case, IsRightInOneSession) {
-  auto [folder, level] = GetParam();
+  auto [folder, level, device] = GetParam();
   Settings settings(folder / "case.json");
-  Options options{.precision = settings.precision, .optLevel = level};
+  Options options{.device = device,
+                  .precision = settings.precision,
+                  .optLevel = level,
+                  .allowCpuFallback = false};
   if (!settings.error.empty()) {
     try {
       Model::load(folder, options);
@@ -94,10 +98,12 @@ TEST_P(Case, IsRightInOneSession) {
 
 INSTANTIATE_TEST_SUITE_P(Exported, Case,
                          testing::Combine(testing::ValuesIn(allCases()),
-                                          testing::Values(0, 2)),
+                                          testing::Values(0, 2),
+                                          testing::Values("cpu", "cuda")),
                          [](const auto &info) {
                            std::string name =
                                std::get<0>(info.param).filename();
                            std::ranges::replace(name, '-', '_');
-                           return message(name, "_O", std::get<1>(info.param));
+                           return message(name, "_O", std::get<1>(info.param),
+                                          "_", std::get<2>(info.param));
                          });

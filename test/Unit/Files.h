@@ -12,7 +12,9 @@
 
 namespace pirc::test {
 
-inline const std::filesystem::path kRoot = PIRC_ROOT;
+/// The variable is for a copy of the tests on another machine.
+inline const std::filesystem::path kRoot =
+    std::getenv("PIRC_ROOT") ? std::getenv("PIRC_ROOT") : PIRC_ROOT;
 inline const std::filesystem::path kExample = kRoot / "docs/examples/shapes";
 
 inline Tensor readNpy(const std::filesystem::path &path) {
@@ -28,6 +30,19 @@ inline Model compile(std::string_view text, const Options &options = {}) {
   std::shared_ptr<void> remover(nullptr,
                                 [&](void *) { std::filesystem::remove(path); });
   return Model::load(path, options);
+}
+
+template <class Work>
+testing::AssertionResult failsWith(Work work, std::string_view cause) {
+  try {
+    work();
+  } catch (const Error &error) {
+    return testing::AssertionResult(
+               std::string_view(error.what()).find(cause) !=
+               std::string_view::npos)
+           << error.what();
+  }
+  return testing::AssertionFailure() << "nothing was thrown";
 }
 
 /// Compares with an error of at most `tolerance` times the largest finite

@@ -29,7 +29,21 @@ struct Flags {
   cl::opt<std::string> weights{
       "weights", cl::value_desc("FILE.pdiparams"), own,
       cl::desc("The weights, if they are not beside the program")};
-  cl::opt<std::string> device{"device", cl::init("cpu"), cl::desc("cpu"), own};
+  cl::opt<std::string> device{"device", cl::init("cpu"),
+                              cl::desc("cpu, cuda or cuda:N"), own};
+  cl::opt<bool> tf32{"tf32", own,
+                     cl::desc("On a GPU, let f32 products use TF32")};
+  cl::opt<bool> tune{
+      "tune", own,
+      cl::desc("On a GPU, time the libraries' algorithms for each shape")};
+  cl::opt<bool> cpuFallback{
+      "cpu-fallback", cl::init(true), own,
+      cl::desc("Run an op that has no GPU kernel on the CPU")};
+  cl::opt<unsigned> memoryLimit{
+      "memory-limit", cl::value_desc("MB"), own,
+      cl::desc("The most memory that a run may take, weights aside")};
+  cl::opt<double> timeout{"timeout", cl::value_desc("SECONDS"), own,
+                          cl::desc("Stop a run that takes longer")};
   cl::opt<int> threads{"threads", cl::value_desc("N"), own,
                        cl::desc("By default, one per usable core")};
   cl::opt<std::string> precision{"precision", cl::init("f32"),
@@ -48,6 +62,9 @@ struct Flags {
       cl::desc("For --verify: a value's error, as a share of its norm")};
   cl::opt<int> benchmark{"benchmark", cl::value_desc("N"), own,
                          cl::desc("Time N runs after warm-up")};
+  cl::opt<bool> resident{
+      "resident", own,
+      cl::desc("For --benchmark on a GPU: keep inputs and outputs there")};
   cl::opt<bool> profile{"profile", own,
                         cl::desc("Show time, GFLOP/s and kernel for each op")};
   cl::opt<bool> remarks{"remarks", own,
@@ -63,6 +80,10 @@ static Options optionsFrom(const Flags &flags) {
                   flags.optLevel, flags.weights,   print};
   if (flags.remarks)
     options.onRemark = print;
+  options.memoryLimit = size_t{flags.memoryLimit} << 20;
+  options.allowTf32 = flags.tf32;
+  options.tune = flags.tune;
+  options.allowCpuFallback = flags.cpuFallback;
   return options;
 }
 
@@ -74,14 +95,19 @@ static double toleranceFrom(const Flags &flags) {
                                     : 1e-3;
 }
 
-static std::vector<double> timeRuns(Session &session, const Inputs &inputs,
-                                    int runs) {
+static std::vector<double> timeRuns(Session &session,
+                                    std::map<std::string, Tensor> tensors,
+                                    int runs, bool isResident) {
+  if (isResident)
+    for (auto &[name, tensor] : tensors)
+      tensor = session.toDevice(tensor);
+  Inputs inputs(tensors.begin(), tensors.end());
   using Clock = std::chrono::steady_clock;
   constexpr int kWarmUpRuns = 2;
   std::vector<double> milliseconds;
   for (int run = -kWarmUpRuns; run < runs; ++run) {
     Clock::time_point start = Clock::now();
-    session.run(inputs);
+    session.run(inputs, {.keepOutputsOnDevice = isResident});
     if (run >= 0)
       milliseconds.push_back(
           std::chrono::duration<double, std::milli>(Clock::now() - start)
@@ -105,7 +131,8 @@ static void runModel(const Flags &flags, Report &report) {
   Inputs inputs(tensors.begin(), tensors.end());
 
   Session session = model.session();
-  std::vector<Tensor> outputs = session.run(inputs);
+  std::vector<Tensor> outputs =
+      session.run(inputs, {.timeoutSeconds = flags.timeout});
   report.addOutputs(model.outputs(), outputs);
   if (pair) {
     internal::Verification verification =
@@ -114,7 +141,8 @@ static void runModel(const Flags &flags, Report &report) {
     report.addVerification(verification, toleranceFrom(flags));
   }
   if (flags.benchmark > 0)
-    report.addBenchmark(timeRuns(session, inputs, flags.benchmark));
+    report.addBenchmark(
+        timeRuns(session, tensors, flags.benchmark, flags.resident));
   constexpr int kProfiledRuns = 5;
   if (flags.profile)
     report.addProfile(internal::profile(session, inputs,

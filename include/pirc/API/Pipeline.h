@@ -13,6 +13,10 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
                                 llvm::cl::init("f32")};
   Option<int> optLevel{*this, "opt-level", llvm::cl::desc("0 or 2"),
                        llvm::cl::init(2)};
+  Option<bool> cpuFallback{
+      *this, "cpu-fallback",
+      llvm::cl::desc("Run an op that has no GPU kernel on the CPU"),
+      llvm::cl::init(true)};
 };
 
 /// Adds all that is done to a program before it runs to a module's pass

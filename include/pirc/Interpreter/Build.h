@@ -11,6 +11,7 @@ namespace pirc::interp {
 /// longer needed. Reports errors as diagnostics.
 std::optional<Executable> buildExecutable(mlir::func::FuncOp program,
                                           ThreadPool &threads,
+                                          gpu::Device *device,
                                           bool consumesWeights);
 
 } // namespace pirc::interp

@@ -14,6 +14,7 @@ struct ValueInfo {
   /// What is known before the run; `DType::None` for an absent result.
   TensorView type;
   bool isConstant = false;
+  Place place = Place::Cpu;
   /// Has no data if every kernel that reads it has packed it.
   Tensor constant;
   /// The position of the last instruction or stage that names the value.
@@ -25,7 +26,8 @@ struct Instruction {
             std::span<TensorView> resultViews, KernelContext *context) const {
     return {schema, attrs, groupSizes, operandViews, resultViews, context};
   }
-  /// Throws `error` again, with the op's name and location before it.
+  /// Throws `error` again, with the op's name and location before it; or those
+  /// of an earlier op, if the GPU has only now reported its fault.
   [[noreturn]] void blame(const std::exception &error) const;
 
   const OpSchema *schema;
@@ -33,7 +35,10 @@ struct Instruction {
   std::vector<int32_t> groupSizes;
   std::vector<ValueId> operands, results;
   std::vector<AliasPair> inplace;
+  /// A copy between places counts as the GPU's.
   Backend backend;
+  /// Whether the same launches, on the same memory, would do again.
+  bool isReplayable = false;
   std::unique_ptr<Kernel> kernel;
   /// Whether it is shape arithmetic, which runs once, while planning.
   bool runsInPlan = false;

@@ -1,8 +1,8 @@
 #ifndef PIRC_INTERPRETER_INTERPRETER_H
 #define PIRC_INTERPRETER_INTERPRETER_H
 
-#include "pirc/Interpreter/BufferPool.h"
 #include "pirc/Interpreter/Plan.h"
+#include "pirc/Model.h"
 
 #include <functional>
 #include <list>
@@ -16,11 +16,19 @@ public:
   /// How many plans each segment keeps; the least recently used one goes first.
   static constexpr size_t kMaxPlans = 16;
 
-  Interpreter(const Executable &executable, ThreadPool &threads);
+  /// `device` is null for a program that was lowered for the CPU.
+  Interpreter(const Executable &executable, ThreadPool &threads,
+              gpu::Device *device = nullptr, size_t memoryLimit = 0);
 
   /// The inputs must have been checked. They are not written, and the outputs
   /// share memory with nothing. If it throws, the state is as it was.
-  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs);
+  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
+           const RunOptions &options = {});
+
+  /// A copy in host memory, of a tensor that is where its `place` says.
+  Tensor fetch(const TensorView &tensor) const;
+  /// A copy in the GPU's memory, of a tensor on the host.
+  Tensor upload(const TensorView &tensor) const;
   size_t planCount() const;
 
   std::map<std::string, Tensor> state;
@@ -33,19 +41,23 @@ private:
   void runStage(const ControlFlow &flow);
   Plan &planFor(const Segment &segment);
   void bindBuffers(const Plan &plan);
+  void runSteps(Plan &plan, size_t first, size_t end);
   void runStep(Plan::Step &step);
   void launch(const Instruction &instruction, const Call &call);
   /// Runs a block, and leaves what it yields in `passed`.
   void runAndYield(const Block &block);
   void assignPassed(std::span<const ValueId> targets, size_t skipped = 0);
-  Tensor detach(Tensor tensor);
+  Tensor copyTo(Place place, const TensorView &tensor);
+  void runMain(std::span<const TensorView> inputs, size_t outputCount,
+               bool keepsOnDevice);
+  void recover();
   void release(std::span<const ValueId> ids);
 
   const Executable &executable;
-  KernelContext context;
-  BufferPool pool;
-  std::shared_ptr<void> arena;
-  size_t arenaBytes = 0;
+  std::unique_ptr<gpu::Stream> stream;
+  Watch watch;
+  ByPlace<KernelContext> contexts;
+  ByPlace<Heap::Block> arenas;
   /// By segment, the most recently used first.
   std::vector<std::list<Plan>> plans;
   /// By value: the constants, and what passes between stages.

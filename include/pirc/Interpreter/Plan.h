@@ -5,6 +5,15 @@
 
 namespace pirc::interp {
 
+template <class T>
+struct ByPlace {
+  T &operator[](Place place) { return place == Place::Cpu ? cpu : gpu; }
+  const T &operator[](Place place) const {
+    return place == Place::Cpu ? cpu : gpu;
+  }
+  T cpu, gpu;
+};
+
 /// All that follows from the shapes of a segment's inputs: every other shape,
 /// where each tensor lives, and what kernels have worked out.
 struct Plan {
@@ -24,6 +33,7 @@ struct Plan {
     };
 
     Kind kind;
+    Place place = Place::Cpu;
     size_t bytes = 0, offset = 0;
     ValueId source = 0;
     Tensor fixed;
@@ -39,6 +49,14 @@ struct Plan {
     bool hasDeferredChecks = false;
   };
 
+  /// GPU steps that touch only memory which stays where it is.
+  struct Replay {
+    size_t first, end;
+    bool wasRecorded = false;
+    /// Null if the steps turned out to need the host.
+    std::unique_ptr<gpu::Graph> graph;
+  };
+
   struct Output {
     ValueId id;
     TensorView type;
@@ -49,12 +67,15 @@ struct Plan {
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   std::vector<Output> outputs;
-  size_t arenaBytes = 0;
+  std::vector<Replay> replays;
+  /// That of the GPU's memory when the plan last ran to its end.
+  uint64_t generation = 0;
+  ByPlace<size_t> arenaBytes{};
 };
 
 /// `slots` holds the segment's inputs, by their ids.
 Plan makePlan(const Executable &executable, const Segment &segment,
-              std::span<const Tensor> slots, KernelContext &context);
+              std::span<const Tensor> slots, ByPlace<KernelContext> &contexts);
 
 /// Applies the instruction's rule to `views`, its operands and then its
 /// results, and checks the results against the types that the program was

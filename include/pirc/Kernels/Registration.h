@@ -12,8 +12,13 @@ namespace pirc {
 void addPortableKernels(KernelRegistry &registry);
 void addOneDnnKernels(KernelRegistry &registry);
 void addSimdKernels(KernelRegistry &registry);
-/// Comes after `addPortableKernels`, whose signatures the GPU's follow.
-void declareCudaKernels(KernelRegistry &registry);
+/// Comes after `addPortableKernels`, whose kernels it puts on the GPU too.
+void addCudaKernels(KernelRegistry &registry);
+/// Puts one op's portable kernels on the GPU.
+void addGpuTwins(KernelRegistry &registry, const OpSchema &op);
+
+/// The kernel bodies and what they need, as NVRTC compiles them.
+std::string_view sharedKernelSource();
 
 /// All of the above.
 const KernelRegistry &builtinKernels();

@@ -3,20 +3,80 @@
 #ifndef PIRC_KERNELS_WALK_H
 #define PIRC_KERNELS_WALK_H
 
+#include "pirc/Kernels/Launch.h"
 #include "pirc/Meta/Rules.h"
-#include "pirc/Runtime/Kernel.h"
 
 namespace pirc {
+
+// Shared with the GPU {
+/// The most inputs of one elementwise loop.
+inline constexpr int kMaxMapInputs = 7;
+
+/// The tensors of an elementwise loop on the GPU; the result is the first.
+struct MapLayout {
+  void *data[kMaxMapInputs + 1];
+  int64_t shape[kMaxRank], strides[kMaxMapInputs + 1][kMaxRank];
+};
+
+/// Takes a row-major position in some shape to an offset in a tensor.
+struct Addressing {
+  /// Merges the axes that it can, and keeps at least one.
+  static Addressing of(const Dims &shape, const Dims &strides);
+
+  int64_t operator()(int64_t index) const {
+    int64_t offset = 0;
+    for (int64_t axis = shape.size() - 1; axis > 0 && index != 0; --axis) {
+      offset += index % shape[axis] * strides[axis];
+      index /= shape[axis];
+    }
+    return offset + index * strides[0];
+  }
+
+  Dims shape, strides;
+  int64_t count;
+};
+
+/// The elements that a reduction folds into each of its results.
+struct Reduction {
+  /// `axes` has one bit per reduced axis.
+  static Reduction over(const Dims &shape, unsigned axes);
+
+  /// Calls `visit(offset, element)` for the team's share of one result.
+  template <class T, class Visit>
+  void forElements(const T *x, int64_t result, Team team, Visit visit) const {
+    int64_t run = reduced.shape.back(), step = reduced.strides.back();
+    for (int64_t first = 0, base = kept(result); first < reduced.count;
+         first += run) {
+      int64_t start = base + reduced(first);
+      team.forElements(x + start, run, step, [&](int64_t i, auto element) {
+        visit(start + i * step, element);
+      });
+    }
+  }
+
+  Addressing kept, reduced;
+};
+// } Shared with the GPU
+
+inline Lines linesOf(const Reduction &reduction) {
+  return {reduction.kept.count, reduction.reduced.count,
+          reduction.reduced.strides.back()};
+}
+inline Lines linesOf(const AxisSplit &split) {
+  return {split.lines(), split.size, split.inner};
+}
 
 /// Visits an index space in row-major order, tracking an offset into each of a
 /// few tensors. Axes that are contiguous in all of them are merged, so that the
 /// innermost runs are as long as they can be.
 class Walk {
 public:
-  static constexpr size_t kMaxTensors = 4;
+  static constexpr size_t kMaxTensors = kMaxMapInputs + 1;
   using Offsets = std::array<int64_t, kMaxTensors>;
 
-  Walk(const Dims &space, std::initializer_list<Dims> tensorStrides);
+  Walk(const Dims &space, std::span<const Dims> tensorStrides);
+  Walk(const Dims &space, std::initializer_list<Dims> tensorStrides)
+      : Walk(space, std::span(tensorStrides.begin(), tensorStrides.size())) {}
 
   int64_t size() const { return count; }
   /// How far a tensor's offset moves from one element of a run to the next.
@@ -52,31 +112,46 @@ struct Strided {
 /// Serves transpose, slice, concat, expand and their like.
 void copyStrided(const OpView &op, const Dims &shape, DType dtype,
                  const Strided &from, const Strided &to);
-/// Does nothing if the two share their memory.
+/// Converts, if the dtypes differ. Does nothing if the two share their memory.
 void copyElements(const OpView &op, const TensorView &from,
                   const TensorView &to);
+/// Sets every element to `value`, which is on the host.
+void fill(const OpView &op, const TensorView &out, const TensorView &value);
+void fill(const OpView &op, const TensorView &out, double value);
 
-/// Calls `body(i)` for each i in [0, count), in any order. `cost` estimates the
-/// cycles of one call.
-template <class Body>
-void forEach(const OpView &op, int64_t count, int64_t cost, Body body) {
-  op.call.context->threads.forRanges(count, cost,
-                                     [&](int64_t begin, int64_t end) {
-                                       for (int64_t i = begin; i < end; ++i)
-                                         body(i);
-                                     });
-}
+/// A function of elements, as the GPU knows it.
+struct MapFunction {
+  template <class Function>
+  static MapFunction of(const Function &function) {
+    return {typeName<Function>(), &function, sizeof function};
+  }
 
-/// An operand of `mapElements`, with its element type.
+  std::string_view type;
+  const void *object;
+  size_t size;
+};
+
+/// out = function(inputs...) on the GPU, with broadcasting and with 16-byte
+/// accesses where it can. The function sees 16-bit floats as f32.
+void launchMap(const OpView &op, const TensorView &out, MapFunction function,
+               std::span<const TensorView> inputs);
+/// The same for one input, without broadcasting or a function.
+void launchCopy(const OpView &op, const Dims &shape, DType dtype,
+                const Strided &from, const Strided &to);
+
+/// An operand of `mapElements`, with the type in which it is computed.
 template <class T>
 struct In {
   const TensorView &tensor;
 };
 
-/// out = function(inputs...), with broadcasting.
+/// out = function(inputs...), with broadcasting. `function` is a body.
 template <class Function, class... Ts>
 void mapElements(const OpView &op, const TensorView &out, Function function,
                  In<Ts>... inputs) {
+  if (streamOf(op))
+    return launchMap(op, out, MapFunction::of(function),
+                     std::array<TensorView, sizeof...(Ts)>{inputs.tensor...});
   using Result = std::invoke_result_t<Function, Ts...>;
   Walk walk(out.shape, {broadcastStrides(inputs.tensor.shape, out.shape)...,
                         rowMajorStrides(out.shape)});
@@ -91,35 +166,10 @@ void mapElements(const OpView &op, const TensorView &out, Function function,
     };
   };
   auto run = runOver(std::index_sequence_for<Ts...>());
-  op.call.context->threads.forRanges(
-      walk.size(), /*cost=*/2,
-      [&](int64_t begin, int64_t end) { walk.forRuns(begin, end, run); });
+  forHostRanges(op, walk.size(), /*cost=*/2, [&](int64_t begin, int64_t end) {
+    walk.forRuns(begin, end, run);
+  });
 }
-
-/// The elements that a reduction folds into each of its results.
-class Reduction {
-public:
-  /// `axes` has one bit per reduced axis.
-  Reduction(const Dims &shape, unsigned axes)
-      : kept(over(shape, ~axes)), reduced(over(shape, axes)) {}
-
-  int64_t results() const { return kept.size(); }
-  int64_t length() const { return reduced.size(); }
-  /// Calls `body(offset)` for the elements of one result, in order.
-  template <class Body>
-  void forElements(int64_t result, Body body) const {
-    int64_t base = kept.offsetsAt(result)[0], step = reduced.step(0);
-    reduced.forRuns(0, length(), [&](const Walk::Offsets &at, int64_t count) {
-      for (int64_t i = 0; i < count; ++i)
-        body(base + at[0] + i * step);
-    });
-  }
-
-private:
-  static Walk over(const Dims &shape, unsigned axes);
-
-  Walk kept, reduced;
-};
 
 } // namespace pirc
 

@@ -43,6 +43,8 @@ struct Call {
 
   /// The schema's entry for `operands[index]`.
   const OperandSpec &specOf(size_t index) const;
+  /// An attribute as a number; 0 if there is none, or it is of another kind.
+  double numberAttr(size_t index) const;
   /// The dtype that kernels are keyed by.
   DType keyType() const;
 };

@@ -10,6 +10,7 @@
 
 namespace pirc {
 
+// Shared with the GPU {
 struct Activation {
   enum Kind : uint8_t {
     Identity,
@@ -70,6 +71,18 @@ struct Activation {
   double alpha = 0, beta = 0;
 };
 
+/// The part of an epilogue that follows its additions.
+struct Finish {
+  template <class T>
+  T operator()(T sum) const {
+    return activation(sum) * T(scale) + T(shift);
+  }
+
+  Activation activation;
+  double scale = 1, shift = 0;
+};
+// } Shared with the GPU
+
 /// activation(sum + bias + residual) * scale + shift.
 struct Epilogue {
   /// An op that is not fused has the epilogue that does nothing.
@@ -90,6 +103,11 @@ struct Epilogue {
     return residual && residual->shape != sums;
   }
   bool hasAffine() const { return scale != 1 || shift != 0; }
+  bool isEmpty() const {
+    return !bias && !residual && activation.kind == Activation::Identity &&
+           !hasAffine();
+  }
+  Finish finish() const { return {activation, scale, shift}; }
 
   /// One value per output channel.
   const TensorView *bias = nullptr;

@@ -11,6 +11,7 @@ bool usesGivenStatistics(const Op &op) {
   return (op.isTest && !op.trainableStatistics) || op.useGlobalStats;
 }
 
+// Shared with the GPU {
 /// A normalisation's input, seen as rows that each have their own statistics.
 struct NormRows {
   static NormRows ofLayer(const TensorView &x, int64_t beginAxis);
@@ -26,6 +27,7 @@ struct NormRows {
   int64_t rows, columns, parameters;
   bool perColumn;
 };
+// } Shared with the GPU
 
 /// The shape of a loss over the classes on `axis`; checks the labels.
 Dims lossShape(const TensorView &input, const TensorView &label, bool softLabel,

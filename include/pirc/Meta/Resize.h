@@ -5,6 +5,7 @@
 
 namespace pirc {
 
+// Shared with the GPU {
 /// How an interpolation maps one axis. Positions are computed in f32, as
 /// Paddle's are: a more exact product would pick other pixels.
 struct ResizeAxis {
@@ -30,6 +31,7 @@ struct ResizeAxis {
   float ratio = 0;
   bool alignCorners = false, halfPixel = false;
 };
+// } Shared with the GPU
 
 /// An interpolation, with its tensors seen as [outer, d, h, w, inner].
 struct ResizeGeometry {

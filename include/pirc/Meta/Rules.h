@@ -61,6 +61,7 @@ Dims permute(const Dims &dims, Ints permutation);
 /// Also checks that `permutation` is one, of `rank` axes.
 Dims inversePermutation(Ints permutation, int64_t rank);
 
+// Shared with the GPU {
 /// A tensor seen as [outer, size, inner] around one axis.
 struct AxisSplit {
   AxisSplit(const Dims &shape, int64_t axis);
@@ -74,6 +75,7 @@ struct AxisSplit {
 
   int64_t outer = 1, size = 1, inner = 1;
 };
+// } Shared with the GPU
 
 /// Which axes a reduction runs over, one bit each. No axes means all.
 unsigned reducedAxes(Ints axes, int64_t rank);

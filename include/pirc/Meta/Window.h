@@ -11,6 +11,7 @@ namespace ops {
 struct Pool2d;
 } // namespace ops
 
+// Shared with the GPU {
 /// A window that slides along one axis.
 struct Window {
   int64_t in, out = kDynamic, size, stride = 1, dilation = 1;
@@ -36,6 +37,7 @@ struct ImageLayout {
   bool channelsLast = false;
   int64_t batch = 0;
 };
+// } Shared with the GPU
 
 struct ConvAttrs {
   template <class Op>
@@ -80,6 +82,7 @@ private:
                     const ConvAttrs &attrs);
 };
 
+// Shared with the GPU {
 struct PoolGeometry : ImageLayout {
   /// The inputs that one output covers along an axis.
   struct Span {
@@ -110,6 +113,7 @@ struct PoolGeometry : ImageLayout {
   bool adaptive = false, exclusive = false, isMax = false;
   Window h{}, w{};
 };
+// } Shared with the GPU
 
 } // namespace pirc
 

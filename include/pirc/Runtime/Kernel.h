@@ -2,7 +2,9 @@
 #define PIRC_RUNTIME_KERNEL_H
 
 #include "pirc/Meta/Call.h"
+#include "pirc/Runtime/BufferPool.h"
 #include "pirc/Runtime/ThreadPool.h"
+#include "pirc/Runtime/Watch.h"
 
 #include <memory>
 
@@ -13,10 +15,20 @@ struct KernelPlan {
   virtual ~KernelPlan() = default;
 };
 
-/// What a session lends to the kernel that is running.
+/// What a session lends to the kernel that is running. There is one per place.
 class KernelContext {
 public:
-  explicit KernelContext(ThreadPool &threads) : threads(threads) {}
+  explicit KernelContext(ThreadPool &threads, gpu::Stream *stream = nullptr,
+                         size_t memoryLimit = Heap::defaultLimit(),
+                         Watch *watch = nullptr)
+      : threads(threads), stream(stream), heap(stream, memoryLimit), pool(heap),
+        watch(watch) {}
+
+  /// For long kernels: throws if the run must stop.
+  void checkWatch() const {
+    if (watch)
+      watch->check();
+  }
 
   /// Memory that lasts until the kernel returns. Each call adds to it.
   template <class T>
@@ -39,6 +51,12 @@ public:
   void trim();
 
   ThreadPool &threads;
+  /// Null on the host.
+  gpu::Stream *const stream;
+  Heap heap;
+  BufferPool pool;
+  /// Changes when memory moves that recorded work may refer to.
+  uint64_t generation = 1;
   const KernelPlan *plan = nullptr;
   /// What `allocate` has made, for the caller to take.
   std::vector<Tensor> allocated;
@@ -47,9 +65,10 @@ private:
   void *scratchBytes(size_t size);
   void grow();
 
-  std::shared_ptr<void> block;
-  std::vector<std::shared_ptr<void>> overflow;
-  size_t capacity = 0, used = 0;
+  Watch *watch;
+  Heap::Block block;
+  std::vector<Heap::Block> overflow;
+  size_t used = 0;
   uint64_t seeds = 0;
 };
 

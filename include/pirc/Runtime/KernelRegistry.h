@@ -7,9 +7,6 @@
 
 namespace pirc {
 
-/// Where a tensor's memory is.
-enum class Place : uint8_t { Cpu, Gpu };
-
 /// Who implements a kernel. On each device, selection prefers the later ones.
 enum class Backend : uint8_t { Cpu, OneDnn, Simd, Gpu, Cub, Cublas, Cudnn };
 
@@ -26,14 +23,14 @@ constexpr Place placeOf(Backend backend) {
 /// `Any` if the op has no `data_format`.
 Layout layoutOf(const Call &call);
 
-/// What a kernel supports. Declarations are always linked, so that a program
-/// can be lowered for a device whose code is absent.
+/// What a kernel supports. GPU kernels are always linked, so that a program can
+/// be lowered for a device that is absent.
 struct KernelDef {
   const OpSchema *op;
   Backend backend;
   DTypeSet dtypes;
-  /// Null where the backend is only declared. In `call`, sizes may be unknown,
-  /// and constants have their data.
+  /// In `call`, sizes may be unknown, and constants have their data, on the
+  /// host.
   std::unique_ptr<Kernel> (*create)(const Call &call) = nullptr;
   Layout layout = Layout::Any;
   /// Why the kernel cannot serve a call, or null if it can.

@@ -11,6 +11,7 @@
 
 namespace pirc {
 
+// Shared with the GPU {
 /// A size that is not known until the program runs.
 inline constexpr int64_t kDynamic = -1;
 /// The highest rank, as in Paddle.
@@ -62,6 +63,7 @@ private:
   std::array<int64_t, kMaxRank> values{};
   int64_t count = 0;
 };
+// } Shared with the GPU
 
 } // namespace pirc
 

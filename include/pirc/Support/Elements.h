@@ -12,6 +12,7 @@
 
 namespace pirc {
 
+// Shared with the GPU {
 /// Narrows so that a second rounding, to fewer bits, is still correct.
 inline float roundToOdd(double value) {
   auto rounded = static_cast<float>(value);
@@ -25,6 +26,9 @@ inline float roundToOdd(double value) {
 struct Float16 {
   Float16() = default;
   explicit Float16(float value) {
+#ifdef __CUDA_ARCH__
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
     auto wide = std::bit_cast<uint32_t>(value);
     uint32_t magnitude = wide & 0x7fffffff;
     if (magnitude >= 0x47800000) // At least 2^16, or NaN.
@@ -35,13 +39,20 @@ struct Float16 {
       magnitude =
           (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
     bits = static_cast<uint16_t>((wide >> 16 & 0x8000) | magnitude);
+#endif
   }
   explicit operator float() const {
+#ifdef __CUDA_ARCH__
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
     uint32_t magnitude = (bits & 0x7fffU) << 13;
     float value = magnitude >= 0x0f800000
                       ? std::bit_cast<float>(magnitude | 0x7f800000)
                       : std::bit_cast<float>(magnitude) * 0x1p112F;
     return bits & 0x8000 ? -value : value;
+#endif
   }
   uint16_t bits;
 };
@@ -123,6 +134,15 @@ To convert(From value) {
   }
 }
 
+/// The type in which a stored T is computed.
+template <class T>
+using Wide = std::conditional_t<kIsHalf<T>, float, T>;
+
+template <class T>
+Wide<T> widen(T value) {
+  return convert<Wide<T>>(value);
+}
+
 /// Calls `visitor.operator()<T>()` with the C++ type of a real dtype.
 template <class Visitor>
 auto visitReal(DType dtype, Visitor &&visitor) {
@@ -151,6 +171,7 @@ auto visitReal(DType dtype, Visitor &&visitor) {
     fail("the dtype ", dtype, " is not supported here");
   }
 }
+// } Shared with the GPU
 
 /// Element access for any real dtype, for where speed does not matter.
 double loadFloat(const TensorView &tensor, int64_t index = 0);

@@ -8,12 +8,17 @@
 
 namespace pirc {
 
+// Shared with the GPU {
+/// Where a tensor's memory is: on the host, or on the model's GPU.
+enum class Place : uint8_t { Cpu, Gpu };
+
 /// A dense row-major tensor in memory that someone else owns. Before a program
 /// runs, sizes may be `kDynamic` and `data` may be null.
 struct TensorView {
   DType dtype = DType::None;
   Dims shape;
   void *data = nullptr;
+  Place place = Place::Cpu;
 
   int64_t rank() const { return shape.size(); }
   int64_t numElements() const { return shape.product(); }
@@ -23,6 +28,7 @@ struct TensorView {
     return static_cast<T *>(data);
   }
 };
+// } Shared with the GPU
 
 /// A view that keeps its memory alive. Copies share that memory.
 struct PIRC_API Tensor : TensorView {

@@ -8,6 +8,7 @@
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
 #include "pirc/Interpreter/Build.h"
+#include "pirc/Kernels/Registration.h"
 #include "pirc/Paddle/Import.h"
 #include "llvm/ADT/StringSet.h"
 
@@ -100,18 +101,29 @@ static void checkOptions(const Options &options) {
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the number of threads is from 1 to ", kMaxThreads, ", not ",
           options.threads);
-  require(StringRef(options.device).split(':').first != "cuda",
-          "the device 'cuda' cannot be used: this pirc has no CUDA backend");
-  require(options.device == "cpu", "the device is cpu or cuda, not '",
-          options.device, "'");
+}
+
+/// Null for the CPU.
+static std::unique_ptr<gpu::Device> openDevice(const Options &options) {
+  StringRef rest = options.device;
+  if (rest == "cpu")
+    return nullptr;
+  uint16_t index = 0;
+  require(rest == "cuda" ||
+              (rest.consume_front("cuda:") && !rest.getAsInteger(10, index)),
+          "the device is cpu, cuda or cuda:N, not '", options.device, "'");
+  return gpu::Device::open(
+      {index, options.allowTf32, options.tune, sharedKernelSource()});
 }
 
 Model Loader::compile(ModuleOp module, const Options &options,
                       bool consumesWeights) {
   checkOptions(options);
   func::FuncOp program = programOf(module);
+  std::unique_ptr<gpu::Device> gpu = openDevice(options);
   PipelineOptions pipeline;
-  pipeline.device = options.device;
+  pipeline.device = gpu ? "cuda" : "cpu";
+  pipeline.cpuFallback = options.allowCpuFallback;
   pipeline.precision = options.precision;
   pipeline.optLevel = options.optLevel;
   PassManager manager(&context);
@@ -124,18 +136,20 @@ Model Loader::compile(ModuleOp module, const Options &options,
 
   auto state = std::make_shared<ModelState>(
       options.threads ? options.threads : ThreadPool::availableCores());
+  state->device = std::move(gpu);
+  state->memoryLimit = options.memoryLimit;
   state->fileName =
       source->getMemoryBuffer(source->getMainFileID())->getBufferIdentifier();
   state->inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
   if (auto device = program->getAttrOfType<StringAttr>(pd::kDeviceAttr))
-    require(device == options.device && options.precision == "f32",
+    require(device == pipeline.device.getValue() && options.precision == "f32",
             state->fileName, ": the program is already lowered for ",
             device.strref(), ", so its device and precision cannot change");
   else
     check(succeeded(manager.run(module)));
   state->outputs = specsOf(program, program.getResultTypes(), pd::outputName);
-  std::optional<interp::Executable> executable =
-      interp::buildExecutable(program, state->threads, consumesWeights);
+  std::optional<interp::Executable> executable = interp::buildExecutable(
+      program, state->threads, state->device.get(), consumesWeights);
   if (!executable)
     fail(errors);
   state->executable = std::move(*executable);

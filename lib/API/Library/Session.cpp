@@ -7,8 +7,7 @@ const std::vector<TensorSpec> &Model::inputs() const { return impl->inputs; }
 const std::vector<TensorSpec> &Model::outputs() const { return impl->outputs; }
 
 Session Model::session() const {
-  return Session(std::make_unique<internal::SessionState>(
-      impl, interp::Interpreter(impl->executable, impl->threads)));
+  return Session(std::make_unique<internal::SessionState>(impl));
 }
 
 Session::Session(std::unique_ptr<internal::SessionState> impl)
@@ -42,6 +41,8 @@ static void checkInput(const ModelState &model, const TensorSpec &spec,
     if (given.shape[axis] < 0 ||
         (spec.shape[axis] != kDynamic && spec.shape[axis] != given.shape[axis]))
       refuse("which has the wrong size on axis ", axis);
+  if (given.place == Place::Gpu && !model.device)
+    refuse("on a GPU, but the model was loaded for the CPU");
   if (!given.data && given.numElements() > 0)
     refuse("but has no data");
   if (reinterpret_cast<uintptr_t>(given.data) %
@@ -50,8 +51,8 @@ static void checkInput(const ModelState &model, const TensorSpec &spec,
     refuse("at an address that is not aligned for its dtype");
 }
 
-void Session::run(std::span<const TensorView> inputs,
-                  std::span<Tensor> outputs) {
+void Session::run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
+                  const RunOptions &options) {
   const ModelState &model = *impl->model;
   if (inputs.size() != model.inputs.size())
     refuseInputs(model, inputs.size(), " inputs were given");
@@ -60,11 +61,12 @@ void Session::run(std::span<const TensorView> inputs,
           outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     checkInput(model, model.inputs[i], inputs[i]);
-  impl->interpreter.run(inputs, outputs);
+  impl->interpreter.run(inputs, outputs, options);
 }
 
 std::vector<Tensor>
-Session::run(const std::map<std::string, TensorView> &inputs) {
+Session::run(const std::map<std::string, TensorView> &inputs,
+             const RunOptions &options) {
   const ModelState &model = *impl->model;
   for (const auto &[name, input] : inputs)
     if (!std::ranges::count(model.inputs, name, &TensorSpec::name))
@@ -76,13 +78,24 @@ Session::run(const std::map<std::string, TensorView> &inputs) {
     ordered.push_back(inputs.at(spec.name));
   }
   std::vector<Tensor> outputs(model.outputs.size());
-  run(ordered, outputs);
+  run(ordered, outputs, options);
   return outputs;
+}
+
+Tensor Session::toDevice(const TensorView &tensor) const {
+  require(tensor.place == Place::Cpu, "the tensor is on the device already");
+  return impl->interpreter.upload(tensor);
+}
+
+Tensor Session::toHost(const TensorView &tensor) const {
+  require(tensor.place == Place::Cpu || impl->model->device,
+          "the tensor is on a GPU, but the model was loaded for the CPU");
+  return impl->interpreter.fetch(tensor);
 }
 
 std::map<std::string, Tensor> Session::state() const {
   std::map<std::string, Tensor> copies;
   for (const auto &[name, tensor] : impl->interpreter.state)
-    copies[name] = Tensor::copyOf(tensor);
+    copies[name] = impl->interpreter.fetch(tensor);
   return copies;
 }

@@ -13,11 +13,17 @@ struct ModelState {
 
   std::string fileName;
   ThreadPool threads;
+  std::unique_ptr<gpu::Device> device;
+  size_t memoryLimit = 0;
   interp::Executable executable;
   std::vector<TensorSpec> inputs, outputs;
 };
 
 struct SessionState {
+  explicit SessionState(const std::shared_ptr<ModelState> &model)
+      : model(model), interpreter(model->executable, model->threads,
+                                  model->device.get(), model->memoryLimit) {}
+
   std::shared_ptr<ModelState> model;
   interp::Interpreter interpreter;
 };

@@ -67,18 +67,20 @@ Verification internal::verify(const ModelPair &models,
   std::vector<Tensor> expected = reference.run(inputs);
 
   Verification report;
+  Session session = models.model.session();
   auto check = [&](const std::string &what, const TensorView &got,
                    const TensorView &want, bool isChannelsLast) {
     if (!report.departure.empty() || got.dtype == DType::None ||
         want.dtype == DType::None)
       return;
     ++report.valuesCompared;
-    if (std::string how = compare(got, want, isChannelsLast, tolerance);
+    if (std::string how = compare(Access::interpreterOf(session).fetch(got),
+                                  want, isChannelsLast, tolerance);
         !how.empty())
       report.departure =
           message(what, " departs from the f32 reference: ", how);
   };
-  Session session = models.model.session();
+
   // An op that was computed in a wider dtype is followed by casts of its
   // results. Those round, and may overflow, so they are checked in the op's
   // name too.

@@ -9,8 +9,15 @@ using namespace pirc;
 using namespace pirc::interp;
 using Buffer = Plan::Buffer;
 
-Interpreter::Interpreter(const Executable &executable, ThreadPool &threads)
-    : state(executable.initialState), executable(executable), context(threads),
+Interpreter::Interpreter(const Executable &executable, ThreadPool &threads,
+                         gpu::Device *device, size_t memoryLimit)
+    : state(executable.initialState), executable(executable),
+      stream(device ? device->createStream() : nullptr),
+      contexts{KernelContext(threads, nullptr,
+                             memoryLimit ? memoryLimit : Heap::defaultLimit(),
+                             &watch),
+               KernelContext(threads, stream.get(),
+                             memoryLimit ? memoryLimit : SIZE_MAX, &watch)},
       plans(executable.segmentCount) {
   for (const ValueInfo &value : executable.values)
     slots.push_back(Tensor::borrow(value.constant));
@@ -38,7 +45,7 @@ Plan &Interpreter::planFor(const Segment &segment) {
       found != cache.end()) {
     cache.splice(cache.begin(), cache, found);
   } else {
-    cache.push_front(makePlan(executable, segment, slots, context));
+    cache.push_front(makePlan(executable, segment, slots, contexts));
     cache.front().key = key;
     if (cache.size() > kMaxPlans)
       cache.pop_back();
@@ -48,18 +55,20 @@ Plan &Interpreter::planFor(const Segment &segment) {
 
 void Interpreter::bindBuffers(const Plan &plan) {
   // Segments take turns in one arena: nothing in it outlives its segment.
-  if (plan.arenaBytes > arenaBytes) {
-    arena.reset();
-    arenaBytes = 0;
-    arena = allocateBytes(plan.arenaBytes);
-    arenaBytes = plan.arenaBytes;
+  for (Place place : {Place::Cpu, Place::Gpu}) {
+    if (plan.arenaBytes[place] > arenas[place].size()) {
+      ++contexts[place].generation;
+      arenas[place] = {};
+      arenas[place] = contexts[place].heap.allocate(plan.arenaBytes[place]);
+    }
   }
   addresses.resize(plan.buffers.size());
   owners.resize(plan.buffers.size());
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     const Buffer &buffer = plan.buffers[i];
+    BufferPool &pool = contexts[buffer.place].pool;
     if (buffer.kind == Buffer::Arena) {
-      addresses[i] = static_cast<char *>(arena.get()) + buffer.offset;
+      addresses[i] = arenas[buffer.place].data() + buffer.offset;
     } else if (buffer.kind == Buffer::Fixed) {
       addresses[i] = buffer.fixed.data;
     } else if (buffer.kind == Buffer::Input) {
@@ -78,15 +87,24 @@ void Interpreter::bindBuffers(const Plan &plan) {
 void Interpreter::launch(const Instruction &instruction, const Call &call) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = observer ? Clock::now() : Clock::time_point();
+  watch.check();
+  if (stream)
+    stream->origin = std::bit_cast<uint64_t>(&instruction);
   instruction.kernel->run(call);
-  if (observer)
+  if (observer) {
+    if (stream)
+      stream->wait();
+    for (size_t i = 0; i < call.results.size(); ++i)
+      call.results[i].place = executable.values[instruction.results[i]].place;
     observer(instruction, call,
              std::chrono::duration<double>(Clock::now() - start).count());
-  context.reset();
+  }
+  call.context->reset();
 }
 
 void Interpreter::runStep(Plan::Step &step) {
   const Instruction &instruction = *step.instruction;
+  KernelContext &context = contexts[placeOf(instruction.backend)];
   for (size_t i = 0; i < step.views.size(); ++i)
     step.views[i].data = addresses[step.buffers[i]];
   if (step.hasDeferredChecks) {
@@ -102,16 +120,42 @@ void Interpreter::runStep(Plan::Step &step) {
                                        all.subspan(operands), &context));
 }
 
-void Interpreter::runStage(const Segment &segment) {
-  Plan &plan = planFor(segment);
-  bindBuffers(plan);
-  for (Plan::Step &step : plan.steps) {
+void Interpreter::runSteps(Plan &plan, size_t first, size_t end) {
+  for (Plan::Step &step : std::span(plan.steps).subspan(first, end - first)) {
     try {
       runStep(step);
     } catch (const std::exception &error) {
       step.instruction->blame(error);
     }
   }
+}
+
+void Interpreter::runStage(const Segment &segment) {
+  Plan &plan = planFor(segment);
+  try {
+    bindBuffers(plan);
+  } catch (const Error &error) {
+    fail(segment.instructions.front().location, ": error: ", error.what());
+  }
+  size_t next = 0;
+  for (Plan::Replay &replay : plan.replays) {
+    runSteps(plan, next, replay.first);
+    next = replay.end;
+    // A plan that has run since the memory last moved allocates nothing more.
+    auto work = [&] { runSteps(plan, replay.first, replay.end); };
+    if (plan.generation != contexts.gpu.generation || observer) {
+      replay = {replay.first, replay.end};
+    } else if (!std::exchange(replay.wasRecorded, true)) {
+      replay.graph = stream->record(work);
+      contexts.gpu.reset();
+    }
+    replay.graph ? replay.graph->launch() : work();
+  }
+  runSteps(plan, next, plan.steps.size());
+  if (std::exchange(plan.generation, contexts.gpu.generation) !=
+      contexts.gpu.generation)
+    for (Plan::Replay &replay : plan.replays)
+      replay = {replay.first, replay.end};
   for (const auto &[id, type, index] : plan.outputs) {
     const Buffer &buffer = plan.buffers[index];
     slots[id] = {{type.dtype, type.shape, addresses[index]},
@@ -123,12 +167,19 @@ void Interpreter::runStage(const Segment &segment) {
 }
 
 void Interpreter::runStage(const Instruction &instruction) {
+  KernelContext &context = contexts[placeOf(instruction.backend)];
   views.clear();
   for (ValueId id : instruction.operands)
     views.push_back(slots[id]);
   views.resize(views.size() + instruction.results.size());
   try {
-    launch(instruction, inferViews(executable, instruction, views, context));
+    Call call = inferViews(executable, instruction, views, context);
+    // The kernel may keep memory that it is offered, or allocate other memory.
+    for (auto [result, operand] : instruction.inplace)
+      if (const Tensor &old = slots[instruction.operands[operand]];
+          context.pool.isExclusive(old))
+        call.results[result] = context.allocated.emplace_back(old);
+    launch(instruction, call);
   } catch (const std::exception &error) {
     instruction.blame(error);
   }
@@ -177,40 +228,114 @@ void Interpreter::runStage(const ControlFlow &flow) {
   for (ValueId id : flow.operands)
     passed.push_back(slots[id]);
   while (holds(passed.front())) {
+    try {
+      watch.check();
+    } catch (const Error &error) {
+      fail(flow.location, ": error: 'pd_op.while' op ", error.what());
+    }
     assignPassed(flow.blocks[0].arguments, /*skipped=*/1);
     runAndYield(flow.blocks[0]);
   }
   assignPassed(flow.results, /*skipped=*/1);
 }
 
-/// Copies a result that is an input, a weight, or another result as well.
-Tensor Interpreter::detach(Tensor tensor) {
-  if (pool.isExclusive(tensor))
-    return tensor;
-  Tensor copy{tensor, pool.acquire(tensor.numBytes())};
-  copy.data = copy.owner.get();
-  std::copy_n(tensor.as<char>(), tensor.numBytes(), copy.as<char>());
+Tensor Interpreter::fetch(const TensorView &tensor) const {
+  if (tensor.place == Place::Cpu)
+    return Tensor::copyOf(tensor);
+  Tensor copy = Tensor::allocate(tensor.dtype, tensor.shape);
+  stream->activate();
+  stream->download(copy.data, tensor.data, copy.numBytes());
   return copy;
 }
 
-void Interpreter::run(std::span<const TensorView> inputs,
-                      std::span<Tensor> outputs) {
+Tensor Interpreter::upload(const TensorView &tensor) const {
+  require(
+      stream != nullptr,
+      "the model was loaded for the CPU, so nothing can be put on a device");
+  stream->activate();
+  std::shared_ptr<void> memory = stream->allocate(tensor.numBytes());
+  stream->upload(memory.get(), tensor.data, tensor.numBytes());
+  stream->wait();
+  return {{tensor.dtype, tensor.shape, memory.get(), Place::Gpu}, memory};
+}
+
+Tensor Interpreter::copyTo(Place place, const TensorView &tensor) {
+  size_t bytes = tensor.numBytes();
+  Tensor copy{{tensor.dtype, tensor.shape, nullptr, place},
+              contexts[place].pool.acquire(bytes)};
+  copy.data = copy.owner.get();
+  if (place == Place::Cpu && tensor.place == Place::Cpu)
+    std::copy_n(tensor.as<char>(), bytes, copy.as<char>());
+  else if (place == Place::Cpu)
+    stream->download(copy.data, tensor.data, bytes);
+  else if (tensor.place == Place::Cpu)
+    stream->upload(copy.data, tensor.data, bytes);
+  else
+    stream->copy(copy.data, tensor.data, bytes);
+  return copy;
+}
+
+/// Leaves the outputs, and then the new state, in `passed`.
+void Interpreter::runMain(std::span<const TensorView> inputs,
+                          size_t outputCount, bool keepsOnDevice) {
+  const Block &main = executable.main;
+  for (const TensorView &input : inputs) {
+    Place place = executable.values[main.arguments[passed.size()]].place;
+    bool isUsable = input.place == place &&
+                    (place == Place::Cpu ||
+                     std::bit_cast<uintptr_t>(input.data) % kAlignment == 0);
+    passed.push_back(isUsable ? Tensor::borrow(input) : copyTo(place, input));
+  }
+  for (const std::string &name : executable.stateReads)
+    passed.push_back(state[name]);
+  assignPassed(main.arguments);
+  runAndYield(main);
+  for (size_t i = 0; i < passed.size(); ++i) {
+    Tensor &result = passed[i];
+    result.place = executable.values[main.yields[i]].place;
+    Place place = i >= outputCount          ? result.place
+                  : keepsOnDevice && stream ? Place::Gpu
+                                            : Place::Cpu;
+    // A result may be an input, a weight, or another result as well.
+    if (place != result.place || !contexts[place].pool.isExclusive(result))
+      result = copyTo(place, result);
+  }
+  if (stream)
+    stream->wait();
+}
+
+/// Gives back all that a failed run took, in case memory is what it lacked.
+void Interpreter::recover() {
   try {
-    for (const TensorView &input : inputs)
-      passed.push_back(Tensor::borrow(input));
-    for (const std::string &name : executable.stateReads)
-      passed.push_back(state[name]);
-    assignPassed(executable.main.arguments);
-    runAndYield(executable.main);
-    for (Tensor &result : passed)
-      result = detach(std::move(result));
+    if (stream)
+      stream->wait();
+  } catch (const Error &) { // NOLINT(bugprone-empty-catch): the first error is
+                            // reported.
+  }
+  for (Tensor &slot : slots)
+    slot.owner.reset();
+  passed.clear();
+  owners.clear();
+  for (Place place : {Place::Cpu, Place::Gpu}) {
+    arenas[place] = {};
+    contexts[place].allocated.clear();
+    contexts[place].trim();
+    contexts[place].pool.clear();
+  }
+}
+
+void Interpreter::run(std::span<const TensorView> inputs,
+                      std::span<Tensor> outputs, const RunOptions &options) {
+  watch.start(options.timeoutSeconds, options.isCancelled);
+  try {
+    if (stream)
+      stream->activate();
+    runMain(inputs, outputs.size(), options.keepOutputsOnDevice);
+  } catch (const gpu::LateError &error) {
+    recover();
+    std::bit_cast<const Instruction *>(error.origin)->blame(error);
   } catch (...) {
-    for (Tensor &slot : slots)
-      slot.owner.reset();
-    passed.clear();
-    owners.clear();
-    context.allocated.clear();
-    context.trim();
+    recover();
     throw;
   }
   auto written = std::ranges::move(std::span(passed).first(outputs.size()),
@@ -219,5 +344,6 @@ void Interpreter::run(std::span<const TensorView> inputs,
   for (const std::string &name : executable.stateWrites)
     state[name] = std::move(*written++);
   passed.clear();
-  pool.endRun();
+  contexts.cpu.pool.endRun();
+  contexts.gpu.pool.endRun();
 }

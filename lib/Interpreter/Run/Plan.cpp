@@ -9,7 +9,11 @@ using namespace pirc::interp;
 using Buffer = Plan::Buffer;
 
 void Instruction::blame(const std::exception &error) const {
-  fail(location, ": error: 'pd_op.", schema->name, "' op ", error.what());
+  const auto *late = dynamic_cast<const gpu::LateError *>(&error);
+  const Instruction *culprit =
+      late ? std::bit_cast<const Instruction *>(late->origin) : this;
+  fail(culprit->location, ": error: 'pd_op.", culprit->schema->name, "' op ",
+       error.what());
 }
 
 Call interp::inferViews(const Executable &executable,
@@ -39,8 +43,8 @@ namespace {
 
 class Planner {
 public:
-  Planner(const Executable &executable, KernelContext &context)
-      : executable(executable), context(context) {}
+  Planner(const Executable &executable, ByPlace<KernelContext> &contexts)
+      : executable(executable), contexts(contexts) {}
   Plan run(const Segment &segment, std::span<const Tensor> slots);
 
 private:
@@ -58,10 +62,11 @@ private:
   const Placed &lookup(ValueId id);
   uint32_t bufferFor(const Plan::Step &step, unsigned result);
   void add(const Instruction &instruction);
-  void layOutArena();
+  void layOutArena(Place place);
+  void findReplays();
 
   const Executable &executable;
-  KernelContext &context;
+  ByPlace<KernelContext> &contexts;
   Plan plan;
   std::unordered_map<ValueId, Placed> placed;
   std::vector<Lifetime> lifetimes;
@@ -77,6 +82,7 @@ uint32_t Planner::addBuffer(Buffer buffer, uint32_t position) {
 
 void Planner::place(ValueId id, const TensorView &view, uint32_t buffer) {
   placed[id] = {view, buffer};
+  plan.buffers[buffer].place = executable.values[id].place;
   uint32_t &last = lifetimes[buffer].last;
   last = std::max(last, executable.values[id].lastUse);
 }
@@ -95,7 +101,7 @@ const Planner::Placed &Planner::lookup(ValueId id) {
 uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
   const Instruction &instruction = *step.instruction;
   const TensorView &type = step.views[instruction.operands.size() + result];
-  Buffer fresh{Buffer::Arena, type.numBytes()};
+  Buffer fresh{.kind = Buffer::Arena, .bytes = type.numBytes()};
   for (AliasPair pair : instruction.inplace) {
     if (pair.result != result || step.views[pair.operand].shape != type.shape)
       continue;
@@ -111,6 +117,7 @@ uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
 
 void Planner::add(const Instruction &instruction) {
   Plan::Step step{&instruction};
+  KernelContext &context = contexts[placeOf(instruction.backend)];
   size_t count = instruction.operands.size() + instruction.results.size();
   step.views.reserve(count);
   step.buffers.reserve(count);
@@ -155,12 +162,12 @@ void Planner::add(const Instruction &instruction) {
   context.reset();
 }
 
-void Planner::layOutArena() {
+void Planner::layOutArena(Place place) {
   ArenaLayout layout;
   std::multimap<uint32_t, const Buffer *> live;
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     Buffer &buffer = plan.buffers[i];
-    if (buffer.kind != Buffer::Arena)
+    if (buffer.kind != Buffer::Arena || buffer.place != place)
       continue;
     for (auto next = live.begin();
          next != live.end() && next->first < lifetimes[i].first;
@@ -169,7 +176,25 @@ void Planner::layOutArena() {
     buffer.offset = layout.allocate(buffer.bytes);
     live.emplace(lifetimes[i].last, &buffer);
   }
-  plan.arenaBytes = layout.size();
+  plan.arenaBytes[place] = layout.size();
+}
+
+void Planner::findReplays() {
+  auto staysPut = [&](uint32_t index) {
+    const Buffer &buffer = plan.buffers[index];
+    return buffer.kind == Buffer::Fixed ||
+           (buffer.kind == Buffer::Arena && buffer.place == Place::Gpu);
+  };
+  auto replays = [&](const Plan::Step &step) {
+    return step.instruction->isReplayable &&
+           std::ranges::all_of(step.buffers, staysPut);
+  };
+  for (size_t first = 0, end = 0; first < plan.steps.size(); first = ++end) {
+    while (end < plan.steps.size() && replays(plan.steps[end]))
+      ++end;
+    if (end - first > 1)
+      plan.replays.push_back({first, end});
+  }
 }
 
 Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
@@ -192,11 +217,16 @@ Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
     if (plan.buffers[buffer].kind == Buffer::Arena)
       plan.buffers[buffer].kind = Buffer::Pooled;
   }
-  layOutArena();
+  layOutArena(Place::Cpu);
+  if (contexts.gpu.stream) {
+    layOutArena(Place::Gpu);
+    findReplays();
+  }
   return std::move(plan);
 }
 
 Plan interp::makePlan(const Executable &executable, const Segment &segment,
-                      std::span<const Tensor> slots, KernelContext &context) {
-  return Planner(executable, context).run(segment, slots);
+                      std::span<const Tensor> slots,
+                      ByPlace<KernelContext> &contexts) {
+  return Planner(executable, contexts).run(segment, slots);
 }

@@ -4,53 +4,69 @@
 
 using namespace pirc;
 
+namespace pirc::body {
+PIRC_UNARY(Elu, x > 0 ? x : T(a) * std::expm1(x));
+PIRC_UNARY(ThresholdedRelu, x > T(a) ? x : T(b));
+PIRC_UNARY(Softplus, x *a > b ? x : T(std::log1p(std::exp(x * a)) / a));
+
+/// `Finish`, for whichever of a bias and a residual there are.
+struct FinishSums {
+  template <class T, class... Addends>
+  T operator()(T sum, Addends... addends) const {
+    return finish((sum + ... + addends));
+  }
+  Finish finish;
+};
+} // namespace pirc::body
+
 template <class T>
 static void activate(const OpView &op) {
-  mapElements(
-      op, op.call.results[0],
-      [activation = Activation::of(op.call).value_or(Activation())](T x) {
-        return activation(x);
-      },
-      In<T>{op.call.operands[0]});
+  mapElements(op, op.call.results[0],
+              Activation::of(op.call).value_or(Activation()),
+              In<T>{op.call.operands[0]});
 }
 
 template <class T>
-static void finishSums(const OpView &op, const Epilogue &epilogue,
-                       const TensorView &sums, int64_t channelAxis,
+static void finishSums(const OpView &op, const Finish &finish,
+                       std::span<const TensorView> terms,
                        const TensorView &out) {
-  T zero = 0;
-  const TensorView absent{out.dtype, {}, &zero};
-  TensorView bias = epilogue.bias ? *epilogue.bias : absent;
-  bias.shape = Dims::filled(std::max<int64_t>(sums.rank() - channelAxis, 1), 1);
-  bias.shape[0] = epilogue.bias ? epilogue.bias->numElements() : 1;
-  mapElements(
-      op, out,
-      [&](T sum, T shift, T residual) {
-        return epilogue.activation(sum + shift + residual) * T(epilogue.scale) +
-               T(epilogue.shift);
-      },
-      In<T>{sums}, In<T>{bias},
-      In<T>{epilogue.residual ? *epilogue.residual : absent});
+  body::FinishSums function{finish};
+  if (terms.size() == 1)
+    mapElements(op, out, function, In<T>{terms[0]});
+  else if (terms.size() == 2)
+    mapElements(op, out, function, In<T>{terms[0]}, In<T>{terms[1]});
+  else
+    mapElements(op, out, function, In<T>{terms[0]}, In<T>{terms[1]},
+                In<T>{terms[2]});
 }
 
 void pirc::applyEpilogue(const OpView &op, const Epilogue &epilogue,
                          const TensorView &sums, int64_t channelAxis,
                          const TensorView &out) {
-  if (out.dtype == DType::F64)
-    return finishSums<double>(op, epilogue, sums, channelAxis, out);
-  if (out.dtype == DType::F32)
-    return finishSums<float>(op, epilogue, sums, channelAxis, out);
-  TensorView wide = op.call.context->scratchTensor(DType::F32, out.shape),
-             residual;
-  Epilogue widened = epilogue;
-  if (epilogue.residual) {
-    residual =
-        op.call.context->scratchTensor(DType::F32, epilogue.residual->shape);
-    convertElements(*epilogue.residual, residual, 0, residual.numElements());
-    widened.residual = &residual;
+  // Only the GPU's loops read and write 16-bit floats as they are.
+  auto isNarrow = [&](const TensorView &tensor) {
+    return !streamOf(op) && kHalf.contains(tensor.dtype);
+  };
+  std::array<TensorView, 3> terms{sums};
+  size_t count = 1;
+  if (epilogue.bias) {
+    TensorView &bias = terms[count++] = *epilogue.bias;
+    bias.shape =
+        Dims::filled(std::max<int64_t>(sums.rank() - channelAxis, 1), 1);
+    bias.shape[0] = epilogue.bias->numElements();
   }
-  finishSums<float>(op, widened, sums, channelAxis, wide);
-  convertElements(wide, out, 0, out.numElements());
+  if (const TensorView *residual = epilogue.residual) {
+    terms[count] = isNarrow(*residual)
+                       ? scratchFor(op, DType::F32, residual->shape)
+                       : *residual;
+    copyElements(op, *residual, terms[count++]);
+  }
+  TensorView wide = isNarrow(out) ? scratchFor(op, DType::F32, out.shape) : out;
+  (out.dtype == DType::F64 ? finishSums<double>
+                           : finishSums<float>)(op, epilogue.finish(),
+                                                std::span(terms).first(count),
+                                                wide);
+  copyElements(op, wide, out);
 }
 
 template <class... Ops>
@@ -58,20 +74,11 @@ static void addFusable(KernelRegistry &registry) {
   (addPortable<Ops>(registry, Floats(), PIRC_TYPED(activate)), ...);
 }
 
-void pirc::addActivationKernels(KernelRegistry &registry) {
+void pirc::addActivationKernels(KernelRegistry &r) {
   using namespace ops;
   addFusable<Relu, Relu6, LeakyRelu, Sigmoid, Tanh, Hardsigmoid, Hardswish,
-             Swish, Silu, Gelu>(registry);
-  addUnary<Elu>(registry, Floats(), []<class T>(T x, const Elu &op) {
-    return x > 0 ? x : T(op.alpha) * std::expm1(x);
-  });
-  addUnary<ThresholdedRelu>(registry, Floats(),
-                            []<class T>(T x, const ThresholdedRelu &op) {
-                              return x > T(op.threshold) ? x : T(op.value);
-                            });
-  addUnary<Softplus>(registry, Floats(), []<class T>(T x, const Softplus &op) {
-    double scaled = x * op.beta;
-    return scaled > op.threshold ? x
-                                 : T(std::log1p(std::exp(scaled)) / op.beta);
-  });
+             Swish, Silu, Gelu>(r);
+  addUnary<Elu, body::Elu>(r, Floats());
+  addUnary<ThresholdedRelu, body::ThresholdedRelu>(r, Floats());
+  addUnary<Softplus, body::Softplus>(r, Floats());
 }

@@ -1,16 +1,13 @@
-#ifndef PIRC_LIB_KERNELS_CPU_AFFINEGRID_H
-#define PIRC_LIB_KERNELS_CPU_AFFINEGRID_H
+#ifndef PIRC_KERNELS_CPU_AFFINEGRID_H
+#define PIRC_KERNELS_CPU_AFFINEGRID_H
 
 #include "pirc/Support/Dims.h"
 
 namespace pirc {
 
+// Shared with the GPU {
 /// The points that affine_grid maps: a regular grid over [-1, 1].
 struct BaseGrid {
-  /// `grid` is the shape of affine_grid's result.
-  BaseGrid(const Dims &grid, bool alignCorners)
-      : sizes(grid.slice(1, grid.size() - 1)), alignCorners(alignCorners) {}
-
   /// The point's x, y and perhaps z, and then 1.
   std::array<double, 4> coordinatesOf(int64_t point) const {
     std::array<double, 4> coordinates{1, 1, 1, 1};
@@ -27,7 +24,13 @@ struct BaseGrid {
   Dims sizes;
   bool alignCorners;
 };
+// } Shared with the GPU
+
+/// `grid` is the shape of affine_grid's result.
+inline BaseGrid baseGridOf(const Dims &grid, bool alignCorners) {
+  return {grid.slice(1, grid.size() - 1), alignCorners};
+}
 
 } // namespace pirc
 
-#endif // PIRC_LIB_KERNELS_CPU_AFFINEGRID_H
+#endif // PIRC_KERNELS_CPU_AFFINEGRID_H

@@ -4,15 +4,9 @@
 using namespace pirc;
 using namespace pirc::ops;
 
-template <class Op, class Types, class Function>
-static void addBinary(KernelRegistry &registry, Types types, Function) {
-  addPortable<Op>(registry, types, []<class T>(const Op &op) {
-    mapElements(op, op.out, Function(), In<T>{op.x}, In<T>{op.y});
-  });
-}
-
+namespace pirc::body {
 template <class T>
-static T divide(T x, T y) {
+T divide(T x, T y) {
   if constexpr (std::is_integral_v<T>) {
     require(y != 0, "divides an integer by zero");
     if (y == -1) // The lowest integer over -1 would trap.
@@ -22,7 +16,7 @@ static T divide(T x, T y) {
 }
 
 template <class T>
-static T modulo(T x, T y) {
+T modulo(T x, T y) {
   T rest;
   if constexpr (std::is_integral_v<T>)
     rest = x - divide(x, y) * y;
@@ -32,7 +26,7 @@ static T modulo(T x, T y) {
 }
 
 template <class T>
-static T floorDivide(T x, T y) {
+T floorDivide(T x, T y) {
   T quotient = divide(x, y);
   if constexpr (std::is_integral_v<T>)
     return quotient - (quotient * y != x && (x < 0) != (y < 0));
@@ -43,7 +37,7 @@ static T floorDivide(T x, T y) {
 }
 
 template <class T>
-static T power(T x, T y) {
+T power(T x, T y) {
   if constexpr (std::is_integral_v<T>) {
     if (y < 0 && x != 1 && x != -1)
       return 0;
@@ -56,46 +50,97 @@ static T power(T x, T y) {
   }
 }
 
+PIRC_BINARY(Add, x + y);
+PIRC_BINARY(Subtract, x - y);
+PIRC_BINARY(Multiply, (x * y));
+PIRC_BINARY(Divide, divide(x, y));
+PIRC_BINARY(FloorDivide, floorDivide(x, y));
+PIRC_BINARY(Remainder, modulo(x, y));
+PIRC_BINARY(ElementwisePow, power(x, y));
+PIRC_BINARY(BitwiseAnd, (x & y));
+PIRC_BINARY(BitwiseOr, x | y);
+PIRC_BINARY(Equal, x == y);
+PIRC_BINARY(NotEqual, x != y);
+PIRC_BINARY(LessThan, x < y);
+PIRC_BINARY(LessEqual, x <= y);
+PIRC_BINARY(GreaterThan, x > y);
+PIRC_BINARY(GreaterEqual, x >= y);
+PIRC_BINARY(LogicalAnd, x != 0 && y != 0);
+PIRC_BINARY(LogicalOr, x != 0 || y != 0);
+
+struct Where {
+  template <class T>
+  T operator()(Bool8 holds, T x, T y) const {
+    return holds ? x : y;
+  }
+};
+
+struct AddAll {
+  template <class T, class... Ts>
+  auto operator()(T first, Ts... others) const {
+    return (Sum<T>(first) + ... + others);
+  }
+};
+} // namespace pirc::body
+
 template <class T>
 static void where(const Where &op) {
-  mapElements(
-      op, op.out, [](Bool8 holds, T x, T y) { return holds ? x : y; },
-      In<Bool8>{op.condition}, In<T>{op.x}, In<T>{op.y});
+  mapElements(op, op.out, body::Where(), In<Bool8>{op.condition}, In<T>{op.x},
+              In<T>{op.y});
+}
+
+/// As many inputs at a time as one loop takes. Partial sums are not rounded.
+static void addNOnGpu(const AddN &op) {
+  std::vector<TensorView> terms;
+  TensorView partial;
+  for (const TensorView &input : op.inputs) {
+    if (terms.size() == kMaxMapInputs) {
+      partial = partial.data
+                    ? partial
+                    : scratchFor(op, computeType(op.out.dtype), op.out.shape);
+      launchMap(op, partial, MapFunction::of(body::AddAll()), terms);
+      terms = {partial};
+    }
+    terms.push_back(input);
+  }
+  launchMap(op, op.out, MapFunction::of(body::AddAll()), terms);
 }
 
 template <class T>
 static void addN(const AddN &op) {
-  forEach(op, op.out.numElements(), std::ssize(op.inputs), [&](int64_t i) {
-    Sum<T> sum = 0;
-    for (const TensorView &input : op.inputs)
-      sum += input.as<T>()[i];
-    op.out.as<T>()[i] = static_cast<T>(sum);
-  });
+  if (streamOf(op))
+    return addNOnGpu(op);
+  forHostRanges(op, op.out.numElements(), std::ssize(op.inputs),
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t i = begin; i < end; ++i) {
+                    Sum<T> sum = 0;
+                    for (const TensorView &input : op.inputs)
+                      sum += input.as<T>()[i];
+                    op.out.as<T>()[i] = static_cast<T>(sum);
+                  }
+                });
 }
 
 void pirc::addBinaryKernels(KernelRegistry &r) {
-  addBinary<Add>(r, Numbers(), std::plus());
-  addBinary<Subtract>(r, Numbers(), std::minus());
-  addBinary<Multiply>(r, Numbers(), std::multiplies());
-  addBinary<Divide>(r, Numbers(), [](auto x, auto y) { return divide(x, y); });
-  addBinary<FloorDivide>(r, Numbers(),
-                         [](auto x, auto y) { return floorDivide(x, y); });
-  addBinary<Remainder>(r, Numbers(),
-                       [](auto x, auto y) { return modulo(x, y); });
-  addBinary<ElementwisePow>(r, Numbers(),
-                            [](auto x, auto y) { return power(x, y); });
-  addBinary<Maximum>(r, Numbers(), kLarger);
-  addBinary<Minimum>(r, Numbers(), kSmaller);
-  addBinary<BitwiseAnd>(r, Integers(), std::bit_and());
-  addBinary<BitwiseOr>(r, Integers(), std::bit_or());
-  addBinary<Equal>(r, Numbers(), std::equal_to());
-  addBinary<NotEqual>(r, Numbers(), std::not_equal_to());
-  addBinary<LessThan>(r, Numbers(), std::less());
-  addBinary<LessEqual>(r, Numbers(), std::less_equal());
-  addBinary<GreaterThan>(r, Numbers(), std::greater());
-  addBinary<GreaterEqual>(r, Numbers(), std::greater_equal());
-  addBinary<LogicalAnd>(r, NumbersAndBool(), std::logical_and());
-  addBinary<LogicalOr>(r, NumbersAndBool(), std::logical_or());
+  addBinary<Add, body::Add>(r, Numbers());
+  addBinary<Subtract, body::Subtract>(r, Numbers());
+  addBinary<Multiply, body::Multiply>(r, Numbers());
+  addBinary<Divide, body::Divide>(r, Numbers());
+  addBinary<FloorDivide, body::FloorDivide>(r, Numbers());
+  addBinary<Remainder, body::Remainder>(r, Numbers());
+  addBinary<ElementwisePow, body::ElementwisePow>(r, Numbers());
+  addBinary<Maximum, Larger>(r, Numbers());
+  addBinary<Minimum, Smaller>(r, Numbers());
+  addBinary<BitwiseAnd, body::BitwiseAnd>(r, Integers());
+  addBinary<BitwiseOr, body::BitwiseOr>(r, Integers());
+  addBinary<Equal, body::Equal>(r, Numbers());
+  addBinary<NotEqual, body::NotEqual>(r, Numbers());
+  addBinary<LessThan, body::LessThan>(r, Numbers());
+  addBinary<LessEqual, body::LessEqual>(r, Numbers());
+  addBinary<GreaterThan, body::GreaterThan>(r, Numbers());
+  addBinary<GreaterEqual, body::GreaterEqual>(r, Numbers());
+  addBinary<LogicalAnd, body::LogicalAnd>(r, NumbersAndBool());
+  addBinary<LogicalOr, body::LogicalOr>(r, NumbersAndBool());
   addPortable<Where>(r, Numbers(), PIRC_TYPED(where));
   addPortable<AddN>(r, Numbers(), PIRC_TYPED(addN));
 }

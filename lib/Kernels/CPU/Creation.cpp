@@ -4,52 +4,61 @@
 using namespace pirc;
 using namespace pirc::ops;
 
-static void fill(const OpView &op, const TensorView &out,
-                 const TensorView &value) {
-  TensorView element = op.call.context->scratchTensor(out.dtype, {});
-  convertElements(value, element, 0, 1);
-  copyStrided(op, out.shape, out.dtype, Strided::broadcast(element, out.shape),
-              Strided::of(out));
+namespace pirc::body {
+template <class T>
+struct Count {
+  void operator()(int64_t i) const { store(out, i, start + step * T(i)); }
+  TensorView out;
+  T start, step;
+};
+} // namespace pirc::body
+
+static void storeConverted(const OpView &op, const TensorView &out, DType dtype,
+                           const void *values) {
+  TensorView from{dtype, out.shape, const_cast<void *>(values)};
+  if (streamOf(op))
+    writeBytes(op, out.data, convertTensor(from, out.dtype).data,
+               out.numBytes());
+  else
+    convertElements(from, out, 0, out.numElements());
 }
 
-template <class Values>
-static void storeAll(const TensorView &out, const Values &values) {
-  int64_t index = 0;
-  for (auto value : values)
-    store(out, index++, value);
+void pirc::storeAll(const OpView &op, const TensorView &out, Ints values) {
+  storeConverted(op, out, DType::I64, values.data());
+}
+
+void pirc::storeAll(const OpView &op, const TensorView &out,
+                    std::span<const double> values) {
+  storeConverted(op, out, DType::F64, values.data());
 }
 
 static void arange(const Arange &op) {
-  auto count = [&](auto start, auto step) {
-    forEach(op, op.out.numElements(), /*cost=*/8, [&](int64_t i) {
-      store(op.out, i, start + step * static_cast<decltype(step)>(i));
-    });
-  };
+  int64_t count = op.out.numElements();
   if (kFloat.contains(op.start.dtype) || kFloat.contains(op.step.dtype))
-    count(loadFloat(op.start), loadFloat(op.step));
+    forEach(
+        op, count, /*cost=*/8,
+        body::Count<double>{op.out, loadFloat(op.start), loadFloat(op.step)});
   else
-    count(loadInt(op.start), loadInt(op.step));
+    forEach(op, count, /*cost=*/8,
+            body::Count<int64_t>{op.out, loadInt(op.start), loadInt(op.step)});
 }
 
 void pirc::addCreationKernels(KernelRegistry &r) {
-  addPortable<Full>(r, kReal, [](const Full &op) {
-    double value = op.value;
-    fill(op, op.out, {DType::F64, {}, &value});
-  });
-  addPortable<FullLike>(r, kReal,
-                        [](const FullLike &op) { fill(op, op.out, op.value); });
-  addPortable<FullWithTensor>(
-      r, kReal, [](const FullWithTensor &op) { fill(op, op.out, op.value); });
+  auto fillWithValue = [](const auto &op) { fill(op, op.out, op.value); };
+  auto storeShape = [](const auto &op) {
+    storeAll(op, op.out, op.input.shape);
+  };
+  addPortable<Full>(r, kReal, fillWithValue);
+  addPortable<FullLike>(r, kReal, fillWithValue);
+  addPortable<FullWithTensor>(r, kReal, fillWithValue);
   addPortable<FullIntArray>(
-      r, kReal, [](const FullIntArray &op) { storeAll(op.out, op.value); });
+      r, kReal, [](const auto &op) { storeAll(op, op.out, op.value); });
   addPortable<AssignValue>(
-      r, kReal, [](const AssignValue &op) { storeAll(op.out, op.values); });
-  addPortable<Arange>(r, kNumber, [](const Arange &op) { arange(op); });
-  addPortable<Shape>(r, kIndex,
-                     [](const Shape &op) { storeAll(op.out, op.input.shape); });
-  addPortable<Shape64>(
-      r, kIndex, [](const Shape64 &op) { storeAll(op.out, op.input.shape); });
-  addPortable<Numel>(r, kIndex, [](const Numel &op) {
-    store(op.size, 0, op.x.numElements());
+      r, kReal, [](const auto &op) { storeAll(op, op.out, op.values); });
+  addPortable<Arange>(r, kNumber, PIRC_UNTYPED(arange));
+  addPortable<Shape>(r, kIndex, storeShape);
+  addPortable<Shape64>(r, kIndex, storeShape);
+  addPortable<Numel>(r, kIndex, [](const auto &op) {
+    storeAll(op, op.size, Dims{op.x.numElements()});
   });
 }

@@ -6,168 +6,254 @@
 using namespace pirc;
 using namespace pirc::ops;
 
-/// Registers x_grad = Function()(out, out_grad).
-template <class Op, class Function>
-static void addActivationGrad(KernelRegistry &registry, Function) {
-  addPortable<Op>(registry, Floats(), []<class T>(const Op &op) {
-    mapElements(op, op.xGrad, Function(), In<T>{op.out}, In<T>{op.outGrad});
-  });
-}
+namespace pirc::body {
+// Of an activation's result and that result's gradient.
+PIRC_BINARY(ReluGrad, x > 0 ? y : 0);
+PIRC_BINARY(SigmoidGrad, (1 - x) * x * y);
+PIRC_BINARY(TanhGrad, (1 - x * x) * y);
+PIRC_BINARY(SquaredL2NormGrad, 2 * x * y);
+PIRC_UNARY(Share, x / T(a));
+
+template <class T>
+struct SoftmaxGrad {
+  void operator()(int64_t line, Team team) const {
+    int64_t start = split.start(line), step = split.inner;
+    Sum<T> dot = 0;
+    team.forElements(out + start, split.size, step, [&](int64_t i, Sum<T> p) {
+      dot += p * gradient[start + i * step];
+    });
+    dot = team.sum(dot);
+    team.mapElements(
+        out + start, xGrad + start, split.size, step,
+        [&](int64_t i, T p) { return p * (gradient[start + i * step] - dot); });
+  }
+  const T *out, *gradient;
+  T *xGrad;
+  AxisSplit split;
+};
+
+template <class T>
+struct ArgsortGrad {
+  void operator()(int64_t at) const {
+    int64_t move =
+        checkIndex(indices[at], split.size) - at / split.inner % split.size;
+    xGrad[at + move * split.inner] = gradient[at];
+  }
+  const int64_t *indices;
+  const T *gradient;
+  T *xGrad;
+  AxisSplit split;
+};
+
+template <class T>
+struct AffineGridGrad {
+  void operator()(int64_t index, Team team) const {
+    int64_t axes = grid.sizes.size(), row = index / (axes + 1);
+    Sum<T> total = 0;
+    team.forElements(gradient + row / axes * points * axes + row % axes, points,
+                     axes, [&](int64_t point, T slope) {
+                       total += slope *
+                                grid.coordinatesOf(point)[index % (axes + 1)];
+                     });
+    total = team.sum(total);
+    if (team.rank == 0)
+      inputGrad[index] = T(total);
+  }
+  const T *gradient;
+  T *inputGrad;
+  BaseGrid grid;
+  int64_t points;
+};
+
+template <class T>
+struct NormTerms {
+  /// 1 / sqrt(variance + epsilon).
+  Sum<T> inverseOf(int64_t row) const {
+    return isInverted ? spreads[row] : 1 / std::sqrt(spreads[row] + epsilon);
+  }
+  Sum<T> normalized(int64_t row, int64_t column) const {
+    return (Sum<T>(x[row * rows.columns + column]) - means[row]) *
+           inverseOf(row);
+  }
+
+  const T *x, *means, *spreads, *gradient;
+  NormRows rows;
+  double epsilon;
+  bool isInverted;
+};
+
+template <class T>
+struct NormInputGrad {
+  void operator()(int64_t row, Team team) const {
+    int64_t count = terms.rows.columns;
+    auto scaled = [&](int64_t i, Sum<T> slope) {
+      return slope * elementOr(scale, terms.rows.parameterOf(row, i), 1);
+    };
+    Sum<T> total = 0, dot = 0;
+    team.forElements(terms.gradient + row * count, count, 1,
+                     [&](int64_t i, T slope) {
+                       total += scaled(i, slope);
+                       dot += scaled(i, slope) * terms.normalized(row, i);
+                     });
+    total = team.sum(total);
+    dot = team.sum(dot);
+    team.mapElements(terms.gradient + row * count, xGrad + row * count, count,
+                     1, [&](int64_t i, T slope) {
+                       return terms.inverseOf(row) *
+                              (scaled(i, slope) -
+                               (total + terms.normalized(row, i) * dot) /
+                                   Sum<T>(count));
+                     });
+  }
+  NormTerms<T> terms;
+  const T *scale;
+  T *xGrad;
+};
+
+template <class T>
+struct NormParameterGrad {
+  void operator()(int64_t parameter, Team team) const {
+    Sum<T> scaleSum = 0, biasSum = 0;
+    users.forElements(
+        terms.gradient, parameter, team, [&](int64_t at, T slope) {
+          scaleSum += slope * terms.normalized(at / terms.rows.columns,
+                                               at % terms.rows.columns);
+          biasSum += slope;
+        });
+    scaleSum = team.sum(scaleSum);
+    biasSum = team.sum(biasSum);
+    if (team.rank == 0)
+      storeOptional(scaleGrad, parameter, scaleSum);
+    if (team.rank == 0 && biasGrad.data)
+      store(biasGrad, parameter, double(biasSum));
+  }
+  NormTerms<T> terms;
+  Reduction users;
+  T *scaleGrad;
+  TensorView biasGrad;
+};
+
+template <class T>
+struct CrossEntropyGrad {
+  void operator()(int64_t line, Team team) const {
+    int64_t start = split.start(line),
+            label = isSoft ? 0 : loadInt(labels, line);
+    if (!isSoft)
+      label = label == ignored ? -1 : checkIndex(label, split.size);
+    auto shareOf = [&](int64_t i) -> double {
+      return isSoft ? loadFloat(labels, start + i * split.inner) : i == label;
+    };
+    double total = 0;
+    for (int64_t i = team.rank; i < split.size; i += team.size)
+      total += shareOf(i);
+    total = team.sum(total);
+    team.mapElements(softmax + start, inputGrad + start, split.size,
+                     split.inner, [&](int64_t i, double probability) {
+                       double share = shareOf(i);
+                       return lossGrad[line] *
+                              (usesSoftmax  ? total * probability - share
+                               : share == 0 ? 0
+                                            : -share / probability);
+                     });
+  }
+  const T *softmax, *lossGrad;
+  T *inputGrad;
+  TensorView labels;
+  AxisSplit split;
+  int64_t ignored;
+  bool isSoft, usesSoftmax;
+};
+} // namespace pirc::body
 
 template <class T>
 static void reduceGrad(const auto &op) {
   TensorView gradient = op.outGrad;
   gradient.shape = reducedShape(
       op.x.shape, op.reduceAll ? Dims{} : readDims(op.axis, "axis"), true);
-  int64_t reduced = op.x.numElements() / gradient.numElements();
-  T count = std::is_same_v<decltype(op), const MeanGrad &> ? T(reduced) : 1;
-  TensorView shares =
-      op.call.context->scratchTensor(op.xGrad.dtype, gradient.shape);
-  forEach(op, gradient.numElements(), /*cost=*/8, [&](int64_t i) {
-    store(shares, i, double{gradient.as<T>()[i] / count});
-  });
-  copyStrided(op, op.x.shape, shares.dtype,
-              Strided::broadcast(shares, op.x.shape), Strided::of(op.xGrad));
-}
-
-template <class T>
-static void squaredL2NormGrad(const SquaredL2NormGrad &op) {
-  T factor = 2 * *op.outGrad.as<T>();
-  mapElements(op, op.xGrad, [=](T x) { return x * factor; }, In<T>{op.x});
+  int64_t count = std::is_same_v<decltype(op), const MeanGrad &>
+                      ? op.x.numElements() / gradient.numElements()
+                      : 1;
+  TensorView shares = scratchFor(op, gradient.dtype, gradient.shape),
+             typed = scratchFor(op, op.xGrad.dtype, gradient.shape);
+  mapElements(op, shares, body::Share{double(count)}, In<T>{gradient});
+  copyElements(op, shares, typed);
+  copyStrided(op, op.x.shape, typed.dtype,
+              Strided::broadcast(typed, op.x.shape), Strided::of(op.xGrad));
 }
 
 template <class T>
 static void softmaxGrad(const SoftmaxGrad &op) {
   AxisSplit split(op.out.shape, op.axis);
-  const T *out = op.out.as<T>(), *gradient = op.outGrad.as<T>();
-  forEach(op, split.lines(), 4 * split.size, [&](int64_t line) {
-    int64_t start = split.start(line), end = start + split.size * split.inner;
-    double dot = 0;
-    for (int64_t at = start; at < end; at += split.inner)
-      dot += double{out[at]} * gradient[at];
-    for (int64_t at = start; at < end; at += split.inner)
-      op.xGrad.as<T>()[at] = static_cast<T>(out[at] * (gradient[at] - dot));
-  });
+  forEachLine(op, linesOf(split), 4,
+              body::SoftmaxGrad<T>{op.out.as<T>(), op.outGrad.as<T>(),
+                                   op.xGrad.as<T>(), split});
 }
 
 template <class T>
 static void argsortGrad(const ArgsortGrad &op) {
-  AxisSplit split(op.xGrad.shape, op.axis);
-  std::fill_n(op.xGrad.as<T>(), op.xGrad.numElements(), 0);
-  forEach(op, split.lines(), 4 * split.size, [&](int64_t line) {
-    int64_t start = split.start(line);
-    for (int64_t i = 0, at = start; i < split.size; ++i, at += split.inner) {
-      int64_t source = checkIndex(op.indices.as<int64_t>()[at], split.size);
-      op.xGrad.as<T>()[start + source * split.inner] = op.outGrad.as<T>()[at];
-    }
-  });
+  fill(op, op.xGrad, 0);
+  forEach(op, op.xGrad.numElements(), kInOrder,
+          body::ArgsortGrad<T>{op.indices.as<int64_t>(), op.outGrad.as<T>(),
+                               op.xGrad.as<T>(),
+                               AxisSplit(op.xGrad.shape, op.axis)});
 }
 
 template <class T>
 static void affineGridGrad(const AffineGridGrad &op) {
-  BaseGrid grid(op.outputGrad.shape, op.alignCorners);
-  int64_t axes = grid.sizes.size(), points = grid.sizes.product();
-  forEach(op, op.inputGrad.numElements(), 100 * points, [&](int64_t index) {
-    int64_t row = index / (axes + 1);
-    const T *gradient =
-        op.outputGrad.as<T>() + row / axes * points * axes + row % axes;
-    double total = 0;
-    for (int64_t point = 0; point < points; ++point)
-      total += gradient[point * axes] *
-               grid.coordinatesOf(point)[index % (axes + 1)];
-    op.inputGrad.as<T>()[index] = static_cast<T>(total);
-  });
+  BaseGrid grid = baseGridOf(op.outputGrad.shape, op.alignCorners);
+  int64_t points = grid.sizes.product();
+  forEachLine(op, {op.inputGrad.numElements(), points}, 100,
+              body::AffineGridGrad<T>{op.outputGrad.as<T>(),
+                                      op.inputGrad.as<T>(), grid, points});
 }
 
-/// `inverseOf(row)` is 1 / sqrt(variance + epsilon).
-template <class T, class Op, class InverseOf>
-static void normGrad(const Op &op, const NormRows &rows, const T *means,
-                     const T *gradient, InverseOf inverseOf) {
-  auto *scaleSums =
-      op.call.context->template scratch<double>(2 * rows.parameters);
-  double *biasSums = scaleSums + rows.parameters;
-  std::fill_n(scaleSums, 2 * rows.parameters, 0.0);
-  for (int64_t row = 0; row < rows.rows; ++row) {
-    int64_t start = row * rows.columns;
-    double inverse = inverseOf(row);
-    auto normalized = [&](int64_t i) {
-      return (double{op.x.template as<T>()[start + i]} - means[row]) * inverse;
-    };
-    auto scaled = [&](int64_t i) {
-      return double{gradient[start + i]} *
-             elementOr<T>(op.scale, rows.parameterOf(row, i), 1);
-    };
-    double total = 0, dot = 0;
-    for (int64_t i = 0; i < rows.columns; ++i) {
-      total += scaled(i);
-      dot += scaled(i) * normalized(i);
-      scaleSums[rows.parameterOf(row, i)] +=
-          gradient[start + i] * normalized(i);
-      biasSums[rows.parameterOf(row, i)] += gradient[start + i];
-    }
-    auto count = static_cast<double>(rows.columns);
-    for (int64_t i = 0; i < rows.columns; ++i)
-      storeOptional<T>(op.xGrad, start + i,
-                       inverse *
-                           (scaled(i) - (total + normalized(i) * dot) / count));
-  }
-  for (int64_t i = 0; i < rows.parameters; ++i) {
-    storeOptional<T>(op.scaleGrad, i, scaleSums[i]);
-    if (op.biasGrad)
-      store(*op.biasGrad, i, biasSums[i]);
-  }
+template <class T, class Op>
+static void normGrad(const Op &op, const body::NormTerms<T> &terms) {
+  const NormRows &rows = terms.rows;
+  if (op.xGrad)
+    forEachLine(op, {rows.rows, rows.columns}, 32,
+                body::NormInputGrad<T>{terms, dataOf<T>(op.scale),
+                                       dataOf<T>(op.xGrad)});
+  Reduction users = Reduction::over(
+      op.x.shape, rows.perColumn ? (1U << rows.statistics.rank()) - 1 : ~0b10U);
+  if (op.scaleGrad || op.biasGrad)
+    forEachLine(op, linesOf(users), 32,
+                body::NormParameterGrad<T>{terms, users,
+                                           dataOf<T>(op.scaleGrad),
+                                           viewOf(op.biasGrad)});
 }
 
 template <class T>
 static void instanceNormGrad(const InstanceNormGrad &op) {
-  normGrad(op, NormRows::ofInstance(op.x), op.savedMean.as<T>(),
-           op.yGrad.as<T>(),
-           [&](int64_t row) { return op.savedVariance.as<T>()[row]; });
+  normGrad<T>(op, {op.x.as<T>(), op.savedMean.as<T>(), op.savedVariance.as<T>(),
+                   op.yGrad.as<T>(), NormRows::ofInstance(op.x), 0, true});
 }
 
 template <class T>
 static void layerNormGrad(const LayerNormGrad &op) {
-  normGrad(op, NormRows::ofLayer(op.x, op.beginNormAxis), op.mean.as<T>(),
-           op.outGrad.as<T>(), [&](int64_t row) {
-             return 1 / std::sqrt(op.variance.as<T>()[row] + op.epsilon);
-           });
+  normGrad<T>(op,
+              {op.x.as<T>(), op.mean.as<T>(), op.variance.as<T>(),
+               op.outGrad.as<T>(), NormRows::ofLayer(op.x, op.beginNormAxis),
+               op.epsilon, false});
 }
 
 template <class T>
 static void crossEntropyGrad(const CrossEntropyWithSoftmaxGrad &op) {
   AxisSplit split(op.softmax.shape, op.axis);
-  forEach(op, split.lines(), 16 * split.size, [&](int64_t line) {
-    int64_t start = split.start(line);
-    int64_t label = op.softLabel ? 0 : loadInt(op.label, line);
-    if (!op.softLabel)
-      label = label == op.ignoreIndex ? -1 : checkIndex(label, split.size);
-    auto shareOf = [&](int64_t i) -> double {
-      return op.softLabel ? loadFloat(op.label, start + i * split.inner)
-                          : i == label;
-    };
-    double total = 0;
-    for (int64_t i = 0; i < split.size; ++i)
-      total += shareOf(i);
-    for (int64_t i = 0, at = start; i < split.size; ++i, at += split.inner) {
-      double probability = op.softmax.as<T>()[at], share = shareOf(i);
-      double slope = op.useSoftmax ? total * probability - share
-                     : share == 0  ? 0
-                                   : -share / probability;
-      op.inputGrad.as<T>()[at] = T(slope * op.lossGrad.as<T>()[line]);
-    }
-  });
+  forEachLine(op, linesOf(split), 16,
+              body::CrossEntropyGrad<T>{op.softmax.as<T>(), op.lossGrad.as<T>(),
+                                        op.inputGrad.as<T>(), op.label, split,
+                                        op.ignoreIndex, op.softLabel,
+                                        op.useSoftmax});
 }
 
 void pirc::addGradientKernels(KernelRegistry &r) {
-  addActivationGrad<ReluGrad>(
-      r, [](auto out, auto gradient) { return out > 0 ? gradient : 0; });
-  addActivationGrad<SigmoidGrad>(
-      r, [](auto out, auto gradient) { return gradient * out * (1 - out); });
-  addActivationGrad<TanhGrad>(
-      r, [](auto out, auto gradient) { return gradient * (1 - out * out); });
+  addBinary<ReluGrad, body::ReluGrad>(r, Floats());
+  addBinary<SigmoidGrad, body::SigmoidGrad>(r, Floats());
+  addBinary<TanhGrad, body::TanhGrad>(r, Floats());
+  addBinary<SquaredL2NormGrad, body::SquaredL2NormGrad>(r, Floats());
   addPortable<SumGrad>(r, Floats(), PIRC_TYPED(reduceGrad));
   addPortable<MeanGrad>(r, Floats(), PIRC_TYPED(reduceGrad));
-  addPortable<SquaredL2NormGrad>(r, Floats(), PIRC_TYPED(squaredL2NormGrad));
   addPortable<SoftmaxGrad>(r, Floats(), PIRC_TYPED(softmaxGrad));
   addPortable<ArgsortGrad>(r, Numbers(), PIRC_TYPED(argsortGrad));
   addPortable<AffineGridGrad>(r, Floats(), PIRC_TYPED(affineGridGrad));

@@ -1,206 +1,315 @@
+#include "Rows.h"
+#include "pirc/Kernels/Collectives.h"
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/IndexOps.h"
-
-#include <cstring>
 
 using namespace pirc;
 using namespace pirc::ops;
 
-/// Fills `out` with rows of `width` elements; row i starts at x[offsetOf(i)],
-/// or is zero where that is negative.
-template <class OffsetOf>
-static void gatherRows(const OpView &op, const TensorView &x,
-                       const TensorView &out, int64_t width,
-                       OffsetOf offsetOf) {
-  size_t size = sizeOf(x.dtype);
-  forEach(op, out.numElements() / width, 8 + width, [&](int64_t row) {
-    char *target = out.as<char>() + row * width * size;
-    if (int64_t offset = offsetOf(row); offset >= 0)
-      std::memcpy(target, x.as<char>() + offset * size, width * size);
-    else
-      std::memset(target, 0, width * size);
-  });
-}
+namespace pirc::body {
+// Each of these takes a row of a result to where it starts in the source.
+struct EmbeddingRows {
+  int64_t operator()(int64_t row) const {
+    return padding != -1 && ids[row] == padding
+               ? -1
+               : checkIndex(ids[row], size) * width;
+  }
+  const int64_t *ids;
+  int64_t padding, size, width;
+};
+
+struct ListedRows {
+  int64_t operator()(int64_t row) const {
+    return (row / count * split.size +
+            wrapIndex(indices[row % count], split.size)) *
+           split.inner;
+  }
+  const int64_t *indices;
+  int64_t count;
+  AxisSplit split;
+};
+
+struct CoordinateRows {
+  int64_t operator()(int64_t row) const {
+    int64_t offset = 0;
+    for (int64_t axis = 0; axis < sizes.size(); ++axis)
+      offset = offset * sizes[axis] +
+               wrapIndex(coordinates[row * sizes.size() + axis], sizes[axis]);
+    return offset * width;
+  }
+  const int64_t *coordinates;
+  Dims sizes;
+  int64_t width;
+};
+
+struct PositionsAlongAxis {
+  int64_t operator()(int64_t i) const {
+    return others(i) + wrapIndex(indices[i], split.size) * split.inner;
+  }
+  const int64_t *indices;
+  Addressing others;
+  AxisSplit split;
+};
+
+struct FoundRows {
+  int64_t operator()(int64_t i) const { return source(found[i]); }
+  const int64_t *found;
+  Addressing source;
+};
+
+enum class Combine : uint8_t { Assign, Add, Mean, Multiply, Max, Min };
+
+/// One item is a line of the indices: no other writes where it does.
+template <class T>
+struct PutAlongAxis {
+  T combine(T old, T value) const {
+    switch (how) {
+    case Combine::Assign:
+      return value;
+    case Combine::Multiply:
+      return old * value;
+    case Combine::Max:
+      return Larger()(old, value);
+    case Combine::Min:
+      return Smaller()(old, value);
+    default:
+      return old + value;
+    }
+  }
+
+  void operator()(int64_t line) const {
+    int64_t start = lines.start(line), end = start + lines.size * lines.inner;
+    for (int64_t i = start; i < end; i += lines.inner) {
+      int64_t at = target(i);
+      out[at] = writes[at]++ ? combine(out[at], values[source(i)])
+                             : values[source(i)];
+    }
+    for (int64_t i = start; how == Combine::Mean && i < end; i += lines.inner) {
+      out[target(i)] /= T(writes[target(i)]);
+      writes[target(i)] = 1;
+    }
+  }
+
+  const T *values;
+  T *out;
+  int64_t *writes;
+  PositionsAlongAxis target;
+  Addressing source;
+  AxisSplit lines;
+  Combine how;
+};
+
+struct NextRow {
+  int64_t operator()(int64_t row, int64_t at) const {
+    return row * size + wrapIndex(at, size);
+  }
+  int64_t size;
+};
+
+struct FindLastWrite {
+  void operator()(int64_t i) const { raiseAtomically(lastWrites[rows[i]], i); }
+  const int64_t *rows;
+  int64_t *lastWrites;
+};
+
+/// Adds, unless there are `lastWrites`.
+template <class T>
+struct PutRows {
+  void operator()(int64_t i) const {
+    int64_t row = rows[i / width];
+    T &target = out[row * width + i % width];
+    if (!lastWrites)
+      addAtomically(target, values[source(i)]);
+    else if (lastWrites[row] == i / width)
+      target = values[source(i)];
+  }
+  const int64_t *rows, *lastWrites;
+  const T *values;
+  T *out;
+  Addressing source;
+  int64_t width;
+};
+
+struct OneHot {
+  void operator()(int64_t i) const {
+    out[i * classes + checkIndex(labels[i], classes)] = 1;
+  }
+  const int64_t *labels;
+  float *out;
+  int64_t classes;
+};
+
+struct Unravel {
+  void operator()(int64_t i) const {
+    for (int64_t axis = shape.size() - 1, rest = found[i]; axis >= 0;
+         rest /= shape[axis--])
+      out[i * shape.size() + axis] = rest % shape[axis];
+  }
+  const int64_t *found;
+  int64_t *out;
+  Dims shape;
+};
+} // namespace pirc::body
 
 static void embedding(const Embedding &op) {
   int64_t width = op.weight.shape[1];
-  gatherRows(op, op.weight, op.out, width, [&](int64_t row) {
-    int64_t id = op.x.as<int64_t>()[row];
-    if (op.paddingIdx != -1 && id == op.paddingIdx)
-      return int64_t{-1};
-    return checkIndex(id, op.weight.shape[0]) * width;
-  });
+  gatherRows(op, op.weight, op.out, width,
+             body::EmbeddingRows{op.x.as<int64_t>(), op.paddingIdx,
+                                 op.weight.shape[0], width});
 }
 
-static void gather(const Gather &op) {
-  AxisSplit split(op.x.shape, loadInt(op.axis));
-  int64_t count = op.index.numElements();
-  gatherRows(op, op.x, op.out, split.inner, [&](int64_t row) {
-    int64_t at = wrapIndex(op.index.as<int64_t>()[row % count], split.size);
-    return (row / count * split.size + at) * split.inner;
-  });
+static void gatherListed(const OpView &op, const TensorView &x,
+                         const TensorView &index, int64_t axis,
+                         const TensorView &out) {
+  AxisSplit split(x.shape, axis);
+  gatherRows(op, x, out, split.inner,
+             body::ListedRows{index.as<int64_t>(), index.numElements(), split});
+}
+
+static body::CoordinateRows coordinatesInto(const Dims &shape,
+                                            const TensorView &index) {
+  int64_t depth = index.shape.back();
+  return {index.as<int64_t>(), shape.slice(0, depth),
+          shape.dropFront(depth).product()};
 }
 
 static void gatherNd(const GatherNd &op) {
-  int64_t depth = op.index.shape.back();
-  Dims strides = rowMajorStrides(op.x.shape);
-  int64_t width = op.x.shape.dropFront(depth).product();
-  gatherRows(op, op.x, op.out, width, [&](int64_t row) {
-    const int64_t *at = op.index.as<int64_t>() + row * depth;
-    int64_t offset = 0;
-    for (int64_t axis = 0; axis < depth; ++axis)
-      offset += wrapIndex(at[axis], op.x.shape[axis]) * strides[axis];
-    return offset;
-  });
+  body::CoordinateRows rows = coordinatesInto(op.x.shape, op.index);
+  gatherRows(op, op.x, op.out, rows.width, rows);
 }
 
-/// A function from a position in `indices` to the element of `arr` it names.
-template <class Op>
-static auto positionsAlongAxis(const Op &op) {
-  AxisSplit split(op.arr.shape, op.axis);
-  Dims strides = rowMajorStrides(op.arr.shape);
-  strides[normalizeAxis(op.axis, op.arr.rank())] = 0;
-  return [split, walk = Walk(op.indices.shape, {strides}),
-          indices = op.indices.template as<int64_t>()](int64_t i) {
-    return walk.offsetsAt(i)[0] +
-           wrapIndex(indices[i], split.size) * split.inner;
-  };
-}
-
-template <class T>
-static T combine(std::string_view reduce, T old, T value) {
-  if (reduce == "add" || reduce == "mean")
-    return old + value;
-  if (reduce == "amax")
-    return kLarger(old, value);
-  if (reduce == "amin")
-    return kSmaller(old, value);
-  return reduce == "assign" ? value : old * value;
+static body::PositionsAlongAxis
+positionsIn(const TensorView &x, const TensorView &indices, int64_t axis) {
+  Dims strides = rowMajorStrides(x.shape);
+  if (x.rank() > 0)
+    strides[normalizeAxis(axis, x.rank())] = 0;
+  return {indices.as<int64_t>(), Addressing::of(indices.shape, strides),
+          AxisSplit(x.shape, axis)};
 }
 
 template <class T>
 static void putAlongAxis(const PutAlongAxis &op) {
+  using body::Combine;
+  std::string_view name = op.reduce;
+  Combine how = name == "assign" ? Combine::Assign
+                : name == "add"  ? Combine::Add
+                : name == "mean" ? Combine::Mean
+                : name == "amax" ? Combine::Max
+                : name == "amin" ? Combine::Min
+                                 : Combine::Multiply;
   copyElements(op, op.arr, op.out);
-  T *out = op.out.as<T>();
-  int64_t size = op.out.numElements();
-  auto *writes = op.call.context->scratch<int64_t>(size);
-  std::fill_n(writes, size, op.includeSelf);
-  auto positionOf = positionsAlongAxis(op);
-  Walk values(op.indices.shape, {op.values.numElements() == 1
-                                     ? Dims::filled(op.arr.rank(), 0)
-                                     : rowMajorStrides(op.values.shape)});
-  for (int64_t i = 0; i < values.size(); ++i) {
-    int64_t at = positionOf(i);
-    T value = op.values.as<T>()[values.offsetsAt(i)[0]];
-    out[at] = writes[at]++ ? combine(op.reduce, out[at], value) : value;
-  }
-  if (op.reduce == "mean")
-    for (int64_t at = 0; at < size; ++at)
-      out[at] /= static_cast<T>(std::max<int64_t>(writes[at], 1));
+  TensorView writes = scratchFor(op, DType::I64, op.out.shape);
+  fill(op, writes, op.includeSelf);
+  Dims strides = op.values.numElements() == 1
+                     ? Dims::filled(op.arr.rank(), 0)
+                     : rowMajorStrides(op.values.shape);
+  AxisSplit lines(op.indices.shape, op.axis);
+  forEach(op, lines.lines(), 64 * (lines.size + 1),
+          body::PutAlongAxis<T>{
+              op.values.as<T>(), op.out.as<T>(), writes.as<int64_t>(),
+              positionsIn(op.arr, op.indices, op.axis),
+              Addressing::of(op.indices.shape, strides), lines, how});
 }
 
-/// The positions of the nonzero elements, in scratch memory.
-static TensorView findNonzero(const OpView &op, const TensorView &tensor) {
-  int64_t size = tensor.numElements(), count = 0;
-  auto *positions = op.call.context->scratch<int64_t>(size);
-  visitReal(tensor.dtype, [&]<class T>() {
-    for (int64_t i = 0; i < size; ++i)
-      if (convert<Bool8>(tensor.as<T>()[i]))
-        positions[count++] = i;
-  });
-  return {DType::I64, {count}, positions};
-}
-
-/// Turns the indices into one tensor of row numbers, and counts their axes.
-static TensorView indexedRows(const IndexPut &op, int64_t &axes) {
-  KernelContext &context = *op.call.context;
-  TensorView rows = context.scratchTensor(DType::I64, {});
-  *rows.as<int64_t>() = 0;
-  for (const TensorView &given : op.indices) {
+/// Turns indices into x's first axes into one tensor of row numbers, and counts
+/// those axes.
+static TensorView indexedRows(const OpView &op, const Dims &shape,
+                              std::span<const TensorView> indices,
+                              int64_t &axes) {
+  TensorView rows = scratchFor(op, DType::I64, {});
+  fill(op, rows, 0);
+  for (const TensorView &given : indices) {
     TensorView index;
     int64_t size = given.numElements();
     if (given.dtype == DType::Bool) {
       index = findNonzero(op, given);
       axes += given.rank();
     } else {
-      index = context.scratchTensor(DType::I64, given.shape);
-      convertElements(given, index, 0, size);
-      size = op.x.shape[axes++];
+      index = scratchFor(op, DType::I64, given.shape);
+      copyElements(op, given, index);
+      size = shape[axes++];
     }
-    TensorView next = context.scratchTensor(
-        DType::I64, broadcastShapes(rows.shape, index.shape));
-    mapElements(
-        op, next,
-        [size](int64_t row, int64_t at) {
-          return row * size + wrapIndex(at, size);
-        },
-        In<int64_t>{rows}, In<int64_t>{index});
+    TensorView next =
+        scratchFor(op, DType::I64, broadcastShapes(rows.shape, index.shape));
+    mapElements(op, next, body::NextRow{size}, In<int64_t>{rows},
+                In<int64_t>{index});
     rows = next;
   }
   return rows;
 }
 
+/// out[rows] = values, where the last of equal rows wins; or += values. A row
+/// spans the axes from `axes` on.
+template <class T>
+static void putRows(const OpView &op, const TensorView &out, int64_t axes,
+                    const TensorView &rows, const TensorView &values,
+                    bool adds) {
+  Dims shape = rows.shape;
+  shape.append(out.shape.dropFront(axes));
+  requireBroadcastable(values.shape, shape);
+  TensorView lastWrites;
+  if (!adds) {
+    lastWrites = scratchFor(op, DType::I64, out.shape.slice(0, axes));
+    fill(op, lastWrites, -1);
+    forEach(op, rows.numElements(), kInOrder,
+            body::FindLastWrite{rows.as<int64_t>(), lastWrites.as<int64_t>()});
+  }
+  forEach(op, shape.product(), adds ? kInOrder : 32,
+          body::PutRows<T>{
+              rows.as<int64_t>(), lastWrites.as<int64_t>(), values.as<T>(),
+              out.as<T>(),
+              Addressing::of(shape, broadcastStrides(values.shape, shape)),
+              out.shape.dropFront(axes).product()});
+}
+
 template <class T>
 static void indexPut(const IndexPut &op) {
   int64_t axes = 0;
-  TensorView rows = indexedRows(op, axes);
-  int64_t width = op.x.shape.dropFront(axes).product();
-  Dims shape = rows.shape;
-  shape.append(op.x.shape.dropFront(axes));
-  requireBroadcastable(op.value.shape, shape);
+  TensorView rows = indexedRows(op, op.x.shape, op.indices, axes);
   copyElements(op, op.x, op.out);
-  Walk values(shape, {broadcastStrides(op.value.shape, shape)});
-  for (int64_t i = 0; i < values.size(); ++i) {
-    T &target =
-        op.out.as<T>()[rows.as<int64_t>()[i / width] * width + i % width];
-    T value = op.value.as<T>()[values.offsetsAt(i)[0]];
-    target = op.accumulate ? target + value : value;
-  }
+  putRows<T>(op, op.out, axes, rows, op.value, op.accumulate);
 }
 
 static void oneHot(const OneHot &op) {
-  int64_t classes = op.out.shape.back();
-  forEach(op, op.x.numElements(), classes, [&](int64_t i) {
-    float *row = op.out.as<float>() + i * classes;
-    std::fill_n(row, classes, 0.0F);
-    row[checkIndex(op.x.as<int64_t>()[i], classes)] = 1;
-  });
+  fill(op, op.out, 0);
+  forEach(op, op.x.numElements(), /*cost=*/4,
+          body::OneHot{op.x.as<int64_t>(), op.out.as<float>(),
+                       op.out.shape.back()});
 }
 
 static void nonzero(const Nonzero &op) {
   TensorView found = findNonzero(op, op.condition);
-  int64_t rank = op.condition.rank();
-  op.call.context->allocate(op.out, {found.shape[0], rank});
-  forEach(op, found.shape[0], 20 * rank, [&](int64_t i) {
-    int64_t rest = found.as<int64_t>()[i];
-    for (int64_t axis = rank - 1; axis >= 0; rest /= op.condition.shape[axis--])
-      op.out.as<int64_t>()[i * rank + axis] = rest % op.condition.shape[axis];
-  });
+  op.call.context->allocate(op.out, {found.shape[0], op.condition.rank()});
+  forEach(op, found.shape[0], /*cost=*/64,
+          body::Unravel{found.as<int64_t>(), op.out.as<int64_t>(),
+                        op.condition.shape});
 }
 
 static void maskedSelect(const MaskedSelect &op) {
   Dims shape = broadcastShapes(op.x.shape, op.mask.shape);
-  TensorView mask = op.call.context->scratchTensor(DType::Bool, shape);
+  TensorView mask = scratchFor(op, DType::Bool, shape);
   copyStrided(op, shape, mask.dtype, Strided::broadcast(op.mask, shape),
               Strided::of(mask));
   TensorView found = findNonzero(op, mask);
   op.call.context->allocate(op.out, found.shape);
-  Walk x(shape, {broadcastStrides(op.x.shape, shape)});
   gatherRows(op, op.x, op.out, 1,
-             [&](int64_t i) { return x.offsetsAt(found.as<int64_t>()[i])[0]; });
+             body::FoundRows{
+                 found.as<int64_t>(),
+                 Addressing::of(shape, broadcastStrides(op.x.shape, shape))});
 }
 
 void pirc::addIndexKernels(KernelRegistry &r) {
-  addPortable<Embedding>(r, kFloat, [](const auto &op) { embedding(op); });
-  addPortable<Gather>(r, kAnyDType, [](const auto &op) { gather(op); });
-  addPortable<GatherNd>(r, kAnyDType, [](const auto &op) { gatherNd(op); });
+  addPortable<Embedding>(r, kFloat, PIRC_UNTYPED(embedding));
+  addPortable<Gather>(r, kAnyDType, [](const auto &op) {
+    gatherListed(op, op.x, op.index, loadInt(op.axis), op.out);
+  });
+  addPortable<GatherNd>(r, kAnyDType, PIRC_UNTYPED(gatherNd));
   addPortable<TakeAlongAxis>(r, kAnyDType, [](const auto &op) {
-    gatherRows(op, op.arr, op.out, 1, positionsAlongAxis(op));
+    gatherRows(op, op.arr, op.out, 1, positionsIn(op.arr, op.indices, op.axis));
   });
   addPortable<PutAlongAxis>(r, Numbers(), PIRC_TYPED(putAlongAxis));
   addPortable<IndexPut>(r, Numbers(), PIRC_TYPED(indexPut));
-  addPortable<OneHot>(r, kFloat, [](const auto &op) { oneHot(op); });
-  addPortable<Nonzero>(r, kIndex, [](const auto &op) { nonzero(op); });
-  addPortable<MaskedSelect>(r, kAnyDType,
-                            [](const auto &op) { maskedSelect(op); });
+  addPortable<OneHot>(r, kFloat, PIRC_UNTYPED(oneHot));
+  addPortable<Nonzero>(r, kIndex, PIRC_UNTYPED(nonzero));
+  addPortable<MaskedSelect>(r, kAnyDType, PIRC_UNTYPED(maskedSelect));
 }

@@ -1,3 +1,4 @@
+#include "Softmax.h"
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/LinearOps.h"
@@ -6,45 +7,122 @@
 using namespace pirc;
 using namespace pirc::ops;
 
-template <class T, class Op>
-static void multiply(const Op &op, const MatmulGeometry &product, T *out) {
-  int64_t rank = product.batch.size();
-  Walk batches(product.batch, {product.xStrides, product.yStrides});
-  int64_t xRow = product.xStrides[rank], xStep = product.xStrides[rank + 1];
-  int64_t yStep = product.yStrides[rank], yColumn = product.yStrides[rank + 1];
-  // Several columns at once use each cache line of y more than once.
-  constexpr int64_t kColumns = 16;
-  int64_t blocks = ceilDiv(product.n, kColumns);
-  int64_t count = batches.size() * product.m * blocks;
-  forEach(op, count, product.k * kColumns, [&](int64_t index) {
-    int64_t row = index / blocks, first = index % blocks * kColumns;
-    int64_t width = std::min(kColumns, product.n - first);
-    Walk::Offsets at = batches.offsetsAt(row / product.m);
-    const T *x = op.x.template as<T>() + at[0] + row % product.m * xRow;
-    const T *y = op.y.template as<T>() + at[1] + first * yColumn;
-    std::array<Sum<T>, kColumns> sums{};
-    for (int64_t k = 0; k < product.k; ++k)
+namespace pirc::body {
+/// Several columns at once use each cache line of y more than once.
+template <class T>
+struct MultiplyMatrices {
+  static constexpr int64_t kColumns = 16;
+
+  void operator()(int64_t index) const {
+    int64_t blocks = ceilDiv(n, kColumns), row = index / blocks,
+            first = index % blocks * kColumns;
+    int64_t width = n - first < kColumns ? n - first : kColumns;
+    const T *left = x + xRows(row),
+            *right = y + yBatches(row / m) + first * yColumn;
+    Sum<T> sums[kColumns] = {};
+    for (int64_t i = 0; i < k; ++i)
       for (int64_t j = 0; j < width; ++j)
-        sums[j] += Sum<T>(x[k * xStep]) * y[k * yStep + j * yColumn];
-    std::copy_n(sums.begin(), width, out + row * product.n + first);
-  });
-}
+        sums[j] += Sum<T>(widen(left[i * xStep])) *
+                   widen(right[i * yStep + j * yColumn]);
+    for (int64_t j = 0; j < width; ++j)
+      out[row * n + first + j] = Wide<T>(sums[j]);
+  }
+
+  const T *x, *y;
+  Wide<T> *out;
+  Addressing xRows, yBatches;
+  int64_t m, n, k, xStep, yStep, yColumn;
+};
+/// One item is a score. The matrices of a batch start at `q(...)` and `k(...)`.
+template <class T>
+struct ScoreKeys {
+  void operator()(int64_t i) const {
+    int64_t matrix = i / keys / queries;
+    const T *query = q + qBatches(matrix) + i / keys % queries * depth,
+            *key = k + kBatches(matrix) + i % keys * depth;
+    Sum<T> sum = 0;
+    for (int64_t d = 0; d < depth; ++d)
+      sum += Sum<T>(widen(query[d])) * widen(key[d]);
+    scores[i] = Wide<T>(sum * scale);
+  }
+  const T *q, *k;
+  Wide<T> *scores;
+  Addressing qBatches, kBatches;
+  int64_t queries, keys, depth;
+  double scale;
+};
 
 template <class T>
-static void matmul(const Matmul &op) {
-  multiply(op, MatmulGeometry::of(op), op.out.as<T>());
-}
+struct MixValues {
+  void operator()(int64_t row, Team team) const {
+    const Wide<T> *own = scores + row * keys;
+    const T *values = v + vBatches(row / queries);
+    LogSumExp<Wide<T>> normalizer(own, keys, 1, team);
+    for (int64_t d = team.rank; d < depth; d += team.size) {
+      Sum<T> sum = 0;
+      for (int64_t key = 0; key < keys; ++key)
+        sum += std::exp(normalizer.logSoftmaxOf(own[key])) *
+               widen(values[key * depth + d]);
+      out[row * depth + d] = convert<T>(sum);
+    }
+  }
+  const Wide<T> *scores;
+  const T *v;
+  T *out;
+  Addressing vBatches;
+  int64_t queries, keys, depth;
+};
+
+} // namespace pirc::body
 
 template <class T>
-static void fusedMatmul(const FusedMatmul &op) {
-  MatmulGeometry product = MatmulGeometry::of(op);
+static void multiply(const OpView &op, const MatmulGeometry &product,
+                     const Epilogue &epilogue) {
+  using Body = body::MultiplyMatrices<T>;
+  const TensorView &out = op.call.results[0];
+  bool isPlain = epilogue.isEmpty() && !kIsHalf<T>;
   TensorView sums =
-      op.call.context->scratchTensor(op.out.dtype, product.outputShape);
-  multiply(op, product, sums.as<T>());
-  applyEpilogue(op, Epilogue::of(op), sums, sums.rank() - 1, op.out);
+      isPlain ? out : scratchFor(op, kDTypeOf<Wide<T>>, product.outputShape);
+  int64_t rank = product.batch.size();
+  Dims rows = product.batch;
+  rows.append(product.m);
+  forEach(op, rows.product() * ceilDiv(product.n, Body::kColumns),
+          (product.k + 1) * Body::kColumns,
+          Body{op.call.operands[0].as<T>(), op.call.operands[1].as<T>(),
+               sums.as<Wide<T>>(), Addressing::of(rows, product.xStrides),
+               Addressing::of(product.batch, product.yStrides), product.m,
+               product.n, product.k, product.xStrides[rank + 1],
+               product.yStrides[rank], product.yStrides[rank + 1]});
+  if (!isPlain)
+    applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
+}
+
+template <class T>
+static void attend(const FusedAttention &op) {
+  Dims batch = op.out.shape.dropBack(2);
+  auto batchesOf = [&](const TensorView &x) {
+    Dims whole = batch;
+    whole.append(x.shape.dropFront(2));
+    return Addressing::of(batch, broadcastStrides(x.shape, whole));
+  };
+  int64_t queries = op.q.shape[2], keys = op.k.shape[2],
+          rows = batch.product() * queries, depth = op.v.shape[3];
+  auto *scores =
+      scratchFor(op, kDTypeOf<Wide<T>>, {rows, keys}).template as<Wide<T>>();
+  forEach(op, rows * keys, 32 + op.q.shape[3],
+          body::ScoreKeys<T>{op.q.as<T>(), op.k.as<T>(), scores,
+                             batchesOf(op.q), batchesOf(op.k), queries, keys,
+                             op.q.shape[3], op.scale});
+  forEachLine(op, {rows, depth}, 32 * keys,
+              body::MixValues<T>{scores, op.v.as<T>(), op.out.as<T>(),
+                                 batchesOf(op.v), queries, keys, depth});
 }
 
 void pirc::addLinearKernels(KernelRegistry &r) {
-  addPortable<Matmul>(r, Numbers(), PIRC_TYPED(matmul));
-  addPortable<FusedMatmul>(r, Floats(), PIRC_TYPED(fusedMatmul));
+  addPortable<FusedAttention>(r, AllFloats(), PIRC_TYPED(attend));
+  auto run = []<class T>(const auto &op) {
+    multiply<T>(op, MatmulGeometry::of(op), Epilogue::of(op));
+  };
+  addPortable<Matmul>(r, AllNumbers(), run);
+  addPortable<FusedMatmul>(r, AllFloats(), run);
 }

@@ -4,70 +4,84 @@
 using namespace pirc;
 using namespace pirc::ops;
 
+namespace pirc::body {
+PIRC_UNARY(Abs, std::abs(x));
+PIRC_UNARY(Square, (x * x));
+PIRC_UNARY(Sqrt, std::sqrt(x));
+PIRC_UNARY(Rsqrt, 1 / std::sqrt(x));
+PIRC_UNARY(Reciprocal, 1 / x);
+PIRC_UNARY(Exp, std::exp(x));
+PIRC_UNARY(Log, std::log(x));
+PIRC_UNARY(Sin, std::sin(x));
+PIRC_UNARY(Cos, std::cos(x));
+PIRC_UNARY(Erf, std::erf(x));
+// An integer is already whole, and may not fit a double.
+PIRC_UNARY(Floor, std::is_integral_v<T> ? x : T(std::floor(double(x))));
+PIRC_UNARY(Ceil, std::is_integral_v<T> ? x : T(std::ceil(double(x))));
+PIRC_UNARY(Pow, convert<T>(std::pow(double(x), a)));
+PIRC_UNARY(BitwiseNot, ~x);
+PIRC_UNARY(Isnan, std::isnan(x));
+PIRC_UNARY(LogicalNot, x == 0);
+
+template <class T>
+struct Scale {
+  T operator()(T x) const {
+    return isBiasAfter ? x * factor + bias : (x + bias) * factor;
+  }
+  T factor, bias;
+  bool isBiasAfter;
+};
+
+template <class T>
+struct Clip {
+  T operator()(T x) const { return x < least ? least : x > most ? most : x; }
+  T least, most;
+};
+} // namespace pirc::body
+
 template <class T>
 static void scale(const Scale &op) {
-  T factor = scalarOf<T>(op.scale), bias = convert<T>(op.bias);
-  bool after = op.biasAfterScale;
-  mapElements(
-      op, op.out,
-      [=](T x) -> T { return after ? x * factor + bias : (x + bias) * factor; },
-      In<T>{op.x});
+  mapElements(op, op.out,
+              body::Scale<T>{scalarOf<T>(op.scale), convert<T>(op.bias),
+                             op.biasAfterScale},
+              In<T>{op.x});
 }
 
 template <class T>
 static void clip(const Clip &op) {
-  // An absent bound is stored as a float that T may not hold.
   double low = loadFloat(op.min), high = loadFloat(op.max);
   require(low <= high, "has min = ", low, " above max = ", high);
-  T least = scalarOf<T>(op.min), most = scalarOf<T>(op.max);
-  mapElements(
-      op, op.out,
-      [=](T x) {
-        auto wide = static_cast<double>(x);
-        return wide < low ? least : wide > high ? most : x;
-      },
-      In<T>{op.x});
-}
-
-static void cast(const Cast &op) {
-  op.call.context->threads.forRanges(
-      op.out.numElements(), /*cost=*/2, [&](int64_t begin, int64_t end) {
-        convertElements(op.x, op.out, begin, end);
-      });
-}
-
-/// An integer is already whole, and may not fit a double.
-template <class T>
-static T roundWith(T x, double (*round)(double)) {
-  return std::is_integral_v<T> ? x : T(round(static_cast<double>(x)));
+  // An absent bound is stored as a float that T may not hold.
+  auto bound = [](const TensorView &given, double value) {
+    return value <= double(lowestOf<T>())    ? lowestOf<T>()
+           : value >= double(highestOf<T>()) ? highestOf<T>()
+                                             : scalarOf<T>(given);
+  };
+  mapElements(op, op.out,
+              body::Clip<T>{bound(op.min, low), bound(op.max, high)},
+              In<T>{op.x});
 }
 
 void pirc::addMathKernels(KernelRegistry &r) {
-  using View = const OpView &;
-  addUnary<Abs>(r, Numbers(), [](auto x, View) { return std::abs(x); });
-  addUnary<Square>(r, Numbers(), [](auto x, View) { return x * x; });
-  addUnary<Sqrt>(r, Floats(), [](auto x, View) { return std::sqrt(x); });
-  addUnary<Rsqrt>(r, Floats(), [](auto x, View) { return 1 / std::sqrt(x); });
-  addUnary<Reciprocal>(r, Floats(), [](auto x, View) { return 1 / x; });
-  addUnary<Exp>(r, Floats(), [](auto x, View) { return std::exp(x); });
-  addUnary<Log>(r, Floats(), [](auto x, View) { return std::log(x); });
-  addUnary<Sin>(r, Floats(), [](auto x, View) { return std::sin(x); });
-  addUnary<Cos>(r, Floats(), [](auto x, View) { return std::cos(x); });
-  addUnary<Erf>(r, Floats(), [](auto x, View) { return std::erf(x); });
-  addUnary<Floor>(r, Numbers(),
-                  [](auto x, View) { return roundWith(x, std::floor); });
-  addUnary<Ceil>(r, Numbers(),
-                 [](auto x, View) { return roundWith(x, std::ceil); });
-  addUnary<Pow>(r, Numbers(), []<class T>(T x, const Pow &op) {
-    return convert<T>(std::pow(static_cast<double>(x), op.y));
-  });
-  addUnary<BitwiseNot>(r, Integers(), [](auto x, View) { return ~x; });
-  addUnary<BitwiseNot>(r, TypeList<Bool8>(),
-                       [](Bool8 x, View) { return Bool8(!x); });
-  addUnary<Isnan>(r, Numbers(), [](auto x, View) { return std::isnan(x); });
-  addUnary<LogicalNot>(r, NumbersAndBool(),
-                       [](auto x, View) { return x == 0; });
+  addUnary<Abs, body::Abs>(r, Numbers());
+  addUnary<Square, body::Square>(r, Numbers());
+  addUnary<Sqrt, body::Sqrt>(r, Floats());
+  addUnary<Rsqrt, body::Rsqrt>(r, Floats());
+  addUnary<Reciprocal, body::Reciprocal>(r, Floats());
+  addUnary<Exp, body::Exp>(r, Floats());
+  addUnary<Log, body::Log>(r, Floats());
+  addUnary<Sin, body::Sin>(r, Floats());
+  addUnary<Cos, body::Cos>(r, Floats());
+  addUnary<Erf, body::Erf>(r, Floats());
+  addUnary<Floor, body::Floor>(r, Numbers());
+  addUnary<Ceil, body::Ceil>(r, Numbers());
+  addUnary<Pow, body::Pow>(r, Numbers());
+  addUnary<BitwiseNot, body::BitwiseNot>(r, Integers());
+  addUnary<BitwiseNot, body::LogicalNot>(r, TypeList<Bool8>());
+  addUnary<Isnan, body::Isnan>(r, Numbers());
+  addUnary<LogicalNot, body::LogicalNot>(r, NumbersAndBool());
   addPortable<Scale>(r, Numbers(), PIRC_TYPED(scale));
   addPortable<Clip>(r, Numbers(), PIRC_TYPED(clip));
-  addPortable<Cast>(r, kReal, [](const Cast &op) { cast(op); });
+  addPortable<Cast>(r, kReal,
+                    [](const Cast &op) { copyElements(op, op.x, op.out); });
 }

@@ -1,113 +1,154 @@
 #include "pirc/Meta/Norm.h"
-
+#include "Moments.h"
 #include "Softmax.h"
 #include "pirc/Meta/NormOps.h"
 
 using namespace pirc;
 using namespace pirc::ops;
 
-namespace {
-struct Moments {
-  double mean, variance;
+namespace pirc::body {
+/// Turns each channel's statistics into a factor and a centre.
+template <class T>
+struct BatchStatistics {
+  void operator()(int64_t c, Team team) const {
+    Moments<T> running{mean[c], variance[c]}, used = running;
+    if (!usesGiven) {
+      used = momentsOf(x, channels, c, team);
+      running = {Sum<T>(used.mean + (running.mean - used.mean) * momentum),
+                 Sum<T>(used.variance +
+                        (running.variance - used.variance) * momentum)};
+    }
+    if (team.rank != 0)
+      return;
+    Sum<T> inverse = used.inverseDeviation(epsilon);
+    centres[c] = Wide<T>(used.mean);
+    factors[c] = Wide<T>(inverse * elementOr(scale, c, 1));
+    shifts[c] = elementOr(bias, c, 0);
+    storeOptional(meanOut, c, running.mean);
+    storeOptional(varianceOut, c, running.variance);
+    storeOptional(savedMean, c, used.mean);
+    storeOptional(savedVariance, c, inverse);
+  }
 
-  double inverseDeviation(double epsilon) const {
-    return 1 / std::sqrt(variance + epsilon);
+  const T *x;
+  const Wide<T> *mean, *variance, *scale, *bias;
+  Wide<T> *centres, *factors, *shifts, *meanOut, *varianceOut, *savedMean,
+      *savedVariance;
+  Reduction channels;
+  double epsilon, momentum;
+  bool usesGiven;
+};
+
+struct Standardize {
+  template <class T>
+  T operator()(T x, T centre, T factor, T shift) const {
+    return (x - centre) * factor + shift;
   }
 };
-} // namespace
 
-/// Two passes, as the mean of squares less the squared mean cancels badly.
 template <class T>
-static Moments momentsOf(const T *x, const Reduction &reduction,
-                         int64_t index) {
-  auto count = static_cast<double>(reduction.length());
-  double total = 0, squares = 0;
-  reduction.forElements(index, [&](int64_t at) { total += x[at]; });
-  double mean = total / count;
-  reduction.forElements(
-      index, [&](int64_t at) { squares += (x[at] - mean) * (x[at] - mean); });
-  return {mean, squares / count};
-}
+struct NormalizeRows {
+  void operator()(int64_t row, Team team) const {
+    Moments<T> moments = momentsOf(x, reduction, row, team);
+    Sum<T> inverse = moments.inverseDeviation(epsilon);
+    int64_t start = row * rows.columns, own = rows.parameterOf(row, 0);
+    team.mapElements(x + start, out + start, rows.columns, 1,
+                     [&](int64_t column, Sum<T> element) {
+                       int64_t parameter = rows.perColumn ? column : own;
+                       return (element - moments.mean) * inverse *
+                                  elementOr(scale, parameter, 1) +
+                              elementOr(bias, parameter, 0);
+                     });
+    if (team.rank != 0)
+      return;
+    storeOptional(means, row, moments.mean);
+    storeOptional(spreads, row, rows.perColumn ? moments.variance : inverse);
+  }
+
+  const T *x;
+  const Wide<T> *scale, *bias;
+  T *out;
+  Wide<T> *means, *spreads;
+  NormRows rows;
+  Reduction reduction;
+  double epsilon;
+};
+
+template <class T>
+struct Softmax {
+  void operator()(int64_t line, Team team) const {
+    int64_t start = split.start(line);
+    LogSumExp<T> normalizer(x + start, split.size, split.inner, team);
+    team.mapElements(x + start, out + start, split.size, split.inner,
+                     [&](int64_t, Sum<T> element) {
+                       return isLog
+                                  ? normalizer.logSoftmaxOf(element)
+                                  : std::exp(normalizer.logSoftmaxOf(element));
+                     });
+  }
+  const T *x;
+  T *out;
+  AxisSplit split;
+  bool isLog;
+};
+} // namespace pirc::body
 
 template <class T>
 static void batchNorm(const BatchNorm &op) {
+  using W = Wide<T>;
   int64_t axis = op.dataFormat == "NHWC" ? op.x.rank() - 1 : 1;
-  Reduction reduction(op.x.shape, ~(1U << axis));
-  const T *x = op.x.as<T>();
-  forEach(op, reduction.results(), 4 * reduction.length(), [&](int64_t c) {
-    Moments running{op.mean.as<T>()[c], op.variance.as<T>()[c]}, used = running;
-    if (!usesGivenStatistics(op)) {
-      used = momentsOf(x, reduction, c);
-      running = {std::lerp(used.mean, running.mean, op.momentum),
-                 std::lerp(used.variance, running.variance, op.momentum)};
-    }
-    double inverse = used.inverseDeviation(op.epsilon);
-    double scale = inverse * elementOr<T>(op.scale, c, 1);
-    double bias = elementOr<T>(op.bias, c, 0);
-    reduction.forElements(c, [&](int64_t at) {
-      op.out.as<T>()[at] = static_cast<T>((x[at] - used.mean) * scale + bias);
-    });
-    storeOptional<T>(op.meanOut, c, running.mean);
-    storeOptional<T>(op.varianceOut, c, running.variance);
-    storeOptional<T>(op.savedMean, c, used.mean);
-    storeOptional<T>(op.savedVariance, c, inverse);
-  });
+  Reduction channels = Reduction::over(op.x.shape, ~(1U << axis));
+  Dims shape = Dims::filled(op.x.rank() - axis, 1);
+  shape[0] = op.x.shape[axis];
+  auto perChannel = [&] { return scratchFor(op, kDTypeOf<W>, shape); };
+  TensorView centres = perChannel(), factors = perChannel(),
+             shifts = perChannel();
+  bool usesGiven = usesGivenStatistics(op);
+  forEachLine(op, usesGiven ? Lines{shape[0], 1} : linesOf(channels), 4,
+              body::BatchStatistics<T>{
+                  op.x.as<T>(), op.mean.as<W>(), op.variance.as<W>(),
+                  dataOf<W>(op.scale), dataOf<W>(op.bias), centres.as<W>(),
+                  factors.as<W>(), shifts.as<W>(), dataOf<W>(op.meanOut),
+                  dataOf<W>(op.varianceOut), dataOf<W>(op.savedMean),
+                  dataOf<W>(op.savedVariance), channels, op.epsilon,
+                  op.momentum, usesGiven});
+  mapElements(op, op.out, body::Standardize(), In<W>{op.x}, In<W>{centres},
+              In<W>{factors}, In<W>{shifts});
 }
 
-/// Normalises each row into `out`, and hands its moments to `save`.
-template <class T, class Op, class Save>
-static void normalizeRows(const Op &op, const NormRows &rows, T *out,
-                          Save save) {
-  Reduction reduction({rows.rows, rows.columns}, /*axes=*/0b10);
-  const T *x = op.x.template as<T>();
-  forEach(op, rows.rows, 8 * rows.columns, [&](int64_t row) {
-    Moments moments = momentsOf(x, reduction, row);
-    double inverse = moments.inverseDeviation(op.epsilon);
-    for (int64_t column = 0; column < rows.columns; ++column) {
-      int64_t at = row * rows.columns + column;
-      int64_t parameter = rows.parameterOf(row, column);
-      out[at] = static_cast<T>((x[at] - moments.mean) * inverse *
-                                   elementOr<T>(op.scale, parameter, 1) +
-                               elementOr<T>(op.bias, parameter, 0));
-    }
-    save(row, moments);
-  });
+/// The results are the normalised rows, their means, and their spreads.
+template <class T, class Op>
+static void normalizeRows(const Op &op, const NormRows &rows) {
+  using W = Wide<T>;
+  const Call &call = op.call;
+  forEachLine(op, {rows.rows, rows.columns}, 8,
+              body::NormalizeRows<T>{
+                  call.operands[0].as<T>(), dataOf<W>(op.scale),
+                  dataOf<W>(op.bias), call.results[0].as<T>(),
+                  dataOf<W>(call.optionalResult(1)),
+                  dataOf<W>(call.optionalResult(2)), rows,
+                  Reduction::over({rows.rows, rows.columns}, /*axes=*/0b10),
+                  op.epsilon});
 }
 
 template <class T>
-static void layerNorm(const LayerNorm &op) {
-  normalizeRows(op, NormRows::ofLayer(op.x, op.beginNormAxis), op.out.as<T>(),
-                [&](int64_t row, const Moments &moments) {
-                  storeOptional<T>(op.mean, row, moments.mean);
-                  storeOptional<T>(op.variance, row, moments.variance);
-                });
-}
-
-template <class T>
-static void instanceNorm(const InstanceNorm &op) {
-  normalizeRows(op, NormRows::ofInstance(op.x), op.y.as<T>(),
-                [&](int64_t row, const Moments &moments) {
-                  storeOptional<T>(op.savedMean, row, moments.mean);
-                  storeOptional<T>(op.savedVariance, row,
-                                   moments.inverseDeviation(op.epsilon));
-                });
-}
-
-template <class T>
-static void softmax(const Softmax &op) {
-  AxisSplit split(op.x.shape, op.axis);
-  forEach(op, split.lines(), 40 * split.size, [&](int64_t line) {
-    const T *x = op.x.as<T>() + split.start(line);
-    T *out = op.out.as<T>() + split.start(line);
-    LogSumExp normalizer(x, split);
-    for (int64_t at = 0; at < split.size * split.inner; at += split.inner)
-      out[at] = static_cast<T>(std::exp(normalizer.logSoftmaxOf(x[at])));
-  });
+static void softmax(const OpView &op, int64_t axis, bool isLog) {
+  const TensorView &x = op.call.operands[0];
+  AxisSplit split(x.shape, axis);
+  forEachLine(
+      op, linesOf(split), 40,
+      body::Softmax<T>{x.as<T>(), op.call.results[0].as<T>(), split, isLog});
 }
 
 void pirc::addNormKernels(KernelRegistry &r) {
-  addPortable<BatchNorm>(r, Floats(), PIRC_TYPED(batchNorm));
-  addPortable<LayerNorm>(r, Floats(), PIRC_TYPED(layerNorm));
-  addPortable<InstanceNorm>(r, Floats(), PIRC_TYPED(instanceNorm));
-  addPortable<Softmax>(r, Floats(), PIRC_TYPED(softmax));
+  addPortable<BatchNorm>(r, AllFloats(), PIRC_TYPED(batchNorm));
+  addPortable<LayerNorm>(r, AllFloats(), []<class T>(const auto &op) {
+    normalizeRows<T>(op, NormRows::ofLayer(op.x, op.beginNormAxis));
+  });
+  addPortable<InstanceNorm>(r, AllFloats(), []<class T>(const auto &op) {
+    normalizeRows<T>(op, NormRows::ofInstance(op.x));
+  });
+  addPortable<Softmax>(r, AllFloats(), []<class T>(const auto &op) {
+    softmax<T>(op, op.axis, false);
+  });
 }

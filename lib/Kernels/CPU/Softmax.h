@@ -1,28 +1,27 @@
-#ifndef PIRC_LIB_KERNELS_CPU_SOFTMAX_H
-#define PIRC_LIB_KERNELS_CPU_SOFTMAX_H
+#ifndef PIRC_KERNELS_CPU_SOFTMAX_H
+#define PIRC_KERNELS_CPU_SOFTMAX_H
 
 #include "pirc/Kernels/Portable.h"
 
-namespace pirc {
-
+namespace pirc::body {
 /// log(sum(exp(x))) along one line, kept in two parts so that neither overflows
 /// nor swamps the other.
+template <class T>
 struct LogSumExp {
-  template <class T>
-  LogSumExp(const T *line, const AxisSplit &split) {
-    for (int64_t i = 0; i < split.size; ++i)
-      peak = kLarger(peak, double{line[i * split.inner]});
-    double total = 0;
-    for (int64_t i = 0; i < split.size; ++i)
-      total += std::exp(line[i * split.inner] - peak);
-    logTotal = std::log(total);
+  LogSumExp(const T *line, int64_t length, int64_t step, Team team) {
+    team.forElements(line, length, step,
+                     [&](int64_t, Sum<T> x) { peak = Larger()(peak, x); });
+    peak = team.reduce(peak, Larger());
+    Sum<T> total = 0;
+    team.forElements(line, length, step,
+                     [&](int64_t, Sum<T> x) { total += std::exp(x - peak); });
+    logTotal = std::log(team.sum(total));
   }
 
-  double logSoftmaxOf(double x) const { return x - peak - logTotal; }
+  Sum<T> logSoftmaxOf(Sum<T> x) const { return x - peak - logTotal; }
 
-  double peak = -std::numeric_limits<double>::infinity(), logTotal;
+  Sum<T> peak = lowestOf<Sum<T>>(), logTotal;
 };
+} // namespace pirc::body
 
-} // namespace pirc
-
-#endif // PIRC_LIB_KERNELS_CPU_SOFTMAX_H
+#endif // PIRC_KERNELS_CPU_SOFTMAX_H

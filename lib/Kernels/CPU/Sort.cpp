@@ -1,85 +1,173 @@
-#include "pirc/Kernels/Portable.h"
+#include "Rows.h"
+#include "pirc/Kernels/Collectives.h"
 #include "pirc/Meta/SortOps.h"
-
-#include <numeric>
 
 using namespace pirc;
 using namespace pirc::ops;
 
-/// A total order, in which NaN is above every number and equal to itself.
+namespace pirc::body {
 template <class T>
-static std::weak_ordering compare(T a, T b) {
-  if (std::isnan(a) || std::isnan(b))
-    return std::isnan(a) <=> std::isnan(b);
-  return (a > b) <=> (a < b);
-}
+struct TakeSorted {
+  void operator()(int64_t at) const {
+    int64_t line = at / (count * split.inner) * split.inner + at % split.inner;
+    indices[at] = order[line * split.size + at / split.inner % count];
+    out[at] = x[split.start(line) + indices[at] * split.inner];
+  }
+  const T *x;
+  const int64_t *order;
+  T *out;
+  int64_t *indices;
+  AxisSplit split;
+  int64_t count;
+};
 
-/// Fills `order` with positions, of which the first `count` are sorted. Equal
-/// items keep their order.
-static void
-sortPositions(std::span<int64_t> order, int64_t count,
-              FunctionRef<std::weak_ordering(int64_t, int64_t)> by) {
-  std::iota(order.begin(), order.end(), 0);
-  auto precedes = [&](int64_t a, int64_t b) {
-    std::weak_ordering result = by(a, b);
-    return result != 0 ? result < 0 : a < b;
+template <class T>
+struct Mode {
+  struct Run {
+    int64_t length, last;
   };
-  if (count < std::ssize(order))
-    std::nth_element(order.begin(), order.begin() + count, order.end(),
-                     precedes);
-  std::sort(order.begin(), order.begin() + count, precedes);
-}
 
-/// Calls `body(line, order, valueAt)` with the first `count` positions of each
-/// line along the axis, sorted.
-template <class T, class Op, class Body>
-static void forSortedLines(const Op &op, int64_t count, bool descending,
-                           Body body) {
-  AxisSplit split(op.x.shape, op.axis);
-  auto *orders = op.call.context->template scratch<int64_t>(op.x.numElements());
-  forEach(op, split.lines(), 64 * split.size, [&](int64_t line) {
-    auto valueAt = [x = op.x.template as<T>() + split.start(line),
-                    step = split.inner](int64_t i) { return x[i * step]; };
-    std::span order(orders + line * split.size, split.size);
-    sortPositions(order, count, [&](int64_t a, int64_t b) {
-      return compare(valueAt(descending ? b : a), valueAt(descending ? a : b));
-    });
-    body(line, order.first(count), valueAt);
-  });
-}
+  void operator()(int64_t line, Team team) const {
+    const int64_t *own = order + line * split.size;
+    const T *elements = x + split.start(line);
+    auto valueAt = [&](int64_t i) {
+      return widen(elements[own[i] * split.inner]);
+    };
+    auto longer = [](Run a, Run b) {
+      return a.length > b.length || (a.length == b.length && a.last < b.last)
+                 ? a
+                 : b;
+    };
+    Run best{0, 0};
+    for (int64_t last = team.rank; last < split.size; last += team.size) {
+      auto value = valueAt(last);
+      if (last + 1 < split.size && valueAt(last + 1) == value)
+        continue;
+      int64_t first = last;
+      for (int64_t low = 0; low < first;)
+        if (int64_t middle = (low + first) / 2; valueAt(middle) == value)
+          first = middle;
+        else
+          low = middle + 1;
+      best = longer(best, {last - first + 1, last});
+    }
+    best = team.reduce(best, longer);
+    if (team.rank != 0)
+      return;
+    indices[line] = own[best.last];
+    out[line] = elements[own[best.last] * split.inner];
+  }
+  const T *x;
+  const int64_t *order;
+  T *out;
+  int64_t *indices;
+  AxisSplit split;
+};
+
+/// Position i is `start` plus `step` times order[i], or times i without an
+/// order.
+struct Ordered {
+  int64_t operator()(int64_t i) const {
+    return start + (order ? order[i] : i) * step;
+  }
+  const int64_t *order;
+  int64_t start = 0, step = 1;
+};
+
+/// Flags each item, in sorted order, that differs from the one before.
+template <class T>
+struct FlagNewItems {
+  void operator()(int64_t i) const {
+    bool differs = i == 0;
+    for (int64_t line = 0; !differs && line < split.lines(); ++line) {
+      T a = x[split.start(line) + item(i - 1) * split.inner],
+        b = x[split.start(line) + item(i) * split.inner];
+      differs = a != b && !(std::isnan(a) && std::isnan(b));
+    }
+    flags[i] = differs;
+  }
+  const T *x;
+  Ordered item;
+  Bool8 *flags;
+  AxisSplit split;
+};
+
+template <class T>
+struct TakeGroups {
+  void operator()(int64_t group) const {
+    int64_t begin = starts[group],
+            end = group + 1 < groups ? starts[group + 1] : split.size;
+    for (int64_t line = 0; line < split.lines(); ++line)
+      out[split.start(line, groups) + group * split.inner] =
+          x[split.start(line) + item(begin) * split.inner];
+    if (indices.data)
+      store(indices, group, item(begin));
+    if (counts.data)
+      store(counts, group, end - begin);
+    for (int64_t i = begin; inverse.data && i < end; ++i)
+      store(inverse, item(i), group);
+  }
+  const T *x;
+  const int64_t *starts;
+  Ordered item;
+  T *out;
+  TensorView indices, inverse, counts;
+  AxisSplit split;
+  int64_t groups;
+};
+
+struct CountValues {
+  void operator()(int64_t i) const {
+    addAtomically(totals[values[i]], weights.data ? loadFloat(weights, i) : 1);
+  }
+  const int64_t *values;
+  double *totals;
+  TensorView weights;
+};
+} // namespace pirc::body
 
 template <class T, class Op>
 static void sortInto(const Op &op, bool descending) {
-  AxisSplit out(op.out.shape, op.axis);
-  forSortedLines<T>(op, out.size, descending,
-                    [&](int64_t line, Ints order, auto valueAt) {
-                      int64_t at = out.start(line);
-                      for (int64_t position : order) {
-                        op.out.template as<T>()[at] = valueAt(position);
-                        op.indices.template as<int64_t>()[at] = position;
-                        at += out.inner;
-                      }
-                    });
+  AxisSplit split(op.x.shape, op.axis);
+  int64_t count = AxisSplit(op.out.shape, op.axis).size;
+  forEach(op, op.out.numElements(), /*cost=*/32,
+          body::TakeSorted<T>{op.x.template as<T>(),
+                              sortLines(op, op.x, split, count, descending),
+                              op.out.template as<T>(),
+                              op.indices.template as<int64_t>(), split, count});
 }
 
 template <class T>
 static void mode(const Mode &op) {
-  int64_t size = AxisSplit(op.x.shape, op.axis).size;
-  require(size > 0, "has no elements to choose from in ", op.x);
-  forSortedLines<T>(
-      op, size, false, [&](int64_t line, Ints order, auto valueAt) {
-        int64_t best = 0, longest = 0;
-        for (int64_t i = 0, run = 0; i < size; ++i) {
-          bool continues = i > 0 && valueAt(order[i]) == valueAt(order[i - 1]);
-          run = continues ? run + 1 : 1;
-          if (run > longest) {
-            longest = run;
-            best = order[i];
-          }
-        }
-        op.out.as<T>()[line] = valueAt(best);
-        op.indices.as<int64_t>()[line] = best;
-      });
+  AxisSplit split(op.x.shape, op.axis);
+  require(split.size > 0, "has no elements to choose from in ", op.x);
+  forEachLine(op, {split.lines(), split.size}, 16,
+              body::Mode<T>{op.x.as<T>(),
+                            sortLines(op, op.x, split, split.size, false),
+                            op.out.as<T>(), op.indices.as<int64_t>(), split});
+}
+
+/// Orders the slices along an axis, by one stable sort for each of their
+/// elements, from the last to the first.
+static body::Ordered sortSlices(const OpView &op, const TensorView &x,
+                                const AxisSplit &split) {
+  TensorView keys = scratchFor(op, x.dtype, {split.size});
+  body::Ordered item{};
+  for (int64_t line = split.lines() - 1; line >= 0; --line) {
+    gatherRows(op, x, keys, 1,
+               body::Ordered{item.order, split.start(line), split.inner});
+    body::Ordered moves{
+        sortLines(op, keys, AxisSplit(keys.shape, 0), split.size, false)};
+    if (item.order) {
+      TensorView order = scratchFor(op, DType::I64, keys.shape);
+      gatherRows(op,
+                 {DType::I64, keys.shape, const_cast<int64_t *>(item.order)},
+                 order, 1, moves);
+      moves.order = order.as<int64_t>();
+    }
+    item = moves;
+  }
+  return item;
 }
 
 template <class T>
@@ -89,69 +177,58 @@ static void unique(const Unique &op) {
   Dims shape = isFlat ? Dims{op.x.numElements()} : op.x.shape;
   int64_t axis = isFlat ? 0 : normalizeAxis(op.axis[0], op.x.rank());
   AxisSplit split(shape, axis);
-  auto elementOf = [&](int64_t item, int64_t line) {
-    return op.x.as<T>()[split.start(line) + item * split.inner];
-  };
-  auto compareItems = [&](int64_t a, int64_t b) {
-    std::weak_ordering result = std::weak_ordering::equivalent;
-    for (int64_t line = 0; result == 0 && line < split.lines(); ++line)
-      result = compare(elementOf(a, line), elementOf(b, line));
-    return result;
-  };
-  std::span order(context.scratch<int64_t>(split.size), split.size);
-  sortPositions(order, split.size, compareItems);
+  body::Ordered item = sortSlices(op, op.x, split);
+  TensorView flags = scratchFor(op, DType::Bool, {split.size});
+  forEach(op, split.size, 8 * (split.lines() + 1),
+          body::FlagNewItems<T>{op.x.as<T>(), item, flags.as<Bool8>(), split});
+  TensorView starts = findNonzero(op, flags);
 
-  auto *starts = context.scratch<int64_t>(split.size + 1);
-  int64_t groups = 0;
-  for (int64_t i = 0; i < split.size; ++i)
-    if (i == 0 || compareItems(order[i - 1], order[i]) != 0)
-      starts[groups++] = i;
-  starts[groups] = split.size;
-
-  shape[axis] = groups;
+  int64_t groups = shape[axis] = starts.shape[0];
   context.allocate(op.out, shape);
   for (TensorView *list : {op.indices, op.inverse, op.counts})
     if (list)
       context.allocate(*list, {list == op.inverse ? split.size : groups});
-  for (int64_t group = 0; group < groups; ++group) {
-    int64_t first = order[starts[group]];
-    for (int64_t line = 0; line < split.lines(); ++line)
-      op.out.as<T>()[split.start(line, groups) + group * split.inner] =
-          elementOf(first, line);
-    if (op.indices)
-      store(*op.indices, group, first);
-    if (op.counts)
-      store(*op.counts, group, starts[group + 1] - starts[group]);
-    for (int64_t i = starts[group]; op.inverse && i < starts[group + 1]; ++i)
-      store(*op.inverse, order[i], group);
-  }
+  forEach(op, groups, 32 * (split.lines() + 1),
+          body::TakeGroups<T>{op.x.as<T>(), starts.as<int64_t>(), item,
+                              op.out.as<T>(), viewOf(op.indices),
+                              viewOf(op.inverse), viewOf(op.counts), split,
+                              groups});
 }
 
 static void bincount(const Bincount &op) {
-  Ints values(op.x.as<int64_t>(), op.x.numElements());
-  int64_t length = loadInt(op.minlength);
+  int64_t length = loadInt(op.minlength), size = op.x.numElements();
   require(length >= 0, "does not support minlength = ", length);
-  for (int64_t value : values) {
-    require(value >= 0 && value < INT64_MAX, "cannot count the value ", value);
-    length = std::max(length, value + 1);
+  if (size > 0) {
+    auto [least, most] = rangeOf(op, op.x);
+    require(least >= 0 && most < INT64_MAX, "cannot count the value ",
+            least < 0 ? least : most);
+    length = std::max(length, most + 1);
   }
   op.call.context->allocate(op.out, {length});
-  TensorView totals = op.call.context->scratchTensor(DType::F64, {length});
-  std::fill_n(totals.as<double>(), length, 0.0);
-  for (int64_t i = 0; i < std::ssize(values); ++i)
-    totals.as<double>()[values[i]] +=
-        op.weights ? loadFloat(*op.weights, i) : 1;
-  convertElements(totals, op.out, 0, length);
+  // CUB keeps a copy of all the bins for each block.
+  constexpr int64_t kFewBins = 1 << 14;
+  if (gpu::Stream *stream = streamOf(op); stream && !op.weights && size > 0 &&
+                                          size <= INT32_MAX &&
+                                          length <= kFewBins)
+    return stream->collectives().histogram(op.x.as<int64_t>(), int(size),
+                                           int(length), op.out.as<int64_t>(),
+                                           scratchOf(op));
+  TensorView totals = scratchFor(op, DType::F64, {length});
+  fill(op, totals, 0);
+  forEach(op, size, kInOrder,
+          body::CountValues{op.x.as<int64_t>(), totals.as<double>(),
+                            viewOf(op.weights)});
+  copyElements(op, totals, op.out);
 }
 
 void pirc::addSortKernels(KernelRegistry &r) {
-  addPortable<Argsort>(r, Numbers(), []<class T>(const Argsort &op) {
+  addPortable<Argsort>(r, AllNumbers(), []<class T>(const Argsort &op) {
     sortInto<T>(op, op.descending);
   });
-  addPortable<Topk>(r, Numbers(), []<class T>(const Topk &op) {
+  addPortable<Topk>(r, AllNumbers(), []<class T>(const Topk &op) {
     sortInto<T>(op, op.largest);
   });
-  addPortable<Mode>(r, Numbers(), PIRC_TYPED(mode));
+  addPortable<Mode>(r, AllNumbers(), PIRC_TYPED(mode));
   addPortable<Unique>(r, Numbers(), PIRC_TYPED(unique));
-  addPortable<Bincount>(r, kNumber, [](const auto &op) { bincount(op); });
+  addPortable<Bincount>(r, kNumber, PIRC_UNTYPED(bincount));
 }

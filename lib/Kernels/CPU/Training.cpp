@@ -5,102 +5,166 @@
 using namespace pirc;
 using namespace pirc::ops;
 
+namespace pirc::body {
+PIRC_UNARY(Times, T(a) * x);
+
+template <class T>
+struct Dropout {
+  void operator()(int64_t i) const {
+    bool keeps = uniformAt(seed, i) >= p;
+    out[i] = keeps ? x[i] / divisor : 0;
+    storeOptional(mask, i, keeps);
+  }
+  const T *x;
+  T *out;
+  uint8_t *mask;
+  uint64_t seed;
+  double p;
+  T divisor;
+};
+
+template <class T>
+struct CrossEntropy {
+  void operator()(int64_t line, Team team) const {
+    int64_t start = split.start(line),
+            label = isSoft ? 0 : loadInt(labels, line);
+    LogSumExp<T> normalizer(x + start, split.size, split.inner, team);
+    if (!isSoft)
+      label = label == ignored ? -1 : checkIndex(label, split.size);
+    double total = 0;
+    team.mapElements(
+        x + start, softmax + start, split.size, split.inner,
+        [&](int64_t i, Sum<T> element) {
+          Sum<T> logProbability = usesSoftmax ? normalizer.logSoftmaxOf(element)
+                                              : std::log(element);
+          if (double share = isSoft ? loadFloat(labels, start + i * split.inner)
+                                    : i == label;
+              share != 0)
+            total -= share * logProbability;
+          return usesSoftmax ? std::exp(logProbability) : element;
+        });
+    total = team.sum(total);
+    if (team.rank == 0)
+      loss[line] = T(total);
+  }
+  const T *x;
+  T *softmax, *loss;
+  TensorView labels;
+  AxisSplit split;
+  int64_t ignored;
+  bool isSoft, usesSoftmax;
+};
+
+/// What an optimiser steps: the master copy if it is used, else the parameter.
+template <class T>
+struct Stepped {
+  double load(int64_t i) const { return usesMaster ? master[i] : parameter[i]; }
+  void save(int64_t i, double value) const {
+    parameterOut[i] = T(value);
+    if (masterOut)
+      masterOut[i] = usesMaster ? T(value) : master[i];
+  }
+  const T *parameter, *master;
+  T *parameterOut, *masterOut;
+  bool usesMaster;
+};
+
+template <class T>
+struct Sgd {
+  void operator()(int64_t i) const {
+    stepped.save(i, stepped.load(i) - double(*rate) * gradient[i]);
+  }
+  Stepped<T> stepped;
+  const T *rate, *gradient;
+};
+
+template <class T>
+struct Adamw {
+  void operator()(int64_t i) const {
+    double value = stepped.load(i), first = moment1[i], second = moment2[i],
+           peak = elementOr(peaks, i, 0);
+    if (!skips) {
+      double grad = gradient[i], rate = *learningRate * rateRatio;
+      first = beta1 * first + (1 - beta1) * grad;
+      second = beta2 * second + (1 - beta2) * grad * grad;
+      peak = isAmsgrad ? std::max(peak, second) : peak;
+      double spread =
+          std::sqrt((isAmsgrad ? peak : second) / (1 - double(*power2)));
+      value = value * (1 - rate * decay) -
+              rate * first / (1 - double(*power1)) / (spread + epsilon);
+    }
+    stepped.save(i, value);
+    moment1Out[i] = T(first);
+    moment2Out[i] = T(second);
+    storeOptional(peaksOut, i, peak);
+  }
+  Stepped<T> stepped;
+  const T *gradient, *learningRate, *moment1, *moment2, *peaks, *power1,
+      *power2;
+  T *moment1Out, *moment2Out, *peaksOut;
+  double beta1, beta2, epsilon, rateRatio, decay;
+  bool skips, isAmsgrad;
+};
+} // namespace pirc::body
+
 template <class T>
 static void dropout(const Dropout &op) {
   double p = loadFloat(op.p);
   require(p >= 0 && p <= 1, "needs p in [0, 1], not ", p);
   bool upscales = op.mode == "upscale_in_train";
-  if (op.isTest) {
-    T factor = upscales ? 1 : T(1 - p);
-    mapElements(op, op.out, [=](T x) { return x * factor; }, In<T>{op.x});
-    return;
-  }
+  if (op.isTest)
+    return mapElements(op, op.out, body::Times{upscales ? 1 : 1 - p},
+                       In<T>{op.x});
   uint64_t seed = op.seedTensor ? loadInt(*op.seedTensor)
                   : op.fixSeed  ? op.seed
                                 : op.call.context->nextSeed();
-  forEach(op, op.out.numElements(), /*cost=*/16, [&](int64_t i) {
-    bool keeps = uniformAt(seed, i) >= p;
-    op.out.as<T>()[i] = keeps ? op.x.as<T>()[i] / T(upscales ? 1 - p : 1) : 0;
-    storeOptional<uint8_t>(op.mask, i, keeps);
-  });
+  forEach(op, op.out.numElements(), /*cost=*/16,
+          body::Dropout<T>{op.x.as<T>(), op.out.as<T>(),
+                           dataOf<uint8_t>(op.mask), seed, p,
+                           T(upscales ? 1 - p : 1)});
 }
 
 template <class T>
 static void crossEntropy(const CrossEntropyWithSoftmax &op) {
   AxisSplit split(op.input.shape, op.axis);
-  forEach(op, split.lines(), 40 * split.size, [&](int64_t line) {
-    int64_t start = split.start(line);
-    const T *x = op.input.as<T>();
-    LogSumExp normalizer(x + start, split);
-    auto logProbability = [&](int64_t at) {
-      return op.useSoftmax ? normalizer.logSoftmaxOf(x[at])
-                           : std::log(double{x[at]});
-    };
-    double loss = 0;
-    for (int64_t i = 0, at = start; i < split.size; ++i, at += split.inner) {
-      op.softmax.as<T>()[at] =
-          op.useSoftmax ? T(std::exp(logProbability(at))) : x[at];
-      if (double share = op.softLabel ? loadFloat(op.label, at) : 0; share != 0)
-        loss -= share * logProbability(at);
-    }
-    if (!op.softLabel)
-      if (int64_t label = loadInt(op.label, line); label != op.ignoreIndex)
-        loss = -logProbability(start +
-                               checkIndex(label, split.size) * split.inner);
-    op.loss.as<T>()[line] = static_cast<T>(loss);
-  });
+  forEachLine(op, linesOf(split), 40,
+              body::CrossEntropy<T>{op.input.as<T>(), op.softmax.as<T>(),
+                                    op.loss.as<T>(), op.label, split,
+                                    op.ignoreIndex, op.softLabel,
+                                    op.useSoftmax});
 }
 
-/// Applies `step(i, value)` to the master copy if there is one, else to the
-/// parameter.
-template <class T, class Op, class Step>
-static void updateParameter(const Op &op, Step step) {
-  bool usesMaster = op.multiPrecision && op.masterParam;
-  const T *source = (usesMaster ? *op.masterParam : op.param).template as<T>();
-  forEach(op, op.param.numElements(), /*cost=*/32, [&](int64_t i) {
-    auto value = static_cast<T>(step(i, double{source[i]}));
-    op.paramOut.template as<T>()[i] = value;
-    if (op.masterParamOut)
-      op.masterParamOut->template as<T>()[i] =
-          usesMaster ? value : op.masterParam->template as<T>()[i];
-  });
+template <class T, class Op>
+static body::Stepped<T> steppedBy(const Op &op) {
+  return {dataOf<T>(&op.param), dataOf<T>(op.masterParam),
+          dataOf<T>(&op.paramOut), dataOf<T>(op.masterParamOut),
+          op.multiPrecision && op.masterParam};
 }
 
 template <class T>
 static void sgd(const Sgd &op) {
-  double rate = *op.learningRate.as<T>();
-  updateParameter<T>(op, [&](int64_t i, double value) {
-    return value - rate * op.grad.as<T>()[i];
-  });
+  forEach(
+      op, op.param.numElements(), /*cost=*/4,
+      body::Sgd<T>{steppedBy<T>(op), op.learningRate.as<T>(), op.grad.as<T>()});
 }
 
 template <class T>
 static void adamw(const Adamw &op) {
-  bool skips = op.skipUpdate && loadInt(*op.skipUpdate) != 0;
+  bool skips = op.skipUpdate && loadInt(*op.skipUpdate) != 0,
+       advances = !skips && !op.useGlobalBetaPow;
   double beta1 = loadFloat(op.beta1), beta2 = loadFloat(op.beta2);
-  double epsilon = loadFloat(op.epsilon);
-  double power1 = *op.beta1Pow.as<T>(), power2 = *op.beta2Pow.as<T>();
-  double rate = *op.learningRate.as<T>() * op.lrRatio;
-  double decay = op.withDecay ? 1 - rate * op.coeff : 1;
-  updateParameter<T>(op, [&](int64_t i, double value) {
-    double first = op.moment1.as<T>()[i], second = op.moment2.as<T>()[i];
-    double peak = elementOr<T>(op.moment2Max, i, 0);
-    if (!skips) {
-      double grad = op.grad.as<T>()[i];
-      first = beta1 * first + (1 - beta1) * grad;
-      second = beta2 * second + (1 - beta2) * grad * grad;
-      peak = op.amsgrad ? std::max(peak, second) : peak;
-      double spread = std::sqrt((op.amsgrad ? peak : second) / (1 - power2));
-      value = value * decay - rate * first / (1 - power1) / (spread + epsilon);
-    }
-    op.moment1Out.as<T>()[i] = static_cast<T>(first);
-    op.moment2Out.as<T>()[i] = static_cast<T>(second);
-    storeOptional<T>(op.moment2MaxOut, i, peak);
-    return value;
-  });
-  bool advances = !skips && !op.useGlobalBetaPow;
-  store(op.beta1PowOut, 0, advances ? power1 * beta1 : power1);
-  store(op.beta2PowOut, 0, advances ? power2 * beta2 : power2);
+  forEach(op, op.param.numElements(), /*cost=*/32,
+          body::Adamw<T>{
+              steppedBy<T>(op), op.grad.as<T>(), op.learningRate.as<T>(),
+              op.moment1.as<T>(), op.moment2.as<T>(), dataOf<T>(op.moment2Max),
+              op.beta1Pow.as<T>(), op.beta2Pow.as<T>(), op.moment1Out.as<T>(),
+              op.moment2Out.as<T>(), dataOf<T>(op.moment2MaxOut), beta1, beta2,
+              loadFloat(op.epsilon), op.lrRatio, op.withDecay ? op.coeff : 0,
+              skips, op.amsgrad});
+  mapElements(op, op.beta1PowOut, body::Times{advances ? beta1 : 1},
+              In<T>{op.beta1Pow});
+  mapElements(op, op.beta2PowOut, body::Times{advances ? beta2 : 1},
+              In<T>{op.beta2Pow});
 }
 
 void pirc::addTrainingKernels(KernelRegistry &r) {

@@ -4,9 +4,9 @@
 
 using namespace pirc;
 
-Walk::Walk(const Dims &space, std::initializer_list<Dims> tensorStrides)
+Walk::Walk(const Dims &space, std::span<const Dims> tensorStrides)
     : tensors(tensorStrides.size()), count(space.product()) {
-  const Dims *given = tensorStrides.begin();
+  const Dims *given = tensorStrides.data();
   for (int64_t axis = 0; axis < space.size(); ++axis) {
     if (space[axis] == 1)
       continue;
@@ -25,7 +25,7 @@ Walk::Walk(const Dims &space, std::initializer_list<Dims> tensorStrides)
   }
   if (shape.empty()) {
     shape = {1};
-    strides.fill({1});
+    std::fill_n(strides.begin(), tensors, Dims{1});
   }
 }
 
@@ -67,12 +67,16 @@ void Walk::forRuns(int64_t begin, int64_t end,
   }
 }
 
-Walk Reduction::over(const Dims &shape, unsigned axes) {
-  Dims space = shape;
+Addressing Addressing::of(const Dims &shape, const Dims &strides) {
+  Walk walk(shape, {strides});
+  return {walk.shape, walk.strides[0], walk.size()};
+}
+
+Reduction Reduction::over(const Dims &shape, unsigned axes) {
+  Dims kept = shape, reduced = shape, strides = rowMajorStrides(shape);
   for (int64_t axis = 0; axis < shape.size(); ++axis)
-    if (!(axes >> axis & 1))
-      space[axis] = 1;
-  return {space, {rowMajorStrides(shape)}};
+    (axes >> axis & 1 ? kept : reduced)[axis] = 1;
+  return {Addressing::of(kept, strides), Addressing::of(reduced, strides)};
 }
 
 /// Copies by tiles when the two sides are contiguous along different axes, so
@@ -144,18 +148,13 @@ static void copyWords(ThreadPool &threads, const Walk &walk,
 
 void pirc::copyStrided(const OpView &op, const Dims &shape, DType dtype,
                        const Strided &from, const Strided &to) {
-  Walk walk(shape, {from.strides, to.strides});
-  if (walk.size() == 0)
+  if (shape.contains(0))
     return;
+  if (streamOf(op))
+    return launchCopy(op, shape, dtype, from, to);
+  Walk walk(shape, {from.strides, to.strides});
   static constexpr std::array kCopiers{copyWords<1>, copyWords<2>, copyWords<4>,
                                        copyWords<8>, copyWords<16>};
   kCopiers[std::countr_zero(sizeOf(dtype))](op.call.context->threads, walk,
                                             from, to);
-}
-
-void pirc::copyElements(const OpView &op, const TensorView &from,
-                        const TensorView &to) {
-  if (from.data != to.data)
-    copyStrided(op, {to.numElements()}, to.dtype, {from.data, {1}},
-                {to.data, {1}});
 }

@@ -49,7 +49,7 @@ void softmaxRow(const float *x, float *out, int64_t count) {
 
 void softmax(const ops::Softmax &op) {
   int64_t count = AxisSplit(op.x.shape, op.axis).size;
-  forEach(op, op.x.numElements() / count, 2 * count + 64, [&](int64_t row) {
+  forRows(op, op.x.numElements() / count, 2 * count + 64, [&](int64_t row) {
     softmaxRow(op.x.as<float>() + row * count, op.out.as<float>() + row * count,
                count);
   });
@@ -96,7 +96,7 @@ void normalize(const float *x, float *out, int64_t count, float mean,
 void layerNorm(const ops::LayerNorm &op) {
   NormRows rows = NormRows::ofLayer(op.x, op.beginNormAxis);
   const float *scale = dataOrNull(op.scale), *bias = dataOrNull(op.bias);
-  forEach(op, rows.rows, rows.columns + 64, [&](int64_t row) {
+  forRows(op, rows.rows, rows.columns + 64, [&](int64_t row) {
     const float *x = op.x.as<float>() + row * rows.columns;
     float *out = op.out.as<float>() + row * rows.columns;
     RowMoments moments(x, rows.columns, op.epsilon);
@@ -108,23 +108,23 @@ void layerNorm(const ops::LayerNorm &op) {
                              bias ? access.load(bias + at) : splat(0)),
                   out + at);
     });
-    storeOptional<float>(op.mean, row, moments.mean);
-    storeOptional<float>(op.variance, row, moments.variance);
+    storeOptional(dataOf<float>(op.mean), row, moments.mean);
+    storeOptional(dataOf<float>(op.variance), row, moments.variance);
   });
 }
 
 void instanceNorm(const ops::InstanceNorm &op) {
   NormRows rows = NormRows::ofInstance(op.x);
-  forEach(op, rows.rows, rows.columns + 64, [&](int64_t row) {
+  forRows(op, rows.rows, rows.columns + 64, [&](int64_t row) {
     const float *x = op.x.as<float>() + row * rows.columns;
     RowMoments moments(x, rows.columns, op.epsilon);
     int64_t channel = rows.parameterOf(row, 0);
     normalize(x, op.y.as<float>() + row * rows.columns, rows.columns,
               static_cast<float>(moments.mean),
-              moments.inverse * elementOr(op.scale, channel, 1.0F),
-              elementOr(op.bias, channel, 0.0F));
-    storeOptional<float>(op.savedMean, row, moments.mean);
-    storeOptional<float>(op.savedVariance, row, moments.inverse);
+              moments.inverse * elementOr(dataOrNull(op.scale), channel, 1.0F),
+              elementOr(dataOrNull(op.bias), channel, 0.0F));
+    storeOptional(dataOf<float>(op.savedMean), row, moments.mean);
+    storeOptional(dataOf<float>(op.savedVariance), row, moments.inverse);
   });
 }
 
@@ -136,16 +136,16 @@ void batchNorm(const ops::BatchNorm &op) {
         *scales = op.call.context->scratch<float>(split.size);
   for (int64_t c = 0; c < split.size; ++c)
     scales[c] =
-        static_cast<float>(elementOr(op.scale, c, 1.0F) /
+        static_cast<float>(elementOr(dataOrNull(op.scale), c, 1.0F) /
                            std::sqrt(op.variance.as<float>()[c] + op.epsilon));
   if (split.inner > 1)
-    return forEach(
+    return forRows(
         op, split.outer * split.size, split.inner, [&](int64_t plane) {
           int64_t c = plane % split.size, start = plane * split.inner;
           normalize(x + start, out + start, split.inner, mean[c], scales[c],
                     bias ? bias[c] : 0);
         });
-  forEach(op, split.outer, split.size, [&](int64_t pixel) {
+  forRows(op, split.outer, split.size, [&](int64_t pixel) {
     int64_t start = pixel * split.size;
     forVectors(split.size, [&](int64_t c, auto access) {
       access.save(

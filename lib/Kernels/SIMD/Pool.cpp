@@ -41,7 +41,7 @@ void meanOfRows(const OpView &op, const float *x, int64_t outer, int64_t rows,
   float *partial = blocks > 1
                        ? op.call.context->scratch<float>(outer * blocks * width)
                        : out;
-  forEach(op, outer * blocks, height * width / 4, [&](int64_t index) {
+  forRows(op, outer * blocks, height * width / 4, [&](int64_t index) {
     int64_t top = index % blocks * height;
     sumRows(x + (index / blocks * rows + top) * width,
             std::min(height, rows - top), width, blocks > 1 ? 1 : factor,
@@ -107,7 +107,7 @@ void pool2d(const ops::Pool2d &op) {
   if (pool.adaptive && !pool.isMax && pool.h.out == 1 && pool.w.out == 1)
     return meanOfRows(op, op.x.as<float>(), pool.batch, pixels, pool.channels,
                       1 / static_cast<float>(pixels), op.out.as<float>());
-  forEach(op, pool.batch * pool.h.out, pixels * pool.channels / pool.h.out,
+  forRows(op, pool.batch * pool.h.out, pixels * pool.channels / pool.h.out,
           [&](int64_t row) {
             (pool.isMax ? poolRow<true>
                         : poolRow<false>)(pool,

@@ -19,7 +19,7 @@ void nearest(const ops::NearestInterp &op) {
   auto *sources = op.call.context->scratch<int64_t>(w.out);
   for (int64_t x = 0; x < w.out; ++x)
     sources[x] = w.nearest(x) * channels;
-  forEach(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
+  forRows(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
     const float *from =
         op.x.as<float>() +
         (row / h.out * h.in + h.nearest(row % h.out)) * w.in * channels;
@@ -41,7 +41,7 @@ void bilinear(const ops::BilinearInterp &op) {
   ResizeGeometry resize = ResizeGeometry::of(op);
   const ResizeAxis &h = resize.h, &w = resize.w;
   int64_t channels = resize.inner;
-  forEach(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
+  forRows(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
     ResizeAxis::Blend y = h.linear(row % h.out);
     const float *image =
         op.x.as<float>() + row / h.out * h.in * w.in * channels;

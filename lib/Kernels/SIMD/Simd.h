@@ -33,6 +33,16 @@ void add(KernelRegistry &registry, Layout layout = Layout::Any,
                 predicate});
 }
 
+/// Calls `body(i)` for each i in [0, count), on the host's threads.
+template <class Body>
+void forRows(const OpView &op, int64_t count, int64_t cost, Body body) {
+  op.call.context->threads.forRanges(count, cost,
+                                     [&](int64_t begin, int64_t end) {
+                                       for (int64_t i = begin; i < end; ++i)
+                                         body(i);
+                                     });
+}
+
 /// Calls `compute(epilogue, out)`, with no epilogue and a scratch result if the
 /// residual broadcasts. The channels are the last axis.
 inline void runFused(const OpView &op, const Epilogue &epilogue,

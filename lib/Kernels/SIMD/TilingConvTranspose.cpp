@@ -56,7 +56,7 @@ void run(const ConvArguments &arguments) {
   Panels panels = panelsOf(conv);
   auto *bias = context.scratch<float>(panels.n);
   for (int64_t j = 0; j < panels.n; ++j)
-    bias[j] = elementOr(epilogue.bias, j % conv.outChannels, 0.0F);
+    bias[j] = elementOr(dataOrNull(epilogue.bias), j % conv.outChannels, 0.0F);
   auto *scratch =
       context.scratch<float>(context.threads.size() * kBlock * panels.n);
   int64_t width = conv.w.size * conv.outChannels;

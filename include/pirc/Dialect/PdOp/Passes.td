@@ -24,6 +24,14 @@ def FusePass : Pd_Pass<"pd-fuse"> {
                 "convolutions and matmuls";
 }
 
+def FuseAttentionPass : Pd_Pass<"pd-fuse-attention"> {
+  let summary = "Turn two matmuls around a softmax into one op";
+}
+
+def FuseElementwisePass : Pd_Pass<"pd-fuse-elementwise"> {
+  let summary = "Turn chains of elementwise ops into one pass over memory";
+}
+
 def ChannelsLastPass : Pd_Pass<"pd-channels-last"> {
   let summary = "Keep images in NHWC from the first convolution to the last";
 }

@@ -115,6 +115,8 @@ class Pd_F64s<string init = "">
 class Pd_DType<string init = "">
     : Pd_Attr<TypeAttr, "DType", "dtype",
               !if(!empty(init), "", "DType::" # init)>;
+class Pd_String<string init = ""> : Pd_Attr<StrAttr, "String", "str", init>;
+
 // The first choice is the default.
 class Pd_Choice<list<string> values>
     : Pd_Attr<StrAttr, "String", "str", "\"" # !head(values) # "\""> {

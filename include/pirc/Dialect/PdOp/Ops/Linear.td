@@ -32,6 +32,21 @@ def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul",
   let inplace = [Pd_Alias<"out", "residual">];
 }
 
+def Pd_FusedAttentionOp : Pd_Op<"fused_attention",
+    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v, Pd_F64<"1">:$scale),
+    (outs Pd_Result:$out), ["Internal"]> {
+  let summary = "softmax(scale * q k^T) v, over [batch, head, position, depth]";
+  let rule = [{
+    for (const TensorView &operand : call.operands)
+      requireRank(operand, 4, "each operand");
+    MatmulGeometry scores(q.shape, k.shape, false, true);
+    out = {q.dtype,
+           MatmulGeometry(scores.outputShape, v.shape, false, false).outputShape};
+  }];
+  let amp = "White";
+  let flopsPerElement = "4.0 * k.shape[2]";
+}
+
 def Pd_LinearV2Op : Pd_Op<"linear_v2",
     (ins Pd_Float:$input, Pd_Float:$weight, Pd_Float:$bias,
          Pd_Bool<"false">:$transpose_weight),

@@ -1,32 +1,36 @@
-#ifndef PIRC_INTERPRETER_BUFFERPOOL_H
-#define PIRC_INTERPRETER_BUFFERPOOL_H
+#ifndef PIRC_RUNTIME_BUFFERPOOL_H
+#define PIRC_RUNTIME_BUFFERPOOL_H
 
-#include "pirc/Support/Tensor.h"
+#include "pirc/Runtime/Heap.h"
 
 #include <vector>
 
-namespace pirc::interp {
+namespace pirc {
 
 /// Memory for what outlives a segment: outputs, state, and values that control
 /// flow passes on. A buffer is free again once the pool alone refers to it.
 class BufferPool {
 public:
+  explicit BufferPool(Heap &heap) : heap(heap) {}
+
   std::shared_ptr<void> acquire(size_t bytes);
   /// Whether `tensor` is the only way to reach its memory.
   bool isExclusive(const Tensor &tensor) const;
   /// Forgets the buffers that the last few runs have not asked for.
   void endRun();
+  void clear() { entries.clear(); }
 
 private:
   struct Entry {
-    std::shared_ptr<void> memory;
-    size_t capacity;
+    Heap::Block block;
     uint64_t lastRun;
   };
+
+  Heap &heap;
   std::vector<Entry> entries;
   uint64_t run = 0;
 };
 
-} // namespace pirc::interp
+} // namespace pirc
 
-#endif // PIRC_INTERPRETER_BUFFERPOOL_H
+#endif // PIRC_RUNTIME_BUFFERPOOL_H

@@ -1,0 +1,55 @@
+#include "pirc/Kernels/Launch.h"
+
+#include <cstring>
+#include <cxxabi.h>
+
+using namespace pirc;
+
+std::string pirc::demangle(const std::type_info &type) {
+  std::unique_ptr<char, decltype(&std::free)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  return name.get();
+}
+
+void pirc::forHostRanges(const OpView &op, int64_t count, int64_t cost,
+                         FunctionRef<void(int64_t, int64_t)> body) {
+  constexpr int64_t kCyclesBetweenChecks = 1 << 24;
+  KernelContext &context = *op.call.context;
+  int64_t stride = ceilDiv(kCyclesBetweenChecks, std::max<int64_t>(cost, 16));
+  auto watched = [&](int64_t begin, int64_t end) {
+    for (; end - begin > stride; begin += stride) {
+      body(begin, begin + stride);
+      context.checkWatch();
+    }
+    body(begin, end);
+  };
+  if (cost == kInOrder)
+    watched(0, count);
+  else
+    context.threads.forRanges(count, cost, watched);
+}
+
+int Lines::teamSize() const {
+  // With strided lines, neighbouring threads do better on neighbouring lines.
+  constexpr int64_t kEnoughLines = 1 << 14, kElementsPerThread = 16;
+  if (length < 16 || (step != 1 && count >= kEnoughLines))
+    return 1;
+  return static_cast<int>(std::bit_floor<uint64_t>(
+      std::clamp<int64_t>(length / kElementsPerThread, 32, 512)));
+}
+
+void pirc::readBytes(const OpView &op, void *host, const void *from,
+                     size_t bytes) {
+  if (gpu::Stream *stream = streamOf(op))
+    stream->download(host, from, bytes);
+  else if (bytes)
+    std::memcpy(host, from, bytes);
+}
+
+void pirc::writeBytes(const OpView &op, void *to, const void *host,
+                      size_t bytes) {
+  if (gpu::Stream *stream = streamOf(op))
+    stream->upload(to, host, bytes);
+  else if (bytes)
+    std::memcpy(to, host, bytes);
+}

@@ -1,0 +1,20 @@
+// Compiles kernels with NVRTC, and keeps them on disk. It needs no GPU.
+
+#ifndef PIRC_LIB_KERNELS_CUDA_BACKEND_COMPILER_H
+#define PIRC_LIB_KERNELS_CUDA_BACKEND_COMPILER_H
+
+#include <string>
+
+namespace pirc::cuda {
+
+/// A cubin for the compute capability `architecture`, such as 90. Throws an
+/// `Error` with the compiler's log.
+std::string compile(const std::string &source, int architecture);
+
+/// As `compile`, through the cache. A cache that cannot be read or written, or
+/// is damaged, costs only time.
+std::string compileCached(const std::string &source, int architecture);
+
+} // namespace pirc::cuda
+
+#endif // PIRC_LIB_KERNELS_CUDA_BACKEND_COMPILER_H

@@ -1,0 +1,243 @@
+// Convolutions, through cuDNN. Depthwise ones are bound by memory, so they have
+// a body of their own that does any epilogue in the same pass.
+
+#include "Library.h"
+#include "pirc/Meta/ConvOps.h"
+#include "pirc/Meta/Window.h"
+
+using namespace pirc;
+using namespace pirc::cuda;
+
+namespace pirc::body {
+
+/// One item is 16 bytes of channels in one pixel. The filter is [h, w, c].
+template <class T>
+struct ConvolveDepthwise {
+  static constexpr int kWidth = 16 / sizeof(T);
+  using Channels = Pack<T, kWidth>;
+
+  void operator()(int64_t item) const {
+    auto index = static_cast<int>(item);
+    int pack = index % packs, x = index / packs % int(w.out),
+        row = index / packs / int(w.out);
+    const Channels *image =
+        input + row / int(h.out) * h.in * w.in * packs + pack;
+    Wide<T> sums[kWidth];
+    for (int c = 0; c < kWidth; ++c)
+      sums[c] = elementOr(bias, pack * kWidth + c, 0);
+
+    for (int i = 0, top = int(h.origin(row % int(h.out))); i < h.size;
+         ++i, top += int(h.dilation)) {
+      for (int j = 0, left = int(w.origin(x)); j < w.size;
+           ++j, left += int(w.dilation)) {
+        if (top < 0 || top >= h.in || left < 0 || left >= w.in)
+          continue;
+        Channels pixel = image[(top * int(w.in) + left) * packs],
+                 weights = filter[(i * int(w.size) + j) * packs + pack];
+        for (int c = 0; c < kWidth; ++c)
+          sums[c] += widen(pixel.lanes[c]) * widen(weights.lanes[c]);
+      }
+    }
+    Channels result = residual ? residual[index] : Channels{};
+    for (int c = 0; c < kWidth; ++c)
+      result.lanes[c] = convert<T>(finish(sums[c] + widen(result.lanes[c])));
+    out[index] = result;
+  }
+
+  const Channels *input, *filter, *residual;
+  const Wide<T> *bias;
+  Channels *out;
+  Window h, w;
+  Finish finish;
+  int packs;
+};
+
+} // namespace pirc::body
+
+static gpu::Array4 arrayOf(const Dims &sizes, const Dims &strides) {
+  return {{sizes[0], sizes[1], sizes[2], sizes[3]},
+          {strides[0], strides[1], strides[2], strides[3]}};
+}
+
+/// Whether as much padding after the image as before it gives the same windows,
+/// which is what most of cuDNN's engines need.
+static bool padsEvenly(const ConvGeometry &conv) {
+  return std::ranges::all_of(
+      std::array{conv.h, conv.w}, [&](const Window &window) {
+        int64_t room = (conv.transposed ? window.out : window.in) +
+                       2 * window.padBefore - window.extent();
+        return room >= 0 && room / window.stride + 1 ==
+                                (conv.transposed ? window.in : window.out);
+      });
+}
+
+/// The same convolution, of an input that holds its padding.
+static ConvGeometry withPaddedInput(ConvGeometry conv) {
+  for (Window *window : {&conv.h, &conv.w})
+    window->in += std::exchange(window->padBefore, 0) +
+                  std::exchange(window->padAfter, 0);
+  return conv;
+}
+
+namespace {
+
+template <class Op>
+class Conv final : public LayerKernel {
+public:
+  explicit Conv(const Call &call) : LayerKernel(call, Epilogue::of(Op(call))) {
+    ConvGeometry conv = ConvGeometry::of(Op(call));
+    const TensorView &filter = call.operands[1];
+    isDepthwise = conv.channelsLast && !conv.transposed &&
+                  conv.groups == conv.inChannels &&
+                  conv.groups == conv.outChannels &&
+                  conv.groups * sizeOf(filter.dtype) % 16 == 0;
+    if (!filter.data || filter.numElements() == 0)
+      return;
+    KernelContext host(call.context->threads);
+    Call onHost = call;
+    onHost.context = &host;
+    packed = upload(call, reorder(OpView(onHost), conv, filter));
+  }
+
+  bool hasPacked(size_t operand) const override {
+    return operand == 1 && packed.data;
+  }
+  std::string_view variant() const override {
+    return isDepthwise ? "depthwise" : "";
+  }
+
+  std::unique_ptr<KernelPlan> plan(const Call &call) const override {
+    auto plan = std::make_unique<RoutinePlan>();
+    ConvGeometry conv = ConvGeometry::of(Op(call));
+    if (!conv.transposed && !padsEvenly(conv))
+      conv = withPaddedInput(conv);
+    if (isDepthwise || !padsEvenly(conv) || call.operands[0].numElements() == 0)
+      return plan;
+
+    const Dims &filter = call.operands[1].shape;
+    gpu::Convolution problem{
+        call.keyType(),
+        arrayOf({conv.batch, conv.inChannels, conv.h.in, conv.w.in},
+                conv.inputStrides()),
+        arrayOf(filter, filterStrides(conv, filter)),
+        arrayOf({conv.batch, conv.outChannels, conv.h.out, conv.w.out},
+                conv.outputStrides()),
+        {conv.h.stride, conv.w.stride},
+        {conv.h.dilation, conv.w.dilation},
+        {conv.h.padBefore, conv.w.padBefore},
+        conv.transposed};
+    if (conv.transposed)
+      std::swap(problem.x, problem.y);
+
+    Epilogue epilogue = Epilogue::of(Op(call));
+    gpu::Convolution fused = problem;
+    fused.hasZ = epilogue.residual;
+    fused.hasBias = epilogue.bias;
+    fused.hasRelu = epilogue.activation.kind == Activation::Relu;
+    bool canFuse =
+        !conv.transposed && !epilogue.hasAffine() &&
+        !epilogue.broadcastsWith(conv.outputShape()) &&
+        (fused.hasRelu || epilogue.activation.kind == Activation::Identity);
+    if (canFuse || epilogue.isEmpty())
+      plan->routine = call.context->stream->plan(fused);
+    plan->isFused = plan->routine != nullptr;
+    if (!plan->isFused)
+      plan->routine = call.context->stream->plan(problem);
+    return plan;
+  }
+
+  void run(const Call &call) const override {
+    Op op(call);
+    ConvGeometry conv = ConvGeometry::of(op);
+    Epilogue epilogue = Epilogue::of(op);
+    TensorView input = call.operands[0],
+               filter = packed.data ? TensorView(packed)
+                                    : reorder(op, conv, call.operands[1]);
+
+    if (isDepthwise && !epilogue.broadcastsWith(conv.outputShape()) &&
+        std::max(input.numElements(), call.results[0].numElements()) <=
+            INT32_MAX)
+      return visitReal(input.dtype, [&]<class T>() {
+        if constexpr (std::is_floating_point_v<Wide<T>>)
+          runDepthwise<T>(op, conv, epilogue, filter);
+      });
+
+    if (!RoutinePlan::of(call).routine) {
+      std::vector<TensorView> operands(call.operands.begin(),
+                                       call.operands.end());
+      operands[1] = scratchFor(op, filter.dtype, filter.shape);
+      copyStrided(op, filter.shape, filter.dtype,
+                  {filter.data, filterStrides(conv, filter.shape)},
+                  Strided::of(operands[1]));
+      Call plain = call;
+      plain.operands = operands;
+      return runPortable(plain);
+    }
+
+    if (!padsEvenly(conv)) {
+      ConvGeometry padded = withPaddedInput(conv);
+      input = scratchFor(op, input.dtype, padded.inputShape());
+      Dims strides = padded.inputStrides();
+      fill(op, input, 0);
+      copyStrided(
+          op, conv.inputShape(), input.dtype, Strided::of(call.operands[0]),
+          {input.data, rowMajorStrides(input.shape),
+           conv.h.padBefore * strides[2] + conv.w.padBefore * strides[3]});
+    }
+    runLayer(op, input.data, filter.data, epilogue, conv.outputShape(),
+             conv.channelsLast ? 3 : 1);
+  }
+
+private:
+  /// cuDNN wants the filter in the images' layout.
+  Dims filterStrides(const ConvGeometry &conv, const Dims &filter) const {
+    if (isDepthwise)
+      return {1, 1, filter[3] * filter[0], filter[0]};
+    return conv.strides(filter[1], filter[2], filter[3]);
+  }
+
+  TensorView reorder(const OpView &op, const ConvGeometry &conv,
+                     const TensorView &filter) const {
+    TensorView ordered = scratchFor(op, filter.dtype, filter.shape);
+    copyStrided(op, filter.shape, filter.dtype, Strided::of(filter),
+                {ordered.data, filterStrides(conv, filter.shape)});
+    return ordered;
+  }
+
+  template <class T>
+  static void runDepthwise(const OpView &op, const ConvGeometry &conv,
+                           const Epilogue &epilogue, const TensorView &filter) {
+    using Body = body::ConvolveDepthwise<T>;
+    using Channels = typename Body::Channels;
+    const TensorView &out = op.call.results[0];
+    Body body{op.call.operands[0].as<Channels>(),
+              filter.as<Channels>(),
+              dataOf<Channels>(epilogue.residual),
+              dataOf<Wide<T>>(epilogue.bias),
+              out.as<Channels>(),
+              conv.h,
+              conv.w,
+              epilogue.finish(),
+              int(conv.groups / Body::kWidth)};
+    streamOf(op)->launch({typeName<Body>(), &body, sizeof body,
+                          out.numElements() / Body::kWidth});
+  }
+
+  bool isDepthwise;
+  Tensor packed;
+};
+
+} // namespace
+
+template <class... Ops>
+static void addConvs(KernelRegistry &registry) {
+  (registry.add(
+       {&Ops::kSchema, Backend::Cudnn, kFloat, createKernel<Conv<Ops>>}),
+   ...);
+}
+
+void cuda::addConvKernels(KernelRegistry &registry) {
+  using namespace ops;
+  addConvs<Conv2d, DepthwiseConv2d, FusedConv2d, Conv2dTranspose,
+           DepthwiseConv2dTranspose, FusedConv2dTranspose>(registry);
+}

@@ -1,0 +1,51 @@
+// What the kernels that call cuDNN and cuBLASLt have in common.
+
+#ifndef PIRC_LIB_KERNELS_CUDA_LIBRARY_H
+#define PIRC_LIB_KERNELS_CUDA_LIBRARY_H
+
+#include "pirc/Kernels/Portable.h"
+#include "pirc/Meta/Epilogue.h"
+
+namespace pirc::cuda {
+
+/// A library has the last word on a problem only once its sizes are known. If
+/// it declines then, there is no routine, and the portable kernel runs.
+struct RoutinePlan : KernelPlan {
+  static const RoutinePlan &of(const Call &call) {
+    return static_cast<const RoutinePlan &>(*call.context->plan);
+  }
+  void run(const OpView &op, std::initializer_list<void *> buffers) const;
+
+  std::shared_ptr<gpu::Routine> routine;
+  /// Whether the routine does all of the op's epilogue.
+  bool isFused = false;
+};
+
+void runPortable(const Call &call);
+
+/// Moves a tensor from the host to the device, for a kernel to keep.
+Tensor upload(const Call &call, const TensorView &tensor);
+
+/// A convolution or a matmul.
+class LayerKernel : public Kernel {
+protected:
+  LayerKernel(const Call &call, const Epilogue &epilogue);
+
+  /// Runs a routine that takes two factors, a residual, a bias and the result.
+  void runLayer(const OpView &op, void *first, void *second,
+                const Epilogue &epilogue, const Dims &sums,
+                int64_t channelAxis) const;
+
+private:
+  /// Libraries take it in the data's dtype.
+  Tensor narrowBias;
+};
+
+void addAttentionKernels(KernelRegistry &registry);
+void addConvKernels(KernelRegistry &registry);
+void addGridKernels(KernelRegistry &registry);
+void addMatmulKernels(KernelRegistry &registry);
+
+} // namespace pirc::cuda
+
+#endif // PIRC_LIB_KERNELS_CUDA_LIBRARY_H

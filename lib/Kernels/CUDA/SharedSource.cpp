@@ -1,0 +1,7 @@
+#include "pirc/Kernels/Registration.h"
+
+std::string_view pirc::sharedKernelSource() {
+  return
+#include "SharedKernelSource.inc"
+      ;
+}

@@ -1,0 +1,42 @@
+#include "pirc/Runtime/BufferPool.h"
+#include "pirc/Support/Memory.h"
+
+#include <algorithm>
+#include <bit>
+
+using namespace pirc;
+
+std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
+  // Four sizes for each power of two, so that a growing tensor reuses buffers.
+  size_t capacity = roundUp(std::max<size_t>(bytes, 1),
+                            std::max(std::bit_floor(bytes) / 4, kAlignment));
+  auto isFree = [](const Entry &entry) {
+    return entry.block.memory.use_count() == 1;
+  };
+  for (Entry &entry : entries) {
+    if (entry.block.size() == capacity && isFree(entry)) {
+      entry.lastRun = run;
+      return entry.block.memory;
+    }
+  }
+  if (!heap.hasRoomFor(capacity))
+    std::erase_if(entries, isFree);
+  entries.push_back({heap.allocate(capacity), run});
+  return entries.back().block.memory;
+}
+
+bool BufferPool::isExclusive(const Tensor &tensor) const {
+  auto holdsIt = [&](const Entry &entry) {
+    return entry.block.memory == tensor.owner;
+  };
+  return tensor.owner && tensor.owner.use_count() ==
+                             1 + std::ranges::count_if(entries, holdsIt);
+}
+
+void BufferPool::endRun() {
+  // A caller who holds one result while asking for the next alternates between
+  // two buffers, so each must survive a run in which it is not asked for.
+  std::erase_if(entries,
+                [&](const Entry &entry) { return entry.lastRun + 1 < run; });
+  ++run;
+}

@@ -1,0 +1,43 @@
+#include "pirc/Runtime/Device.h"
+
+#include <cstdlib>
+#include <dlfcn.h>
+#include <filesystem>
+
+using namespace pirc;
+using gpu::Device;
+
+static std::string backendPath() {
+  if (const char *named = std::getenv("PIRC_CUDA_BACKEND"); named && *named)
+    return named;
+  // Beside the shared library, or in the lib folder beside a tool's bin.
+  Dl_info self;
+  dladdr(reinterpret_cast<void *>(backendPath), &self);
+  std::filesystem::path file(self.dli_fname);
+  if (file.extension() != ".so")
+    file = std::filesystem::read_symlink("/proc/self/exe")
+               .parent_path()
+               .parent_path() /
+           "lib/";
+  return file.replace_filename("libpirc_cuda.so");
+}
+
+std::unique_ptr<Device> Device::open(const DeviceOptions &options) {
+  try {
+    std::string path = backendPath();
+    require(std::filesystem::exists(path), path,
+            " does not exist; it is built where the CUDA toolkit and cuDNN are "
+            "installed");
+    // It is never unloaded, as tensors that outlive a model free through it.
+    void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    void *create = library ? dlsym(library, "pircCreateDevice") : nullptr;
+    if (!create)
+      fail(dlerror(), "; the backend needs the libraries of CUDA 13 and cuDNN "
+                      "9 on LD_LIBRARY_PATH");
+    return std::unique_ptr<Device>(
+        reinterpret_cast<decltype(&pircCreateDevice)>(create)(options));
+  } catch (const std::exception &error) {
+    fail("the device 'cuda:", options.index,
+         "' cannot be used: ", error.what());
+  }
+}
