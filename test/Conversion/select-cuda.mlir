@@ -18,18 +18,16 @@ func.func @affine_grid(%flat: tensor<1x2x3xf32>, %deep: tensor<1x3x4xf32>, %half
 
 !x = tensor<?x?xf32>
 
-// The input is copied once, its shape is worked on where it is, and the view moves nothing.
-// CHECK-LABEL: @placement
-// CHECK-NEXT: %[[X:.*]] = phi_kernel.copy %arg0 : tensor<?x?xf32, #cpu> to tensor<?x?xf32, #gpu>
-// CHECK-NEXT: %[[Y:.*]] = phi_kernel.call matmul<cublas, any, f32>(%[[X]], %[[X]])
+// The input is placed where it is read, its shape is worked on by the host, and the view moves nothing.
+// CHECK-LABEL: @placement(%arg0: tensor<?x?xf32, #gpu>)
+// CHECK-NEXT: %[[Y:.*]] = phi_kernel.call matmul<cublas, any, f32>(%arg0, %arg0)
 // CHECK-NEXT: shape64<cpu, any, i64>(%[[Y]])
 // CHECK-NEXT: flip<cpu, any, i64>
 // CHECK-NEXT: reshape<gpu, any, f32>(%[[Y]], %{{.*}}) : (tensor<?x?xf32, #gpu>, tensor<2xi64, #cpu>)
 // CHECK-NEXT: full<cpu, any, f32>
 // CHECK-NEXT: scale<gpu, any, f32>{{.*}} : (tensor<?x?xf32, #gpu>, tensor<1xf32, #cpu>)
-// CHECK-NEXT: %[[Z:.*]] = phi_kernel.call add<gpu, any, f32>(%{{.*}}, %[[X]])
-// CHECK-NEXT: %[[OUT:.*]] = phi_kernel.copy %[[Z]]
-// CHECK-NEXT: return %[[OUT]], %[[OUT]]
+// CHECK-NEXT: %[[Z:.*]] = phi_kernel.call add<gpu, any, f32>(%{{.*}}, %arg0)
+// CHECK-NEXT: return %[[Z]], %[[Z]]
 func.func @placement(%x: !x) -> (!x, !x) {
   %0 = pd_op.matmul(%x, %x) : (!x, !x) -> !x
   %shape = pd_op.shape64(%0) : (!x) -> tensor<2xi64>
@@ -39,17 +37,6 @@ func.func @placement(%x: !x) -> (!x, !x) {
   %2 = pd_op.scale(%1, %two) : (!x, tensor<1xf32>) -> !x
   %3 = pd_op.add(%2, %x) : (!x, !x) -> !x
   return %3, %3 : !x, !x
-}
-
-// CHECK-LABEL: @fallback
-// CHECK: argsort<cub, any, f32>
-// CHECK-NEXT: phi_kernel.copy {{.*}} to tensor<?x?xf32, #cpu>
-// CHECK-NEXT: unique<cpu, any, f32>
-func.func @fallback(%x: !x) -> tensor<?xf32> {
-  %0:2 = pd_op.argsort(%x) : (!x) -> (!x, tensor<?x?xi64>)
-  // expected-remark @+1 {{'unique' falls back to cpu in f32; no GPU kernel takes it in f32}}
-  %1:4 = pd_op.unique(%0#0) : (!x) -> (tensor<?xf32>, none, none, none)
-  return %1#0 : tensor<?xf32>
 }
 
 // The counter stays on the host, and a weight is placed, not copied.

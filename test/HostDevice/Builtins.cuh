@@ -16,6 +16,8 @@ template <class T>
 struct initializer_list {
   const T *begin() const;
   size_t size() const;
+  const T *first;
+  size_t count;
 };
 } // namespace std
 

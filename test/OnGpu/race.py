@@ -72,7 +72,14 @@ def best_of_torch(module, x):
 
 def report(work, own, peer, peer_ms, target):
     verdict = "met" if peer_ms / own >= target else "MISSED"
-    cells = work, f"{own:.3f}", peer, f"{peer_ms:.3f}", f"{peer_ms / own:.2f}", f"{target} {verdict}"
+    cells = (
+        work,
+        f"{own:.3f}",
+        peer,
+        f"{peer_ms:.3f}",
+        f"{peer_ms / own:.2f}",
+        f"{target} {verdict}",
+    )
     print("|", " | ".join(cells), "|")
 
 

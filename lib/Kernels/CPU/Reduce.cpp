@@ -8,6 +8,8 @@ using Fold = gpu::Collectives::Fold;
 namespace pirc::body {
 // A fold maps each element, combines from `start`, and maps the total.
 struct Summing {
+  template <class T>
+  using Total = Sum<T>;
   template <class S>
   static S start() {
     return 0;
@@ -31,6 +33,10 @@ struct SummingWhole : Summing {
   S term(S x) const {
     return convert<S>(convert<int64_t>(x));
   }
+};
+struct SummingWide : Summing {
+  template <class T>
+  using Total = double;
 };
 struct Averaging : Summing {
   template <class S>
@@ -80,7 +86,7 @@ struct Testing : Summing {
 template <class T, class How>
 struct Reduce {
   void operator()(int64_t result, Team team) const {
-    using S = Sum<T>;
+    using S = typename How::template Total<T>;
     S total = How::template start<S>();
     reduction.forElements(x, result, team, [&](int64_t, auto element) {
       total = how(total, how.term(S(element)));
@@ -201,6 +207,9 @@ static void sum(const ops::Sum &op) {
   if constexpr (!std::is_integral_v<T>)
     if (kIntegral.contains(op.out.dtype))
       return reduce<T>(op, overAxisOperand(op), body::SummingWhole());
+  if constexpr (std::is_same_v<Wide<T>, float>)
+    if (op.out.dtype == DType::F64)
+      return reduce<T>(op, overAxisOperand(op), body::SummingWide());
   reduceOrFold<T>(op, overAxisOperand(op), Fold::Sum, body::Summing());
 }
 

@@ -24,7 +24,7 @@ func.func @kept_apart(%x: !x, %bias: !row) -> (!x, !x) {
 }
 
 // CHECK-LABEL: @rounding
-// CHECK-NEXT: pd_op.fused_elementwise([%arg0]) {{.*}}steps = "exp 0, identity 1"} : ({{.*}}) -> tensor<?x8xf16>
+// CHECK-NEXT: pd_op.fused_elementwise([%arg0]) {{.*}}steps = "exp 0, identity 1"{{.*}} -> tensor<?x8xf16>
 // CHECK-NEXT: pd_op.tanh
 func.func @rounding(%x: !x) -> tensor<?x8xf16> {
   %0 = pd_op.exp(%x) : (!x) -> !x

@@ -5,10 +5,10 @@
 
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
-class Pd_ProductOp<string mnemonic, dag operands = (ins), dag attrs = (ins),
-                   list<string> flagList = []>
+class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
+                   dag attrs = (ins), list<string> flagList = []>
     : Pd_Op<mnemonic,
-            !con((ins Pd_Number:$x, Pd_Number:$y), operands,
+            !con((ins type:$x, type:$y), operands,
                  (ins Pd_Bool<"false">:$transpose_x,
                       Pd_Bool<"false">:$transpose_y), attrs),
             (outs Pd_Result:$out), flagList> {
@@ -17,12 +17,12 @@ class Pd_ProductOp<string mnemonic, dag operands = (ins), dag attrs = (ins),
   let flopsPerElement = "2.0 * MatmulGeometry::of(*this).k";
 }
 
-def Pd_MatmulOp : Pd_ProductOp<"matmul"> {
+def Pd_MatmulOp : Pd_ProductOp<"matmul", Pd_Number> {
   let summary = "The matrix product, with NumPy's rules for vectors and batches";
   let rule = "out = {x.dtype, MatmulGeometry::of(*this).outputShape}";
 }
 
-def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul",
+def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul", Pd_Float,
     Pd_EpilogueOperands, Pd_EpilogueAttrs, ["Internal"]> {
   let summary = "matmul with a bias, a residual and an activation";
   let rule = [{
