@@ -11,7 +11,7 @@
 // CHECK-NEXT: %[[B:.*]] = phi_kernel.call add<simd, any, f32>(%[[HOST]], %[[A]])
 // CHECK-NEXT: phi_kernel.copy %[[B]] {{.*}} to tensor<4x4xf32, #gpu>
 // CHECK-NEXT: matmul<cublas, any, f32>
-// REFUSED: error: 'pd_op.exp' op
+// REFUSED: error: no kernel for 'exp' in f32
 func.func @main(%x: !x) -> !x {
   %0 = pd_op.matmul(%x, %x) : (!x, !x) -> !x
   // expected-remark @+1 {{'exp' falls back to cpu in f32; no GPU kernel takes it in f32}}
