@@ -17,6 +17,7 @@ option(PIRC_BUILD_CUDA "Build the CUDA backend, if its toolkit is found" ON)
 
 find_package(MLIR 21.1 REQUIRED CONFIG)
 find_package(dnnl 3.13 REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 find_package(simdjson REQUIRED CONFIG)
 find_package(Threads REQUIRED)

@@ -19,6 +19,7 @@ dependencies:
   - onednn=3.13.4=threadpool*
   - libhwy=1.4.0
   - simdjson=4.6.11
+  - eigen=5.0.1
   - libxml2-devel=2.15.4
   - zlib=1.3.2
   - zstd=1.5.7

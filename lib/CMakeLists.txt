@@ -8,6 +8,7 @@ pirc_library(PircSimdKernels Kernels/SIMD LINK PircPortableKernels hwy::hwy)
 add_subdirectory(Kernels/CUDA)
 pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
 pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
+target_link_libraries(PircPortableKernels PRIVATE Eigen3::Eigen)
 target_compile_options(PircMeta PRIVATE -O1)
 target_compile_options(PircPortableKernels PRIVATE -O2)
 # Highway includes each file once per instruction set. These few are enough:

@@ -27,13 +27,16 @@ void ops::Gather::infer() const {
     out.shape.erase(along);
 }
 
-void ops::GatherNd::infer() const {
+static Dims gatheredShape(const TensorView &x, const TensorView &index) {
   require(index.rank() > 0 && index.shape.back() != kDynamic &&
               index.shape.back() <= x.rank(),
           "cannot index ", x, " with the coordinates ", index);
-  out = {x.dtype, index.shape.dropBack(1)};
-  out.shape.append(x.shape.dropFront(index.shape.back()));
+  Dims shape = index.shape.dropBack(1);
+  shape.append(x.shape.dropFront(index.shape.back()));
+  return shape;
 }
+
+void ops::GatherNd::infer() const { out = {x.dtype, gatheredShape(x, index)}; }
 
 /// Checks that `indices` reach no further than `tensor` on all axes but `skip`.
 static void requireWithin(const TensorView &indices, const TensorView &tensor,
@@ -77,4 +80,45 @@ void ops::OneHot::infer() const {
           "does not support num_classes = ", classes);
   out = {DType::F32, x.shape};
   out.shape.append(std::max(classes, kDynamic));
+}
+
+void ops::IndexSelect::infer() const {
+  require(x.rank() > 0 && index.rank() <= 2, "cannot select from ", x, " with ",
+          index);
+  out = like(x);
+  out.shape[normalizeAxis(axis, x.rank())] = index.numElements();
+}
+
+void ops::IndexSample::infer() const {
+  requireRank(x, 2, "x");
+  requireRank(index, 2, "index");
+  out = {x.dtype,
+         {mergeSizes(x.shape[0], index.shape[0], "has x and index whose rows"),
+          index.shape[1]}};
+}
+
+void ops::RepeatInterleaveWithTensorIndex::infer() const {
+  require(x.rank() > 0, "cannot repeat a tensor of rank 0");
+  out = like(x);
+  int64_t &size = out.shape[normalizeAxis(axis, x.rank())];
+  requireElements(&repeats, size, "repeats");
+  size = std::max(outputSize, kDynamic);
+}
+
+void ops::Scatter::infer() const {
+  require(x.rank() > 0 && index.rank() <= 2, "cannot index ", x, " with ",
+          index);
+  bool hasRows = updates.rank() == x.rank();
+  int64_t rows = hasRows ? updates.shape[0] : 1;
+  mergeShapes(x.shape.dropFront(1), updates.shape.dropFront(hasRows),
+              "has rows of x and updates whose shapes");
+  require(rows == kDynamic || index.numElements() <= rows,
+          "has too few updates in ", updates, " for ", index);
+  out = like(x);
+}
+
+void ops::ScatterNdAdd::infer() const {
+  mergeShapes(gatheredShape(x, index), updates.shape,
+              "has slices and updates whose shapes");
+  out = like(x);
 }

@@ -130,3 +130,44 @@ void ops::Tile::infer() const {
     size = Dims{size, repeats[i]}.product();
   }
 }
+
+static void giveEach(std::span<TensorView> results, size_t count,
+                     const TensorView &type) {
+  require(results.size() == count, "needs ", count, " results, not ",
+          results.size());
+  std::ranges::fill(results, type);
+}
+
+void ops::BroadcastTensors::infer() const {
+  Dims shape;
+  for (const TensorView &part : input)
+    shape = broadcastShapes(shape, part.shape);
+  giveEach(out, input.size(), {call.keyType(), shape});
+}
+
+void ops::Meshgrid::infer() const {
+  Dims shape;
+  for (const TensorView &part : inputs) {
+    require(part.rank() <= 1, "needs vectors, not ", part);
+    shape.append(part.numElements());
+  }
+  giveEach(out, inputs.size(), {call.keyType(), shape});
+}
+
+static void giveSlices(std::span<TensorView> results, const TensorView &x,
+                       int64_t axis) {
+  require(x.rank() > 0, "cannot split a tensor of rank 0");
+  TensorView slice = like(x);
+  axis = normalizeAxis(axis, x.rank());
+  slice.shape.erase(axis);
+  giveEach(results, x.shape[axis] == kDynamic ? results.size() : x.shape[axis],
+           slice);
+}
+
+void ops::Unbind::infer() const { giveSlices(out, input, axis); }
+
+void ops::Unstack::infer() const {
+  require(num == 0 || num == std::ssize(out), "has num = ", num, " but ",
+          out.size(), " results");
+  giveSlices(out, x, axis);
+}

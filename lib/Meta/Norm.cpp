@@ -75,3 +75,14 @@ void ops::FusedBiasResidualLayernorm::infer() const {
   setOptional(mean, normalises ? statistics : TensorView{});
   setOptional(variance, normalises ? statistics : TensorView{});
 }
+
+void ops::GroupNorm::infer() const {
+  require(x.rank() >= 2, "needs a batch of channels, not ", x);
+  int64_t channels = dataFormat == "NHWC" ? x.shape.back() : x.shape[1];
+  divideSize(channels, groups, "channels");
+  requireElements(scale, channels, "scale");
+  requireElements(bias, channels, "bias");
+  y = like(x);
+  setOptional(mean, {computeType(x.dtype), {x.shape[0], groups}});
+  setOptional(variance, {computeType(x.dtype), {x.shape[0], groups}});
+}

@@ -103,6 +103,30 @@ int64_t pirc::readInt(const TensorView &tensor, string_view name) {
   return elementOf(tensor, 0);
 }
 
+int64_t pirc::readSize(const TensorView &tensor, string_view name) {
+  int64_t size = readInt(tensor, name);
+  require(size >= 0 || size == kUnknown, "does not support ", name, " = ",
+          size);
+  return std::max(size, kDynamic);
+}
+
+TensorView pirc::unknownSizes(DType dtype, int64_t rank) {
+  require(rank >= 0 && rank <= kMaxRank, "does not support rank = ", rank);
+  return {requireDType(dtype, kReal), Dims::filled(rank, kDynamic)};
+}
+
+void pirc::requireAtLeast(Ints values, int64_t least, string_view name) {
+  for (int64_t value : values)
+    require(value >= least && value <= INT32_MAX, "does not support ", name,
+            " = ", value);
+}
+
+int64_t pirc::divideSize(int64_t size, int64_t parts, string_view what) {
+  require(parts > 0 && (size == kDynamic || size % parts == 0),
+          "cannot divide ", size, " ", what, " by ", parts);
+  return size == kDynamic ? size : size / parts;
+}
+
 Dims pirc::readShape(const TensorView &tensor, const TensorView &declared) {
   if (tensor.numElements() == kDynamic)
     return Dims::filled(declared.rank(), kDynamic);

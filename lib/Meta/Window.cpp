@@ -129,18 +129,28 @@ ConvGeometry::ConvGeometry(const TensorView &input, const TensorView &filter,
   }
 }
 
-PoolGeometry PoolGeometry::of(const ops::Pool2d &op) {
+template <class Op>
+PoolGeometry PoolGeometry::of(const Op &op) {
   requireRank(op.x, 4, "x");
   requirePair(op.strides, 1, "strides");
-  requireElements(&op.kernelSize, 2, "kernel_size");
-  Dims sizes = readDims(op.kernelSize, "kernel_size");
   PoolGeometry pool;
-  pool.channelsLast = op.dataFormat == "NHWC";
+  pool.isMax = true;
+  Dims sizes;
+  string_view algorithm = "EXPLICIT";
+  if constexpr (std::is_same_v<Op, ops::Pool2d>) {
+    sizes = readDims(op.kernelSize, "kernel_size");
+    algorithm = op.paddingAlgorithm;
+    pool.channelsLast = op.dataFormat == "NHWC";
+    pool.exclusive = op.exclusive;
+    pool.isMax = op.poolingType == "max";
+  } else {
+    sizes = op.kernelSize;
+  }
+  require(sizes.size() == 2, "needs two sizes in kernel_size, not ",
+          sizes.size());
   pool.batch = op.x.shape[0];
   pool.channels = op.x.shape[pool.channelsLast ? 3 : 1];
   pool.adaptive = op.adaptive || op.globalPooling;
-  pool.exclusive = op.exclusive;
-  pool.isMax = op.poolingType == "max";
   for (int axis : {0, 1}) {
     int64_t size = op.globalPooling ? 1 : sizes[axis];
     if (size != kUnknown)
@@ -154,7 +164,7 @@ PoolGeometry PoolGeometry::of(const ops::Pool2d &op) {
       window.out = window.size;
       continue;
     }
-    setPadding(window, axis, op.paddings, op.paddingAlgorithm);
+    setPadding(window, axis, op.paddings, algorithm);
     if (!isKnown(window))
       continue;
     // Truncation lets a window overhang a small input, as it does in Paddle.
@@ -165,3 +175,6 @@ PoolGeometry PoolGeometry::of(const ops::Pool2d &op) {
   }
   return pool;
 }
+
+template PoolGeometry PoolGeometry::of(const ops::Pool2d &);
+template PoolGeometry PoolGeometry::of(const ops::MaxPool2dWithIndex &);

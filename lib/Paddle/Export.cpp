@@ -131,6 +131,8 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   require(!schema.has(OpFlag::Internal),
           "is pirc's own: Paddle does not have it");
 
+  require(!schema.has(OpFlag::UsesArrays),
+          "is on pirc's own form of a tensor array, which cannot be exported");
   Op made{message("pd_op.", schema.name,
                   schema.has(OpFlag::OnlyInplaceInPaddle) ? "_" : "")};
   pd::OperandGroups groups = pd::groupsOf(op);

@@ -1,4 +1,5 @@
 #include "pirc/Paddle/Import.h"
+#include "pirc/Meta/Rules.h"
 
 #include "Schemas.h"
 #include "Variables.h"
@@ -113,6 +114,8 @@ mlir::Type Importer::tensorType(const Type &type) {
   require(type.kind != Type::Unsupported,
           "has a value of an unsupported type: ", type.name);
   require(type.kind != Type::List, "has a list where a tensor belongs");
+  if (type.kind == Type::Array)
+    return pd::toType(builder.getContext(), {DType::U8, {kDynamic}});
   // Any type will do where none is declared: inference replaces it.
   TensorView tensor = type.tensor;
   tensor.dtype = tensor.dtype == DType::None ? DType::F32 : tensor.dtype;
@@ -158,6 +161,8 @@ void Importer::importOutput(const Op &op) {
   bool isFetch = op.name == "pd_op.fetch";
   requireTopLevel();
   requireCounts(op, 1, isFetch);
+  require(!isFetch || op.results[0].type.kind != Type::Array,
+          "cannot give a tensor array as an output");
   addOutput({integerOr(op, "col", std::ssize(outputs)),
              op.string(isFetch ? "name" : "output_name"),
              variables.valueOf(op.operands[0])});
@@ -358,13 +363,22 @@ pd::OperandGroup Importer::importOperand(const Op &op, const OperandSpec &spec,
       builder, helper, {group, pd::createInts(builder, helper, Dims{0})});
 }
 
-/// Brings an op of an older Paddle up to its schema.
+/// Brings an op, which may be of an older Paddle, up to its schema.
 static Op modernize(Op op, const OpSchema &schema) {
   if (schema.name == "adamw" &&
       op.results.size() == schema.results.size() - 1 &&
       op.operands.size() > 5) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);
     op.results.insert(op.results.begin() + 3, {kNullValue});
+  }
+  // An array's type says nothing of its tensors, so the reader must.
+  if (schema.has(OpFlag::UsesArrays) && schema.findAttr("rank") >= 0 &&
+      op.results.size() == schema.results.size()) {
+    const TensorView &type = op.results[schema.name == "array_pop"].type.tensor;
+    op.attrs.emplace_back(
+        "dtype",
+        Attribute{namesOf(orElse(type.dtype, DType::F32)).attribute.str()});
+    op.attrs.emplace_back("rank", Attribute{type.rank()});
   }
   // Views had a second result, which held their operand's shape.
   if (schema.has(OpFlag::View) && op.results.size() == 2)

@@ -34,6 +34,8 @@ static Type readType(Json json) {
       sizes.push_back(size);
     return declaredTensor(&DTypeNames::json, tagOf(json["D"].at(0)), sizes);
   }
+  if (tag == "dense_tensor_array")
+    return {Type::Array};
   if (tag != "vec")
     return {.kind = Type::Unsupported, .name = tag.str()};
   Type list{Type::List};

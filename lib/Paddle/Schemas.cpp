@@ -12,6 +12,12 @@ ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
   if (!name.consume_front("pd_op."))
     return {};
   bool isInplace = name.consume_back("_");
+  // Ops that differ from another only in training, or in their name.
+  name = llvm::StringSwitch<StringRef>(name)
+             .Case("sync_batch_norm", "batch_norm")
+             .Case("slice_array_dense", "array_read")
+             .Case("assign_array", "assign")
+             .Default(name);
   const OpSchema *schema = pd::lookupSchema(context, name);
   return {schema && !schema->has(OpFlag::Internal) ? schema : nullptr,
           isInplace};

@@ -187,7 +187,9 @@ Type Parser::parseType() {
     take(rest.find_first_of(">\n"));
     expect(">");
   }
-  return {.kind = Type::Unsupported, .name = name.str()};
+  return {.kind =
+              name.ends_with("tensor_array") ? Type::Array : Type::Unsupported,
+          .name = name.str()};
 }
 
 int64_t Parser::parseValue() {

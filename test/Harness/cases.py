@@ -55,6 +55,8 @@ def wrap(operand):
 
 def element_for(operand, float_type):
     array = np.asarray(getattr(operand, "array", operand))
+    if array.dtype == "complex128":
+        return "complex<f64>" if float_type == "f64" else "complex<f32>"
     if array.dtype != "float64" or isinstance(operand, Host):
         return element_of(array)
     return "f32" if isinstance(operand, Wide) and float_type != "f64" else float_type
@@ -85,7 +87,12 @@ class Case:
 
     def is_float(self):
         flat = [x for o in self.operands for x in (o if isinstance(o, list) else [o])]
-        return any(isinstance(x, np.ndarray) and x.dtype == "float64" for x in flat)
+        return any(isinstance(x, np.ndarray) and x.dtype in ("float64", "complex128") for x in flat)
+
+    def takes(self, float_type):
+        """There are no complex numbers of 16-bit parts."""
+        is_complex = any(np.iscomplexobj(x) for x in self.operands if isinstance(x, np.ndarray))
+        return float_type == "f32" or (self.is_float() and (float_type == "f64" or not is_complex))
 
     def add_operand(self, program, mode, position, operand):
         """Returns the operand's value, and what the reference gets for it."""
@@ -101,7 +108,9 @@ class Case:
         else:
             hides = mode.hides_sizes and not self.needs_sizes and element in FLOATS
             value = program.input(array, element, [None] * array.ndim if hides else None)
-        return value, array.astype("float64") if element in FLOATS else array
+        return value, array.astype(
+            np.promote_types(array.dtype, "float64")
+        ) if array.dtype.kind in "fc" else array
 
     def add_to(self, program, mode):
         """Returns the expected results."""
@@ -164,7 +173,7 @@ def tolerance_of(each, mode):
 def faults_in(mode, cases):
     program, expected = Program(), []
     for each in cases:
-        if mode.float_type == "f32" or each.is_float():
+        if each.takes(mode.float_type):
             expected += [(each, want) for want in each.add_to(program, mode)]
     if not expected:
         return

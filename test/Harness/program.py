@@ -20,6 +20,7 @@ DTYPES = {
     "f32": "float32",
     "f64": "float64",
 }
+COMPLEX = {"complex<f32>": "complex64", "complex<f64>": "complex128"}
 FLOATS = ("f32", "f64", "f16", "bf16")
 
 
@@ -30,14 +31,14 @@ class DType(str):
 
 
 def element_of(array):
-    return next(name for name, numpy in DTYPES.items() if array.dtype == numpy)
+    return next(name for name, numpy in (DTYPES | COMPLEX).items() if array.dtype == numpy)
 
 
 def round_to(array, element):
     """The array as the tools take it. NumPy has no bf16, so that stays in f32."""
     if element != "bf16":
         with np.errstate(over="ignore"):
-            return np.asarray(array).astype(DTYPES[element])
+            return np.asarray(array).astype((DTYPES | COMPLEX)[element])
     bits = np.asarray(array, "float32").view("uint32")
     return np.asarray((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view("float32")
 
@@ -149,7 +150,7 @@ def run(text, inputs, *flags, environment=()):
         return [np.load(f"{folder}/out/fetch_name_{i}.npy") for i in range(count)]
 
 
-def difference(got, want, element, tolerance=None):
+def difference(got, want, element, tolerance=None, floor=0):
     """Says how two arrays differ, or returns None.
 
     A 16-bit result may be off by its own rounding and no more, which it is only if it
@@ -158,12 +159,12 @@ def difference(got, want, element, tolerance=None):
     want = np.asarray(want)
     if got.shape != want.shape:
         return f"shape {got.shape}, not {want.shape}"
-    if element not in FLOATS:
+    if element not in (*FLOATS, *COMPLEX):
         return None if np.array_equal(got, want) else f"{got}, not {want}"
     rounding = {"f16": 2**-11, "bf16": 2**-8}.get(element, 0)
-    noise = tolerance or (1e-12 if element == "f64" else 1e-5)
+    noise = tolerance or (1e-12 if "f64" in element else 1e-5)
     size = np.abs(want[np.isfinite(want)]).max(initial=0)
-    floor = noise * size + (2**-25 if element == "f16" else 0)
+    floor += noise * size + (2**-25 if element == "f16" else 0)
     close = np.isclose(got, want, rtol=rounding, atol=floor, equal_nan=True)
     if close.all():
         return None

@@ -35,4 +35,26 @@ case(
     beta=2.0,
     threshold=5.0,
 )
+case("softsign", [x], lambda x: x / (1 + np.abs(x)))
+case("mish", [x], lambda x: x * np.tanh(np.logaddexp(x, 0)))
+case("hardtanh", [x], lambda x: np.clip(x, -1, 2), t_min=-1.0, t_max=2.0)
+case("selu", [x], lambda x: 2 * np.where(x > 0, x, 1.5 * np.expm1(x)), scale=2.0, alpha=1.5)
+case("celu", [x], lambda x: np.where(x > 0, x, 0.5 * np.expm1(2 * x)), alpha=0.5)
+case("logsigmoid", [x], lambda x: -np.logaddexp(-x, 0))
+for mode, layout, stored, shape in (
+    ("all", "NCHW", (1,), ()),
+    ("channel", "NCHW", (3,), (3, 1, 1)),
+    ("channel", "NHWC", (5,), (5,)),
+    ("element", "NCHW", (1, 3, 4, 5), (3, 4, 5)),
+):
+    case(
+        "prelu",
+        [randn(2, 3, 4, 5), randn(*stored)],
+        lambda x, a, shape=shape: np.where(x > 0, x, x * a.reshape(shape)),
+        mode=mode,
+        data_format=layout,
+    )
+case("swiglu", [x, randn(7, 11)], lambda x, y: ACTIVATIONS["silu"](x) * y)
+case("swiglu", [randn(3, 8), None], lambda x, _: ACTIVATIONS["silu"](x[:, :4]) * x[:, 4:])
+
 main(__name__)

@@ -53,4 +53,11 @@ case("where", [y > 0, x, np.array(5)], np.where, unlike_paddle="does not broadca
 # In 16 bits, each small term would be lost beside the first.
 case("add_n", [[np.full(5, 2048.0), *(uniform(0.4, 0.9, 5) for _ in range(23))]], sum)
 case("add_n", [[x, x, x]], sum)
+for name in ("bitwise_xor", "logical_xor"):
+    case(name, [x, y], getattr(np, name))
+    case(name, [x > 0, y > 1], getattr(np, name))
+case("logical_xor", [randn(4).round(), randn(4).round()], np.logical_xor)
+case("atan2", [randn(3, 5), randn(3, 5)], np.atan2)
+case("masked_fill", [randn(4, 6), y > 0, np.array(-7.0)], lambda x, mask, v: np.where(mask, v, x))
+
 main(__name__)

@@ -14,7 +14,10 @@ for file in Path(__file__).parent.glob("*_ops.py"):
 sections = call(["pirc-opt", "--op-reference"], "").split("\n### ")[1:]
 ops = {section.split()[0]: section for section in sections}
 assert len(ops) > 100
-assert not (missing := ops.keys() - {case.op for case in CASES}), missing
+# These cannot be tested one call at a time.
+scenarios = "".join(Path(__file__).with_name(x).read_text() for x in ("arrays.py", "seeds.py"))
+tested = {case.op for case in CASES} | set(re.findall(r'program.op\(\s*"(\w+)"', scenarios))
+assert not (missing := ops.keys() - tested), missing
 float_ops = {name for name, text in ops.items() if re.search(r"operand: data \|.*f32", text)}
 assert "conv2d" in float_ops
 assert not (missing := float_ops - {case.op for case in CASES if case.is_float()}), missing

@@ -34,4 +34,25 @@ for x in (randn(2, 0, 3), randn(4, 5)):
     case("shape", [x], lambda x: np.array(x.shape, "int32"))
     case("shape64", [x], lambda x: np.array(x.shape))
     case("numel", [x], lambda x: np.array(x.size))
+for dtype, count in (("f32", 7), ("f32", 1), ("f64", 4), ("i32", 5)):
+    case(
+        "linspace",
+        [-2.0, 9.0, count],
+        lambda *_, n=count, t=DTYPES[dtype]: Host(np.linspace(-2, 9, n).astype(t)),
+        dtype=DType(dtype),
+    )
+case("eye", [2, 4], lambda *_: np.eye(2, 4, dtype="float32"))
+case("eye", [3, -1], lambda *_: np.eye(3, dtype="int64"), dtype=DType("i64"))
+UNSET = "leaves the memory as it was"
+case("empty", [(2, 3)], lambda _: np.zeros((2, 3), "float32"), unlike_paddle=UNSET)
+case("empty_like", [randn(2, 3)], np.zeros_like, unlike_paddle=UNSET)
+case(
+    "full_batch_size_like",
+    [randn(2, 5)],
+    lambda _: np.full((5, 3), 1.5, "float32"),
+    shape=[-1, 3],
+    value=1.5,
+    input_dim_idx=1,
+)
+
 main(__name__)

@@ -83,4 +83,41 @@ case(
     partial(index_put, True),
     accumulate=True,
 )
+
+
+def scatter(overwrite, x, index, updates):
+    x, index = x.copy(), index.ravel()
+    x[index] = 0
+    for row, update in zip(index, updates.reshape(-1, *x.shape[1:]), strict=True):
+        x[row] = update + (0 if overwrite else x[row])
+    return x
+
+
+def scatter_add(x, index, updates):
+    x = x.copy()
+    np.add.at(x, tuple(np.moveaxis(index, -1, 0)), updates)
+    return x
+
+
+table = randn(5, 3)
+for overwrite in (False, True):
+    for index, updates in ((np.array([3, 0, 3, -1]), randn(4, 3)), (np.array(1), randn(3))):
+        case("scatter", [table, index, updates], partial(scatter, overwrite), overwrite=overwrite)
+case("scatter_nd_add", [table, np.array([[1], [4], [1]]), randn(3, 3)], scatter_add)
+case("scatter_nd_add", [table, ints(0, 3, 2, 4, 2), randn(2, 4)], scatter_add)
+for axis in (0, -1):
+    case(
+        "index_select",
+        [table, np.array([2, 0, 2], "int32")],
+        partial(np.take, axis=axis),
+        axis=axis,
+    )
+case("index_sample", [table, ints(0, 3, 5, 7)], partial(np.take_along_axis, axis=1))
+case(
+    "repeat_interleave_with_tensor_index",
+    [table, np.array([2, 0, 3])],
+    partial(np.repeat, axis=1),
+    axis=1,
+)
+
 main(__name__)

@@ -2,6 +2,8 @@
 import itertools
 from functools import partial
 
+import numpy as np
+
 import reference
 from cases import Wide, case, ints, main, randn
 
@@ -57,6 +59,35 @@ for batch, queries, keys, depth in ((2, 5, 7, 8), (1, 64, 64, 64), (2, 3, 1, 5))
         [randn(batch, 3, count, depth) for count in (queries, keys, keys)],
         lambda q, k, v: reference.softmax(q @ swapped(k, True) / 4, -1) @ v,
         scale=0.25,
+    )
+
+case("bmm", [randn(2, 3, 4), randn(2, 4, 5)], np.matmul)
+case("dot", [randn(3, 9), randn(3, 9)], np.vecdot)
+case("dot", [ints(-9, 9, 5, dtype="int32"), ints(-9, 9, 5, dtype="int32")], np.vecdot)
+
+
+def einsum(equation, operands):
+    return np.einsum(equation, *operands), *[np.zeros(0)] * (2 * len(operands))
+
+
+for equation, shapes in {
+    "bhqd,bhkd->bhqk": [(2, 3, 4, 5), (2, 3, 6, 5)],
+    "ij, jk": [(3, 4), (4, 5)],
+    "...ij,...jk->k...i": [(2, 1, 3, 4), (5, 4, 2)],
+    "i,j->ji": [(3,), (4,)],
+    "ij,ij->": [(3, 4), (3, 1)],
+    "abc->ca": [(2, 3, 4)],
+    "aiji->ij": [(2, 3, 4, 3)],
+    "ii": [(4, 4)],
+    "ab,bc,cd,->da": [(2, 3), (3, 4), (4, 5), ()],
+    "nxa,nyb->nb": [(2, 3, 4), (2, 5, 6)],
+}.items():
+    case(
+        "einsum",
+        [[randn(*shape) for shape in shapes]],
+        partial(einsum, equation),
+        equation=equation,
+        unlike_paddle="fills its caches",
     )
 
 main(__name__)

@@ -37,4 +37,17 @@ for target, numpy in DTYPES.items():
     for source in (10 * positive.astype("float32"), np.abs(whole), whole > 0):
         case("cast", [source], lambda x, to=numpy: Host(x.astype(to)), dtype=DType(target))
 case("cast", [x], lambda x: x.astype("int64"), dtype=DType("i64"))
+for name in ("tan", "asin", "acos", "atan", "expm1", "log1p", "sign"):
+    case(name, [uniform(-0.9, 0.9, 17)], getattr(np, name))
+for name in ("log2", "log10"):
+    case(name, [positive], getattr(np, name))
+for name in ("isinf", "isfinite"):
+    case(name, [np.array([0, np.nan, -np.inf])], getattr(np, name))
+case("sign", [whole], np.sign)
+case("round", [np.array([0.5, 1.5, -2.5, 2.75])], np.round)
+case("round", [np.array([0.125, -3.25, 1.0625])], lambda x: x.round(1), decimals=1)
+case("round", [whole * 7], lambda x: x.round(-1), decimals=-1, unlike_paddle="keeps integers")
+case("increment", [randn(1)], lambda x: x + 2.5, value=2.5)
+case("increment", [np.array([2**53])], lambda x: x + 1)
+
 main(__name__)

@@ -79,4 +79,12 @@ for repeats in ((2, 1, 3), (5,), (2, 1, 1, 2)):
     case("tile", [x, repeats], np.tile)
 for axis in ([0], [-1, 1]):
     case("flip", [x], partial(np.flip, axis=axis), axis=axis)
+case("expand_as", [randn(4, 1), x], lambda a, b: np.broadcast_to(a, b.shape), target_shape=x.shape)
+case("expand_as", [randn(1), None], lambda a, _: np.broadcast_to(a, (2, 3)), target_shape=[2, 3])
+case("broadcast_tensors", [[randn(4, 1), x, np.array(2.0)]], lambda p: np.broadcast_arrays(*p))
+case("meshgrid", [[randn(2), np.array(1.0), randn(3)]], lambda p: np.meshgrid(*p, indexing="ij"))
+for axis in (0, -1):
+    case("unbind", [x], partial(np.unstack, axis=axis), axis=axis)
+    case("unstack", [x], partial(np.unstack, axis=axis), axis=axis, num=x.shape[axis])
+
 main(__name__)

@@ -94,4 +94,36 @@ for x, axis in itertools.product([randn(3, 4, 19), 60 * randn(2, 3, 1100)], [0, 
     case("softmax", [x], partial(reference.softmax, axis=axis), axis=axis)
 case("softmax", [np.array([[-np.inf, 0, 1], [np.nan, 0, 1]])], partial(reference.softmax, axis=1))
 case("softmax", [np.array(3.0)], np.ones_like)
+
+
+def group_norm(groups, layout, x, scale, bias):
+    x = np.moveaxis(x, -1 if layout == "NHWC" else 1, 1)
+    y, mean, variance = reference.normalize(x.reshape(len(x), groups, -1), 2, None, None, (), 1e-5)
+    y = np.moveaxis(y.reshape(x.shape), 1, -1)
+    y = y if scale is None else y * scale + bias
+    return (
+        y if layout == "NHWC" else np.moveaxis(y, -1, 1),
+        Wide(mean[..., 0]),
+        Wide(variance[..., 0]),
+    )
+
+
+for layout, shape in itertools.product(["NCHW", "NHWC"], [(2, 6, 7, 6), (3, 6, 6), (2, 6)]):
+    for groups, parameters in ((3, [Wide(randn(6)), Wide(randn(6))]), (1, [None, None])):
+        case(
+            "group_norm",
+            [randn(*shape), *parameters],
+            partial(group_norm, groups, layout),
+            groups=groups,
+            data_format=layout,
+            tolerance=1e-4 if len(shape) == 2 else None,
+        )
+for axis in (0, -1):
+    case(
+        "log_softmax",
+        [9 * randn(3, 40)],
+        lambda x, a=axis: np.log(reference.softmax(x, a)),
+        axis=axis,
+    )
+
 main(__name__)

@@ -75,4 +75,18 @@ for exclusive, reverse in itertools.product([False, True], repeat=2):
     )
 case("cumsum", [whole, -1], lambda x, _: x.cumsum(dtype="int32"), flatten=True)
 case("sum_like", [x, randn(4, 1, 9)], lambda x, _: x.sum((0, 2))[:, None])
+for order, keep in itertools.product([0.0, 1.0, 2.0, 2.5, -1.0, np.inf, -np.inf], [False, True]):
+    norm = partial(np.linalg.vector_norm, ord=order, keepdims=keep)
+    case("p_norm", [x], partial(norm, axis=-2), porder=order, axis=-2, keepdim=keep)
+    case("p_norm", [x], norm, porder=order, asvector=True, keepdim=keep)
+case("p_norm", [400 * x], partial(np.linalg.vector_norm, axis=-1))
+for axes in ([1], [0, -1]):
+    case("amax", [x], partial(np.max, axis=tuple(axes)), axis=axes)
+    case("amin", [x], partial(np.min, axis=tuple(axes), keepdims=True), axis=axes, keepdim=True)
+    case("logsumexp", [90 * x], partial(np.logaddexp.reduce, axis=tuple(axes)), axis=axes)
+case("logsumexp", [x], partial(np.logaddexp.reduce, axis=None), axis=[0], reduce_all=True)
+case("mean_all", [x], np.mean)
+case("cumprod", [x], partial(np.cumprod, axis=1), dim=1)
+case("cumprod", [whole], lambda x: x[::-1].cumprod(0, "int32")[::-1], dim=0, reverse=True)
+
 main(__name__)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import reference
-from cases import Host, case, main, randn
+from cases import Host, case, main, randn, rng
 
 
 def in_both_layouts(op, image, operands, function, **settings):
@@ -131,4 +131,63 @@ for align in (False, True):
         function,
         align_corners=align,
     )
+for align, mode in itertools.product([False, True], [0, 1]):
+    settings = {"align_corners": align, "align_mode": mode}
+    for method, image, sizes in (
+        ("linear", (2, 3, 7), (11,)),
+        ("trilinear", (1, 2, 3, 4, 5), (5, 3, 8)),
+    ):
+        function = partial(resize, method, sizes, settings)
+        in_both_layouts(
+            f"{method}_interp",
+            image,
+            [Host(np.array(sizes, "int32")), [], None],
+            function,
+            tolerance=1e-5,
+            **settings,
+        )
+
+
+def bicubic(sizes, align, x, *_):
+    for axis, size in enumerate(sizes, 2):
+        old, at = x.shape[axis], np.arange(size)
+        source = at * (old - 1) / (size - 1) if align else (at + 0.5) * old / size - 0.5
+        taps = np.arange(-3, old + 3)
+        t, a = np.abs(source[:, None] - taps), -0.75
+        near, far = (a + 2) * t**3 - (a + 3) * t**2 + 1, a * (t**3 - 5 * t**2 + 8 * t - 4)
+        weights = np.select([t <= 1, t < 2], [near, far])
+        x = np.moveaxis(np.tensordot(weights, x.take(taps, axis, mode="clip"), (1, axis)), 0, axis)
+    return x
+
+
+for align in (False, True):
+    in_both_layouts(
+        "bicubic_interp",
+        (2, 3, 5, 8),
+        [None, [], None],
+        partial(bicubic, (12, 3), align),
+        tolerance=1e-5,
+        align_corners=align,
+        out_h=12,
+        out_w=3,
+    )
+
+
+def pool_with_index(window, settings, x):
+    peaks = pool({**settings, "pooling_type": "max"}, x, window)
+    flat = x.reshape(*x.shape[:2], 1, 1, -1)
+    return peaks, (flat == peaks[..., None]).argmax(-1).astype("int32")
+
+
+for window, settings in POOLS:
+    if "padding_algorithm" not in settings and len(settings.get("paddings", "hw")) == 2:
+        distinct = rng.permutation(160).reshape(1, 2, 8, 10) - 99.0
+        case(
+            "max_pool2d_with_index",
+            [distinct],
+            partial(pool_with_index, window, settings),
+            kernel_size=window,
+            **settings,
+        )
+
 main(__name__)

@@ -145,6 +145,13 @@ T *scratchFor(const OpView &op, int64_t count) {
   return op.call.context->scratch<T>(count);
 }
 
+/// A copy of numbers from the host, for a body to read.
+template <class T>
+const T *uploadScratch(const OpView &op, std::span<const T> values) {
+  T *copy = scratchFor<T>(op, std::ssize(values));
+  writeBytes(op, copy, values.data(), values.size_bytes());
+  return copy;
+}
 inline TensorView scratchFor(const OpView &op, DType dtype, const Dims &shape) {
   return op.call.context->scratchTensor(dtype, shape);
 }

@@ -177,6 +177,10 @@ void storeAll(const OpView &op, const TensorView &out, Ints values);
 void storeAll(const OpView &op, const TensorView &out,
               std::span<const double> values);
 
+/// Gives a data-dependent op's result, if it is wanted, a list or a column of
+/// numbers.
+void allocateAndStore(const OpView &op, TensorView *result, Ints values);
+
 struct Epilogue;
 /// Finishes a fused op: writes `out` from its `sums`, along whose `channelAxis`
 /// the bias runs. On the host, the sums have at least 32 bits.

@@ -37,8 +37,9 @@ struct ResizeAxis {
 struct ResizeGeometry {
   template <class Op>
   static ResizeGeometry of(const Op &op) {
-    require(op.x.rank() == 4 ||
-                (op.x.rank() == 5 && op.interpMethod == "nearest"),
+    std::string_view method = op.interpMethod;
+    int64_t rank = method == "linear" ? 3 : method == "trilinear" ? 5 : 4;
+    require(op.x.rank() == rank || (op.x.rank() == 5 && method == "nearest"),
             "cannot resize ", op.x);
     require(op.alignMode == 0 || op.alignMode == 1,
             "does not support align_mode = ", op.alignMode);

@@ -49,8 +49,17 @@ std::optional<std::vector<int64_t>> readList(const TensorView &tensor);
 Dims readDims(const TensorView &tensor, std::string_view name);
 /// The one number in a host operand, or `kUnknown`.
 int64_t readInt(const TensorView &tensor, std::string_view name);
+/// As `readInt`, for a size, which is `kDynamic` if it is not known.
+int64_t readSize(const TensorView &tensor, std::string_view name);
 /// A shape given as an operand. One of unknown length has `declared`'s rank.
 Dims readShape(const TensorView &tensor, const TensorView &declared);
+/// A type given as attributes.
+TensorView unknownSizes(DType dtype, int64_t rank);
+/// Checks that attributes fit the 32 bits in which Paddle stores them, so that
+/// arithmetic on them cannot overflow.
+void requireAtLeast(Ints values, int64_t least, std::string_view name);
+/// `size` / `parts`, which must be whole.
+int64_t divideSize(int64_t size, int64_t parts, std::string_view what);
 /// Checks a shape given as an attribute.
 Dims staticShape(Ints sizes);
 

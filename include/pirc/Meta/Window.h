@@ -7,10 +7,6 @@
 
 namespace pirc {
 
-namespace ops {
-struct Pool2d;
-} // namespace ops
-
 // Shared with the GPU {
 /// A window that slides along one axis.
 struct Window {
@@ -63,6 +59,9 @@ struct ConvGeometry : ImageLayout {
       return {op.input, op.filter, ConvAttrs::of(op)};
   }
 
+  ConvGeometry(const TensorView &input, const TensorView &filter,
+               const ConvAttrs &attrs);
+
   Dims inputShape() const { return shape(inChannels, h.in, w.in); }
   Dims outputShape() const { return shape(outChannels, h.out, w.out); }
   Dims inputStrides() const { return strides(inChannels, h.in, w.in); }
@@ -73,8 +72,6 @@ struct ConvGeometry : ImageLayout {
   Window h{}, w{};
 
 private:
-  ConvGeometry(const TensorView &input, const TensorView &filter,
-               const ConvAttrs &attrs);
   ConvGeometry(const TensorView &input, const TensorView &filter,
                const ConvAttrs &attrs, Ints outputPadding,
                const TensorView &outputSize);
@@ -91,7 +88,8 @@ struct PoolGeometry : ImageLayout {
     int64_t count;
   };
 
-  static PoolGeometry of(const ops::Pool2d &op);
+  template <class Op>
+  static PoolGeometry of(const Op &op);
 
   Dims outputShape() const { return shape(channels, h.out, w.out); }
   Span span(const Window &window, int64_t position) const {

@@ -21,7 +21,7 @@ inline constexpr int64_t kNewestFormat = 4;
 inline constexpr int kMaxNesting = 64;
 
 struct Type {
-  enum Kind : uint8_t { Null, Tensor, List, Unsupported };
+  enum Kind : uint8_t { Null, Tensor, List, Array, Unsupported };
   Kind kind = Null;
   TensorView tensor;
   std::vector<Type> elements;

@@ -48,6 +48,16 @@ constexpr DType computeType(DType dtype) {
   return kHalf.contains(dtype) ? DType::F32 : dtype;
 }
 
+/// The dtype of a complex number's parts; for a real one, its own.
+constexpr DType partType(DType dtype) {
+  return dtype == DType::C64    ? DType::F32
+         : dtype == DType::C128 ? DType::F64
+                                : dtype;
+}
+constexpr DType complexType(DType dtype) {
+  return dtype == DType::F64 ? DType::C128 : DType::C64;
+}
+
 /// The next dtype that holds every value of `dtype`, for ops with no kernel
 /// of their own in it; `None` if there is none.
 constexpr DType widerType(DType dtype) {

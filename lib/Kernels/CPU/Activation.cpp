@@ -6,6 +6,12 @@ using namespace pirc;
 
 namespace pirc::body {
 PIRC_UNARY(Elu, x > 0 ? x : T(a) * std::expm1(x));
+PIRC_UNARY(Selu, T(a) * (x > 0 ? x : T(b) * std::expm1(x)));
+PIRC_UNARY(Celu, x > 0 ? x : T(a) * std::expm1(x / T(a)));
+PIRC_UNARY(Softsign, x / (1 + std::abs(x)));
+PIRC_UNARY(Mish, (x * std::tanh(x > a ? x : std::log1p(std::exp(x)))));
+PIRC_UNARY(Hardtanh, x<T(a) ? T(a) : x> T(b) ? T(b) : x);
+PIRC_UNARY(Logsigmoid, std::min(x, T(0)) - std::log1p(std::exp(-std::abs(x))));
 PIRC_UNARY(ThresholdedRelu, x > T(a) ? x : T(b));
 PIRC_UNARY(Softplus, x *a > b ? x : T(std::log1p(std::exp(x * a)) / a));
 
@@ -79,6 +85,12 @@ void pirc::addActivationKernels(KernelRegistry &r) {
   addFusable<Relu, Relu6, LeakyRelu, Sigmoid, Tanh, Hardsigmoid, Hardswish,
              Swish, Silu, Gelu>(r);
   addUnary<Elu, body::Elu>(r, Floats());
+  addUnary<Selu, body::Selu>(r, Floats());
+  addUnary<Celu, body::Celu>(r, Floats());
+  addUnary<Softsign, body::Softsign>(r, Floats());
+  addUnary<Mish, body::Mish>(r, Floats());
+  addUnary<Hardtanh, body::Hardtanh>(r, Floats());
+  addUnary<Logsigmoid, body::Logsigmoid>(r, Floats());
   addUnary<ThresholdedRelu, body::ThresholdedRelu>(r, Floats());
   addUnary<Softplus, body::Softplus>(r, Floats());
 }

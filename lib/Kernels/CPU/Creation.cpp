@@ -11,6 +11,26 @@ struct Count {
   TensorView out;
   T start, step;
 };
+/// Counts the second half from the end, so that both ends are exact.
+struct Linspace {
+  void operator()(int64_t i) const {
+    double step = last ? (stop - start) / double(last) : 0;
+    store(out, i,
+          2 * i < last || last == 0 ? start + step * double(i)
+                                    : stop - step * double(last - i));
+  }
+  TensorView out;
+  double start, stop;
+  int64_t last;
+};
+
+struct Eye {
+  void operator()(int64_t i) const {
+    store(out, i, int64_t{i / columns == i % columns});
+  }
+  TensorView out;
+  int64_t columns;
+};
 } // namespace pirc::body
 
 static void storeConverted(const OpView &op, const TensorView &out, DType dtype,
@@ -32,6 +52,25 @@ void pirc::storeAll(const OpView &op, const TensorView &out,
   storeConverted(op, out, DType::F64, values.data());
 }
 
+void pirc::allocateAndStore(const OpView &op, TensorView *result, Ints values) {
+  if (!result)
+    return;
+  Dims shape = result->shape;
+  shape[0] = std::ssize(values);
+  op.call.context->allocate(*result, shape);
+  storeAll(op, *result, values);
+}
+
+static void linspace(const Linspace &op) {
+  auto endOf = [&](const TensorView &end) {
+    return kFloat.contains(op.dtype) ? loadFloat(end)
+                                     : std::trunc(loadFloat(end));
+  };
+  forEach(op, op.out.shape[0], /*cost=*/16,
+          body::Linspace{op.out, endOf(op.start), endOf(op.stop),
+                         op.out.shape[0] - 1});
+}
+
 static void arange(const Arange &op) {
   int64_t count = op.out.numElements();
   if (kFloat.contains(op.start.dtype) || kFloat.contains(op.step.dtype))
@@ -51,6 +90,15 @@ void pirc::addCreationKernels(KernelRegistry &r) {
   addPortable<Full>(r, kReal, fillWithValue);
   addPortable<FullLike>(r, kReal, fillWithValue);
   addPortable<FullWithTensor>(r, kReal, fillWithValue);
+  addPortable<FullBatchSizeLike>(r, kReal, fillWithValue);
+  auto fillWithZeros = [](const auto &op) { fill(op, op.out, 0); };
+  addPortable<Empty>(r, kReal, fillWithZeros);
+  addPortable<EmptyLike>(r, kReal, fillWithZeros);
+  addPortable<Linspace>(r, kNumber, PIRC_UNTYPED(linspace));
+  addPortable<Eye>(r, kReal, [](const auto &op) {
+    forEach(op, op.out.numElements(), /*cost=*/16,
+            body::Eye{op.out, op.out.shape[1]});
+  });
   addPortable<FullIntArray>(
       r, kReal, [](const auto &op) { storeAll(op, op.out, op.value); });
   addPortable<AssignValue>(

@@ -18,17 +18,6 @@ struct EmbeddingRows {
   int64_t padding, size, width;
 };
 
-struct ListedRows {
-  int64_t operator()(int64_t row) const {
-    return (row / count * split.size +
-            wrapIndex(indices[row % count], split.size)) *
-           split.inner;
-  }
-  const int64_t *indices;
-  int64_t count;
-  AxisSplit split;
-};
-
 struct CoordinateRows {
   int64_t operator()(int64_t row) const {
     int64_t offset = 0;
@@ -104,6 +93,12 @@ struct NextRow {
     return row * size + wrapIndex(at, size);
   }
   int64_t size;
+};
+
+struct NumberRows {
+  void operator()(int64_t i) const { rows[i] = rowOf(i); }
+  CoordinateRows rowOf;
+  int64_t *rows;
 };
 
 struct FindLastWrite {
@@ -270,6 +265,52 @@ static void indexPut(const IndexPut &op) {
   putRows<T>(op, op.out, axes, rows, op.value, op.accumulate);
 }
 
+template <class T>
+static void scatter(const Scatter &op) {
+  int64_t axes = 0;
+  TensorView rows = indexedRows(op, op.x.shape, {&op.index, 1}, axes),
+             zero = scratchFor(op, op.x.dtype, {}),
+             updates{op.x.dtype, op.x.shape, op.updates.data};
+  rows.shape = {updates.shape[0] = rows.numElements()};
+  copyElements(op, op.x, op.out);
+  if (!op.overwrite) {
+    fill(op, zero, 0);
+    putRows<T>(op, op.out, axes, rows, zero, /*adds=*/false);
+  }
+  putRows<T>(op, op.out, axes, rows, updates, /*adds=*/!op.overwrite);
+}
+
+template <class T>
+static void scatterNdAdd(const ScatterNdAdd &op) {
+  TensorView rows = scratchFor(op, DType::I64, op.index.shape.dropBack(1));
+  body::CoordinateRows rowOf = coordinatesInto(op.x.shape, op.index);
+  rowOf.width = 1;
+  forEach(op, rows.numElements(), /*cost=*/16,
+          body::NumberRows{rowOf, rows.as<int64_t>()});
+  copyElements(op, op.x, op.out);
+  putRows<T>(op, op.out, op.index.shape.back(), rows, op.updates,
+             /*adds=*/true);
+}
+
+static void repeatEach(const RepeatInterleaveWithTensorIndex &op) {
+  AxisSplit split(op.x.shape, op.axis);
+  std::vector<int64_t> ends{0}, positions;
+  for (int64_t i = 0; i < split.size; ++i) {
+    requireAtLeast(Dims{loadInt(op.repeats, i)}, 0, "repeats");
+    ends.push_back(ends.back() + loadInt(op.repeats, i));
+  }
+  Dims shape = op.out.shape;
+  int64_t &size = shape[normalizeAxis(op.axis, shape.size())];
+  size = mergeSizes(size, ends.back(),
+                    "has repeats and an output_size whose totals");
+  op.call.context->allocate(op.out, shape);
+  for (int64_t i = 0; i < split.size && op.out.numElements() > 0; ++i)
+    positions.resize(ends[i + 1], i);
+  gatherRows(
+      op, op.x, op.out, split.inner,
+      body::ListedRows{uploadScratch<int64_t>(op, positions), size, split});
+}
+
 static void oneHot(const OneHot &op) {
   fill(op, op.out, 0);
   forEach(op, op.x.numElements(), /*cost=*/4,
@@ -303,6 +344,16 @@ void pirc::addIndexKernels(KernelRegistry &r) {
   addPortable<Gather>(r, kAnyDType, [](const auto &op) {
     gatherListed(op, op.x, op.index, loadInt(op.axis), op.out);
   });
+  addPortable<IndexSelect>(r, kAnyDType, [](const auto &op) {
+    gatherListed(op, op.x, op.index, op.axis, op.out);
+  });
+  addPortable<IndexSample>(r, kAnyDType, [](const auto &op) {
+    gatherRows(op, op.x, op.out, 1, positionsIn(op.x, op.index, 1));
+  });
+  addPortable<RepeatInterleaveWithTensorIndex>(r, kAnyDType,
+                                               PIRC_UNTYPED(repeatEach));
+  addPortable<Scatter>(r, Numbers(), PIRC_TYPED(scatter));
+  addPortable<ScatterNdAdd>(r, Numbers(), PIRC_TYPED(scatterNdAdd));
   addPortable<GatherNd>(r, kAnyDType, PIRC_UNTYPED(gatherNd));
   addPortable<TakeAlongAxis>(r, kAnyDType, [](const auto &op) {
     gatherRows(op, op.arr, op.out, 1, positionsIn(op.arr, op.indices, op.axis));

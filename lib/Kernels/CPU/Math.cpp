@@ -14,6 +14,18 @@ PIRC_UNARY(Exp, std::exp(x));
 PIRC_UNARY(Log, std::log(x));
 PIRC_UNARY(Sin, std::sin(x));
 PIRC_UNARY(Cos, std::cos(x));
+PIRC_UNARY(Tan, std::tan(x));
+PIRC_UNARY(Asin, std::asin(x));
+PIRC_UNARY(Acos, std::acos(x));
+PIRC_UNARY(Atan, std::atan(x));
+PIRC_UNARY(Expm1, std::expm1(x));
+PIRC_UNARY(Log1p, std::log1p(x));
+PIRC_UNARY(Log2, std::log2(x));
+PIRC_UNARY(Log10, std::log10(x));
+PIRC_UNARY(Sign, T((x > 0) - (x < 0)));
+PIRC_UNARY(Increment, x + convert<T>(a));
+PIRC_UNARY(Isinf, std::isinf(x));
+PIRC_UNARY(Isfinite, std::isfinite(x));
 PIRC_UNARY(Erf, std::erf(x));
 // An integer is already whole, and may not fit a double.
 PIRC_UNARY(Floor, std::is_integral_v<T> ? x : T(std::floor(double(x))));
@@ -22,6 +34,19 @@ PIRC_UNARY(Pow, convert<T>(std::pow(double(x), a)));
 PIRC_UNARY(BitwiseNot, ~x);
 PIRC_UNARY(Isnan, std::isnan(x));
 PIRC_UNARY(LogicalNot, x == 0);
+
+template <class T>
+struct Round {
+  T operator()(T x) const {
+    using Real = std::conditional_t<std::is_integral_v<T>, double, T>;
+    if (std::is_integral_v<T> && !isCoarse)
+      return x;
+    return convert<T>(isCoarse ? std::rint(Real(x) / Real(unit)) * Real(unit)
+                               : std::rint(Real(x) * Real(unit)) / Real(unit));
+  }
+  double unit;
+  bool isCoarse;
+};
 
 template <class T>
 struct Scale {
@@ -72,6 +97,24 @@ void pirc::addMathKernels(KernelRegistry &r) {
   addUnary<Log, body::Log>(r, Floats());
   addUnary<Sin, body::Sin>(r, Floats());
   addUnary<Cos, body::Cos>(r, Floats());
+  addUnary<Tan, body::Tan>(r, Floats());
+  addUnary<Asin, body::Asin>(r, Floats());
+  addUnary<Acos, body::Acos>(r, Floats());
+  addUnary<Atan, body::Atan>(r, Floats());
+  addUnary<Expm1, body::Expm1>(r, Floats());
+  addUnary<Log1p, body::Log1p>(r, Floats());
+  addUnary<Log2, body::Log2>(r, Floats());
+  addUnary<Log10, body::Log10>(r, Floats());
+  addUnary<Sign, body::Sign>(r, Numbers());
+  addUnary<Increment, body::Increment>(r, Numbers());
+  addUnary<Isinf, body::Isinf>(r, Numbers());
+  addUnary<Isfinite, body::Isfinite>(r, Numbers());
+  addPortable<Round>(r, Numbers(), []<class T>(const Round &op) {
+    mapElements(op, op.out,
+                body::Round<T>{std::pow(10, std::abs(double(op.decimals))),
+                               op.decimals < 0},
+                In<T>{op.x});
+  });
   addUnary<Erf, body::Erf>(r, Floats());
   addUnary<Floor, body::Floor>(r, Numbers());
   addUnary<Ceil, body::Ceil>(r, Numbers());

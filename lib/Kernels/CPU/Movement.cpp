@@ -33,8 +33,8 @@ static void join(const Op &op, int64_t axis) {
 }
 
 template <class Op>
-static void split(const Op &op) {
-  forParts(op.x, loadInt(op.axis), op.out,
+static void split(const Op &op, int64_t axis) {
+  forParts(op.call.operands[0], axis, op.out,
            [&](const TensorView &part, const Strided &from) {
              gatherInto(op, part, from);
            });
@@ -79,6 +79,19 @@ static void tile(const ops::Tile &op) {
   }
 }
 
+static void broadcastEach(const OpView &op) {
+  for (size_t i = 0; const TensorView &out : op.call.results)
+    gatherInto(op, out, Strided::broadcast(op.call.operands[i++], out.shape));
+}
+
+static void meshgrid(const ops::Meshgrid &op) {
+  for (int64_t axis = 0; axis < std::ssize(op.out); ++axis) {
+    Dims strides = Dims::filled(std::ssize(op.out), 0);
+    strides[axis] = 1;
+    gatherInto(op, op.out[axis], {op.inputs[axis].data, strides});
+  }
+}
+
 static void flip(const ops::Flip &op) {
   unsigned axes = op.axis.empty() ? 0 : reducedAxes(op.axis, op.x.rank());
   Strided from = Strided::of(op.x);
@@ -100,9 +113,12 @@ void pirc::addMovementKernels(KernelRegistry &r) {
                            [](const auto &op) { join(op, loadInt(op.axis)); });
   addPortable<ops::Stack>(r, kAnyDType,
                           [](const auto &op) { join(op, op.axis); });
-  addPortable<ops::Split>(r, kAnyDType, [](const auto &op) { split(op); });
-  addPortable<ops::SplitWithNum>(r, kAnyDType,
-                                 [](const auto &op) { split(op); });
+  auto cut = [](const auto &op) { split(op, loadInt(op.axis)); };
+  addPortable<ops::Split>(r, kAnyDType, cut);
+  addPortable<ops::SplitWithNum>(r, kAnyDType, cut);
+  auto slices = [](const auto &op) { split(op, op.axis); };
+  addPortable<ops::Unbind>(r, kAnyDType, slices);
+  addPortable<ops::Unstack>(r, kAnyDType, slices);
   addPortable<ops::Slice>(r, kAnyDType, [](const auto &op) {
     copySlice(op, op.input,
               {op.input.shape, op.axes, op.starts, op.ends, nullptr}, op.out);
@@ -113,9 +129,10 @@ void pirc::addMovementKernels(KernelRegistry &r) {
   });
   addPortable<ops::SetValueWithTensor>(r, kAnyDType,
                                        [](const auto &op) { setValue(op); });
-  addPortable<ops::Expand>(r, kAnyDType, [](const auto &op) {
-    gatherInto(op, op.out, Strided::broadcast(op.x, op.out.shape));
-  });
+  addPortable<ops::Expand>(r, kAnyDType, PIRC_UNTYPED(broadcastEach));
+  addPortable<ops::ExpandAs>(r, kAnyDType, PIRC_UNTYPED(broadcastEach));
+  addPortable<ops::BroadcastTensors>(r, kAnyDType, PIRC_UNTYPED(broadcastEach));
+  addPortable<ops::Meshgrid>(r, kAnyDType, PIRC_UNTYPED(meshgrid));
   addPortable<ops::Tile>(r, kAnyDType, [](const auto &op) { tile(op); });
   addPortable<ops::Flip>(r, kAnyDType, [](const auto &op) { flip(op); });
 }

@@ -39,6 +39,31 @@ struct BatchStatistics {
   bool usesGiven;
 };
 
+/// As `BatchStatistics`, for one group of one sample.
+template <class T>
+struct GroupStatistics {
+  void operator()(int64_t group, Team team) const {
+    Moments<T> moments = momentsOf(x, groups, group, team);
+    for (int64_t i = group * width + team.rank; i < (group + 1) * width;
+         i += team.size) {
+      centres[i] = Wide<T>(moments.mean);
+      factors[i] = Wide<T>(moments.inverseDeviation(epsilon) *
+                           elementOr(scale, i % channels, 1));
+      shifts[i] = elementOr(bias, i % channels, 0);
+    }
+    if (team.rank != 0)
+      return;
+    storeOptional(means, group, moments.mean);
+    storeOptional(variances, group, moments.variance);
+  }
+  const T *x;
+  const Wide<T> *scale, *bias;
+  Wide<T> *centres, *factors, *shifts, *means, *variances;
+  Reduction groups;
+  int64_t channels, width;
+  double epsilon;
+};
+
 struct Standardize {
   template <class T>
   T operator()(T x, T centre, T factor, T shift) const {
@@ -116,6 +141,31 @@ static void batchNorm(const BatchNorm &op) {
               In<W>{factors}, In<W>{shifts});
 }
 
+template <class T>
+static void groupNorm(const GroupNorm &op) {
+  using W = Wide<T>;
+  int64_t axis = op.dataFormat == "NHWC" ? op.x.rank() - 1 : 1,
+          channels = op.x.shape[axis], width = channels / op.groups;
+  Reduction groups = Reduction::over(
+      {op.x.shape[0], op.x.shape.slice(1, axis).product(), op.groups,
+       width * op.x.shape.dropFront(axis + 1).product()},
+      /*axes=*/0b1010);
+  Dims shape = Dims::filled(op.x.rank(), 1);
+  shape[0] = op.x.shape[0];
+  shape[axis] = channels;
+  auto perChannel = [&] { return scratchFor(op, kDTypeOf<W>, shape); };
+  TensorView centres = perChannel(), factors = perChannel(),
+             shifts = perChannel();
+  forEachLine(op, linesOf(groups), 4,
+              body::GroupStatistics<T>{
+                  op.x.as<T>(), dataOf<W>(op.scale), dataOf<W>(op.bias),
+                  centres.as<W>(), factors.as<W>(), shifts.as<W>(),
+                  dataOf<W>(op.mean), dataOf<W>(op.variance), groups, channels,
+                  width, op.epsilon});
+  mapElements(op, op.y, body::Standardize(), In<W>{op.x}, In<W>{centres},
+              In<W>{factors}, In<W>{shifts});
+}
+
 /// The results are the normalised rows, their means, and their spreads.
 template <class T, class Op>
 static void normalizeRows(const Op &op, const NormRows &rows) {
@@ -147,6 +197,10 @@ void pirc::addNormKernels(KernelRegistry &r) {
   });
   addPortable<InstanceNorm>(r, AllFloats(), []<class T>(const auto &op) {
     normalizeRows<T>(op, NormRows::ofInstance(op.x));
+  });
+  addPortable<GroupNorm>(r, AllFloats(), PIRC_TYPED(groupNorm));
+  addPortable<LogSoftmax>(r, AllFloats(), []<class T>(const auto &op) {
+    softmax<T>(op, op.axis, true);
   });
   addPortable<Softmax>(r, AllFloats(), []<class T>(const auto &op) {
     softmax<T>(op, op.axis, false);

@@ -71,6 +71,34 @@ struct Choosing : Summing {
     return kIsMax ? Larger()(a, b) : Smaller()(a, b);
   }
 };
+/// p = 0 counts what is not zero.
+struct Norming : Summing {
+  template <class S>
+  S term(S x) const {
+    return p == 0 ? S(x != 0) : p == 2 ? x * x : std::pow(std::abs(x), S(p));
+  }
+  template <class S>
+  S finish(S total, int64_t) const {
+    return p == 0 ? total : std::pow(total, S(1 / p));
+  }
+  double p;
+};
+template <bool kIsMax>
+struct ChoosingMagnitude : Choosing<kIsMax> {
+  template <class S>
+  S term(S x) const {
+    return std::abs(x);
+  }
+};
+/// log(exp(a) + exp(b)), which cannot overflow.
+struct SummingExponentials : Choosing<true> {
+  template <class S>
+  S operator()(S a, S b) const {
+    S peak = Larger()(a, b);
+    return std::isfinite(peak) ? peak + std::log1p(std::exp(-std::abs(a - b)))
+                               : peak;
+  }
+};
 template <bool kIsAny>
 struct Testing : Summing {
   template <class S>
@@ -228,6 +256,25 @@ static void prod(const ops::Prod &op) {
 }
 
 template <class T>
+static void pNorm(const ops::PNorm &op) {
+  Reduction reduction = over(op.x, op.asvector ? Dims{} : Dims{op.axis});
+  if (!std::isinf(op.porder))
+    reduce<T>(op, reduction, body::Norming{{}, op.porder});
+  else if (op.porder > 0)
+    reduce<T>(op, reduction, body::ChoosingMagnitude<true>());
+  else
+    reduce<T>(op, reduction, body::ChoosingMagnitude<false>());
+}
+
+template <class T>
+static void cumprod(const ops::Cumprod &op) {
+  AxisSplit split(op.x.shape, op.dim);
+  forEach(op, split.lines(), 4 * split.size,
+          body::Scan<T, body::Multiplying>{op.x.as<T>(), op.out.as<T>(), split,
+                                           op.exclusive, op.reverse});
+}
+
+template <class T>
 static void variance(const ops::Var &op) {
   Reduction reduction = over(op.x, op.axis);
   auto count = static_cast<double>(reduction.reduced.count);
@@ -287,6 +334,12 @@ void pirc::addReduceKernels(KernelRegistry &r) {
   addPortable<ops::Any>(r, NumbersAndBool(), []<class T>(const auto &op) {
     reduce<T>(op, over(op.x, op.axis), body::Testing<true>());
   });
+  addPortable<ops::PNorm>(r, Floats(), PIRC_TYPED(pNorm));
+  addPortable<ops::Logsumexp>(r, Floats(), []<class T>(const auto &op) {
+    reduce<T>(op, over(op.x, op.reduceAll ? Ints() : op.axis),
+              body::SummingExponentials());
+  });
+  addPortable<ops::Cumprod>(r, Numbers(), PIRC_TYPED(cumprod));
   addPortable<ops::Var>(r, Floats(), PIRC_TYPED(variance));
   addPortable<ops::SquaredL2Norm>(r, AllFloats(), []<class T>(const auto &op) {
     reduceOrFold<T>(op, over(op.x, {}), Fold::SumOfSquares, body::Squaring(),

@@ -22,6 +22,18 @@ struct GatherWords {
   OffsetOf offsetOf;
 };
 
+/// The rows at the listed positions of an axis.
+struct ListedRows {
+  int64_t operator()(int64_t row) const {
+    return (row / count * split.size +
+            wrapIndex(indices[row % count], split.size)) *
+           split.inner;
+  }
+  const int64_t *indices;
+  int64_t count;
+  AxisSplit split;
+};
+
 template <int kBytes>
 struct alignas(kBytes) Word {
   char bytes[kBytes];

@@ -38,6 +38,28 @@ struct Pool {
   Dims from, to;
 };
 
+template <class T>
+struct PoolWithIndex {
+  void operator()(int64_t index) const {
+    const T *plane =
+        x + index / pool.w.out / pool.h.out * pool.h.in * pool.w.in;
+    auto rows = pool.span(pool.h, index / pool.w.out % pool.h.out),
+         columns = pool.span(pool.w, index % pool.w.out);
+    int64_t best = -1;
+    for (int64_t row = rows.begin; row < rows.end; ++row)
+      for (int64_t at = row * pool.w.in + columns.begin;
+           at < row * pool.w.in + columns.end; ++at)
+        if (best < 0 || plane[at] > plane[best] || std::isnan(plane[at]))
+          best = at;
+    out[index] = best < 0 ? lowestOf<T>() : plane[best];
+    storeOptional(positions, index, best);
+  }
+  const T *x;
+  T *out;
+  int32_t *positions;
+  PoolGeometry pool;
+};
+
 struct NearestPixels {
   int64_t operator()(int64_t pixel) const {
     int64_t row = pixel / w.out,
@@ -165,5 +187,16 @@ void pirc::addSpatialKernels(KernelRegistry &r) {
   addPortable<Pool2d>(r, AllFloats(), PIRC_TYPED(pool2d));
   addPortable<NearestInterp>(r, kReal, PIRC_UNTYPED(nearestInterp));
   addPortable<BilinearInterp>(r, AllFloats(), linear);
+  addPortable<LinearInterp>(r, AllFloats(), linear);
+  addPortable<TrilinearInterp>(r, AllFloats(), linear);
+  addPortable<BicubicInterp>(
+      r, Floats(), []<class T>(const auto &op) { interpolate<T, 4>(op); });
+  addPortable<MaxPool2dWithIndex>(
+      r, Floats(), []<class T>(const MaxPool2dWithIndex &op) {
+        forEach(op, op.out.numElements(), /*cost=*/100,
+                body::PoolWithIndex<T>{op.x.as<T>(), op.out.as<T>(),
+                                       dataOf<int32_t>(op.mask),
+                                       PoolGeometry::of(op)});
+      });
   addPortable<AffineGrid>(r, AllFloats(), PIRC_TYPED(affineGrid));
 }

@@ -60,6 +60,7 @@ def Pd_Real : Pd_Operand<"Data", "kReal">;
 def Pd_Number : Pd_Operand<"Data", "kNumber">;
 def Pd_Float : Pd_Operand<"Data", "kFloat">;
 def Pd_Integral : Pd_Operand<"Data", "kIntegral">;
+def Pd_Complex : Pd_Operand<"Data", "kComplex">;
 def Pd_Param : Pd_Operand<"Param", "kFloat">;
 def Pd_Index : Pd_Operand<"Index", "kInteger">;
 def Pd_Mask : Pd_Operand<"Other", "kBool">;

@@ -1,17 +1,12 @@
 // The ops that are flagged `Decomposed`, in terms of others.
 
-#include "pirc/Dialect/PdOp/BinaryOps.h"
-#include "pirc/Dialect/PdOp/CreationOps.h"
-#include "pirc/Dialect/PdOp/GradientOps.h"
-#include "pirc/Dialect/PdOp/LinearOps.h"
-#include "pirc/Dialect/PdOp/MathOps.h"
-#include "pirc/Dialect/PdOp/MovementOps.h"
+#include "Parts.h"
+#include "pirc/Dialect/PdOp/ActivationOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/RearrangeOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
-#include "pirc/Dialect/PdOp/Rewriting.h"
-#include "pirc/Dialect/PdOp/ViewOps.h"
-#include "pirc/Meta/Rules.h"
+#include "pirc/Dialect/PdOp/SampleOps.h"
 
 namespace pirc::pd {
 #define GEN_PASS_DEF_DECOMPOSEPASS
@@ -21,40 +16,6 @@ namespace pirc::pd {
 using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
-
-namespace {
-
-/// Builds the parts of one op.
-struct Parts {
-  template <class Op>
-  Value make(ArrayRef<OperandGroup> operands, ArrayRef<NamedValue> attrs = {}) {
-    return Op::create(builder, loc, operands, attrs)->getResult(0);
-  }
-  Value ints(const Dims &values) { return createInts(builder, loc, values); }
-  Value cast(Value x, DType dtype) { return castTo(builder, loc, x, dtype); }
-  Value scale(Value x, double factor) {
-    return make<ScaleOp>({x, createScalar(builder, loc, factor)});
-  }
-  Value matmul(Value x, bool transposeX, Value y, bool transposeY) {
-    return make<MatmulOp>(
-        {x, y}, {{"transpose_x", transposeX}, {"transpose_y", transposeY}});
-  }
-  Value reshapeLike(Value x, Value target) {
-    return make<ReshapeOp>({x, make<Shape64Op>({target})});
-  }
-  /// The gradient of an operand that was broadcast.
-  Value sumLike(Value gradient, Value operand) {
-    return make<SumLikeOp>({gradient, operand});
-  }
-
-  OpBuilder &builder;
-  Location loc;
-};
-
-/// One per result of the op; null for one that it does not produce.
-using Results = SmallVector<Value>;
-
-} // namespace
 
 static Results expand(SetValueOp op, Parts &parts) {
   Value values =
@@ -105,88 +66,100 @@ static Results expand(FusedBiasResidualLayernormOp op, Parts &parts) {
           parts.make<ReshapeOp>({norm->getResult(2), parts.ints({-1})})};
 }
 
-static Results expand(AddGradOp op, Parts &parts) {
-  return {parts.sumLike(op.getOutGrad(), op.getX()),
-          parts.sumLike(op.getOutGrad(), op.getY())};
+static Results expand(BmmOp op, Parts &parts) {
+  return {parts.matmul(op.getX(), false, op.getY(), false)};
 }
 
-static Results expand(SubtractGradOp op, Parts &parts) {
-  return {parts.sumLike(op.getOutGrad(), op.getX()),
-          parts.scale(parts.sumLike(op.getOutGrad(), op.getY()), -1)};
+static Results expand(DotOp op, Parts &parts) {
+  return {parts.sum(parts.make<MultiplyOp>({op.getX(), op.getY()}), {-1})};
 }
 
-static Results expand(MultiplyGradOp op, Parts &parts) {
-  auto times = [&](Value v) {
-    return parts.make<MultiplyOp>({op.getOutGrad(), v});
-  };
-  return {parts.sumLike(times(op.getY()), op.getX()),
-          parts.sumLike(times(op.getX()), op.getY())};
+static Results expand(AmaxOp op, Parts &parts) {
+  return {parts.make<MaxOp>({op.getX(), parts.ints(Ints(op.getAxis()))},
+                            {{"keepdim", op.getKeepdim()}})};
 }
 
-static Results expand(DivideGradOp op, Parts &parts) {
-  Value share = parts.make<DivideOp>({op.getOutGrad(), op.getY()});
-  Value product = parts.make<MultiplyOp>({share, op.getOut()});
-  return {parts.sumLike(share, op.getX()),
-          parts.scale(parts.sumLike(product, op.getY()), -1)};
+static Results expand(AminOp op, Parts &parts) {
+  return {parts.make<MinOp>({op.getX(), parts.ints(Ints(op.getAxis()))},
+                            {{"keepdim", op.getKeepdim()}})};
 }
 
-static Results expand(MatmulGradOp op, Parts &parts) {
-  Value x = op.getX(), y = op.getY(), gradient = op.getOutGrad();
-  bool transposeX = op.getTransposeX(), transposeY = op.getTransposeY();
-  auto addAxis = [&](Value &operand, bool &transpose, int64_t axis) {
-    if (typeOf(operand).rank() > 1)
-      return;
-    operand = parts.make<UnsqueezeOp>({operand, parts.ints({axis})});
-    gradient = parts.make<UnsqueezeOp>({gradient, parts.ints({axis})});
-    transpose = false;
-  };
-  addAxis(y, transposeY, -1);
-  addAxis(x, transposeX, -2);
-  auto finish = [&](Value product, Value matrix, Value operand) {
-    if (typeOf(gradient).rank() > 2)
-      product = parts.sumLike(product, matrix);
-    return matrix == operand ? product : parts.reshapeLike(product, operand);
-  };
-  return {finish(transposeX ? parts.matmul(y, transposeY, gradient, true)
-                            : parts.matmul(gradient, false, y, !transposeY),
-                 x, op.getX()),
-          finish(transposeY ? parts.matmul(gradient, true, x, transposeX)
-                            : parts.matmul(x, !transposeX, gradient, false),
-                 y, op.getY())};
+static Results expand(MeanAllOp op, Parts &parts) {
+  return {parts.make<MeanOp>({op.getX(), parts.ints({})})};
 }
 
-static Results expand(ReshapeGradOp op, Parts &parts) {
-  return {parts.reshapeLike(op.getOutGrad(), op.getX())};
+static Results expand(MaskedFillOp op, Parts &parts) {
+  return {parts.make<WhereOp>(
+      {op.getMask(), parts.cast(op.getValue(), typeOf(op.getX()).dtype),
+       op.getX()})};
 }
 
-static Results expand(TransposeGradOp op, Parts &parts) {
-  Dims inverse =
-      inversePermutation(op.getPerm(), typeOf(op.getOutGrad()).rank());
-  return {parts.make<TransposeOp>(
-      {op.getOutGrad()},
-      {{"perm", std::vector(inverse.begin(), inverse.end())}})};
+static Results expand(PreluOp op, Parts &parts) {
+  Value x = op.getX();
+  int64_t rank = typeOf(x).rank();
+  Dims shape = Dims::filled(op.getMode() == "all"          ? 0
+                            : op.getDataFormat() == "NHWC" ? 1
+                                                           : rank - 1,
+                            1);
+  if (!shape.empty())
+    shape[0] = -1;
+  Value alpha = parts.make<ReshapeOp>(
+      {op.getAlpha(), op.getMode() == "element" ? parts.sizes(x, 1, rank)
+                                                : parts.ints(shape)});
+  Value negative = parts.make<MinimumOp>({x, parts.number(0, typeOf(x).dtype)});
+  return {parts.make<AddOp>(
+      {parts.make<ReluOp>({x}), parts.make<MultiplyOp>({negative, alpha})})};
 }
 
-/// With `kWidens`, 16-bit data goes through the parts in f32, and so is rounded
-/// once.
-template <class Op, bool kWidens>
-static LogicalResult rewrite(Op op, PatternRewriter &rewriter) {
-  Parts parts{rewriter, op.getLoc()};
-  for (OpOperand &operand : op->getOpOperands())
-    if (kWidens && specOf(op, operand.getOperandNumber()).role == Role::Data)
-      operand.set(
-          parts.cast(operand.get(), computeType(typeOf(operand.get()).dtype)));
-  Results results = expand(op, parts);
-  for (auto [old, part] : llvm::zip_equal(op->getResults(), results))
-    if (!isa<NoneType>(old.getType()))
-      rewriter.replaceAllUsesWith(old, parts.cast(part, typeOf(old).dtype));
-  rewriter.eraseOp(op);
-  return success();
+static Results expand(SwigluOp op, Parts &parts) {
+  Value x = op.getX(), y = op.getY();
+  if (!y) {
+    int64_t last = typeOf(x).rank() - 1;
+    Value halves = parts.unflatten(x, last, {2}, {});
+    x = parts.pick(halves, last, 0);
+    y = parts.pick(halves, last, 1);
+  }
+  return {parts.make<MultiplyOp>({parts.make<SiluOp>({x}), y})};
 }
 
-template <bool kWidens, class... Ops>
-static void addDecompositions(RewritePatternSet &patterns) {
-  (patterns.add(rewrite<Ops, kWidens>), ...);
+static Results expand(PixelShuffleOp op, Parts &parts) {
+  bool isLast = op.getDataFormat() == "NHWC";
+  int64_t side = op.getUpscaleFactor(), rows = isLast ? 1 : 2;
+  Value squares = parts.unflatten(op.getX(), isLast ? 3 : 1, {}, {side, side});
+  squares = parts.transpose(squares, {0, 1, 4, 2, 5, 3});
+  return {parts.flatten(parts.flatten(squares, rows + 2, 2), rows, 2)};
+}
+
+static Results expand(PixelUnshuffleOp op, Parts &parts) {
+  bool isLast = op.getDataFormat() == "NHWC";
+  int64_t side = op.getDownscaleFactor(), rows = isLast ? 1 : 2;
+  Value squares = parts.unflatten(
+      parts.unflatten(op.getX(), rows + 1, {}, {side}), rows, {}, {side});
+  return {parts.flatten(parts.transpose(squares, {0, 1, 3, 5, 2, 4}),
+                        isLast ? 3 : 1, 3)};
+}
+
+static Results expand(ChannelShuffleOp op, Parts &parts) {
+  int64_t axis = op.getDataFormat() == "NHWC" ? 3 : 1;
+  Dims order{0, 1, 2, 3, 4};
+  std::swap(order[axis], order[axis + 1]);
+  return {parts.flatten(
+      parts.transpose(parts.unflatten(op.getX(), axis, {op.getGroups()}, {}),
+                      order),
+      axis, 2)};
+}
+
+static Results expand(DeformableConvOp op, Parts &parts) {
+  Value taps =
+      createOp(parts.builder, parts.loc, DeformableUnfoldOp::getSchema(),
+               groupsOf(op), op->getAttrs())
+          ->getResult(0);
+  Value filter = parts.unflatten(parts.flatten(op.getFilter(), 1, 3), 0,
+                                 {op.getGroups()}, {});
+  Value sums = parts.matmul(filter, false, parts.flatten(taps, 3, 2), false);
+  return {parts.reshape(sums, {parts.sizes(taps, 0, 1),
+                               parts.sizes(op.getFilter(), 0, 1),
+                               parts.sizes(taps, 3, 5)})};
 }
 
 LogicalResult pd::decompose(func::FuncOp program) {
@@ -199,11 +172,15 @@ LogicalResult pd::decompose(func::FuncOp program) {
   if (!program.walk(findOne).wasInterrupted())
     return success();
   RewritePatternSet patterns(program.getContext());
-  addDecompositions<false, SetValueOp, LinearV2Op, ReshapeGradOp,
-                    TransposeGradOp>(patterns);
-  addDecompositions<true, FusedBiasResidualLayernormOp, AddGradOp,
-                    SubtractGradOp, MultiplyGradOp, DivideGradOp, MatmulGradOp>(
-      patterns);
+  auto expander = [](auto op, Parts &parts) { return expand(op, parts); };
+  addDecompositions<SetValueOp, LinearV2Op, BmmOp, AmaxOp, AminOp, MeanAllOp,
+                    MaskedFillOp, PreluOp, PixelShuffleOp, PixelUnshuffleOp,
+                    ChannelShuffleOp>(patterns, Width::AsGiven, expander);
+  addDecompositions<FusedBiasResidualLayernormOp, DotOp, SwigluOp,
+                    DeformableConvOp>(patterns, Width::Widened, expander);
+  addEinsumDecomposition(patterns);
+  addGradientDecompositions(patterns);
+  addRnnDecomposition(patterns);
   return applyPatterns(program, std::move(patterns));
 }
 

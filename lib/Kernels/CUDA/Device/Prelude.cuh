@@ -129,6 +129,8 @@ PIRC_MATH(fmod)
 PIRC_MATH(log)
 PIRC_MATH(log1p)
 PIRC_MATH(log2)
+PIRC_MATH(log10)
+PIRC_MATH(hypot)
 PIRC_MATH(pow)
 PIRC_MATH(rint)
 PIRC_MATH(round)
@@ -151,9 +153,7 @@ inline constexpr double sqrt2 = sqrt2_v<double>,
 
 namespace pirc {
 struct Call;
-namespace ops {
-struct Pool2d;
-} // namespace ops
+
 enum class DType : uint8_t;
 size_t sizeOf(DType dtype);
 } // namespace pirc

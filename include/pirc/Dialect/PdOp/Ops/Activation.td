@@ -64,4 +64,66 @@ def Pd_SoftplusOp : Pd_UnaryOp<"softplus",
   let amp = "BlackAtO1";
 }
 
+def Pd_SoftsignOp : Pd_UnaryOp<"softsign"> {
+  let summary = "x / (1 + |x|)";
+}
+
+def Pd_MishOp : Pd_UnaryOp<"mish", (ins Pd_F32<"20">:$lambda)> {
+  let summary = "x * tanh(softplus(x)), with lambda as the threshold";
+}
+
+def Pd_HardtanhOp : Pd_UnaryOp<"hardtanh",
+    (ins Pd_F32<"0">:$t_min, Pd_F32<"24">:$t_max)> {
+  let summary = "Limits x to [t_min, t_max]";
+  let ampNames = ["brelu"];
+}
+
+def Pd_SeluOp : Pd_UnaryOp<"selu",
+    (ins Pd_F32<"1.0507009873554805">:$scale,
+         Pd_F32<"1.6732632423543772">:$alpha)> {
+  let summary = "scale * elu(x)";
+}
+
+def Pd_CeluOp : Pd_UnaryOp<"celu", (ins Pd_F32<"1">:$alpha)> {
+  let summary = "x if x > 0, else alpha * (exp(x / alpha) - 1)";
+}
+
+def Pd_LogsigmoidOp : Pd_UnaryOp<"logsigmoid"> {
+  let summary = "log(sigmoid(x))";
+}
+
+def Pd_PreluOp : Pd_Op<"prelu",
+    (ins Pd_Float:$x, Pd_Float:$alpha,
+         Pd_Choice<["NCHW", "NHWC"]>:$data_format,
+         Pd_Choice<["all", "channel", "element"]>:$mode),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x if x > 0, else alpha * x";
+  let rule = [{
+    int64_t count = 1;
+    if (mode != "all") {
+      require(x.rank() > 1, "needs a batch of channels, not ", x);
+      count = mode == "element"      ? x.shape.dropFront(1).product()
+              : dataFormat == "NHWC" ? x.shape.back()
+                                     : x.shape[1];
+    }
+    requireElements(&alpha, count, "alpha");
+    out = like(x);
+  }];
+}
+
+def Pd_SwigluOp : Pd_Op<"swiglu",
+    (ins Pd_Float:$x, Optional<Pd_Float>:$y),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "silu(x) * y; without y, the two halves of x's last axis";
+  let rule = [{
+    out = like(x);
+    if (y) {
+      out.shape = mergeShapes(x.shape, y->shape, "has x and y whose shapes");
+    } else if (x.rank() == 0 || x.shape.back() != kDynamic) {
+      require(x.rank() > 0 && x.shape.back() % 2 == 0, "cannot halve ", x);
+      out.shape.back() /= 2;
+    }
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD

@@ -119,4 +119,26 @@ def Pd_AddNOp : Pd_Op<"add_n",
   let summary = "The sum of tensors of one shape";
 }
 
+def Pd_Atan2Op : Pd_ArithmeticOp<"atan2", Pd_Float> {
+  let summary = "The angle of the point (y, x)";
+}
+
+def Pd_BitwiseXorOp : Pd_ArithmeticOp<"bitwise_xor", Pd_Integral> {
+  let summary = "x ^ y";
+}
+
+def Pd_LogicalXorOp : Pd_PredicateOp<"logical_xor"> {
+  let summary = "Whether just one is nonzero";
+}
+
+def Pd_MaskedFillOp : Pd_Op<"masked_fill",
+    (ins Pd_Real:$x, Pd_Mask:$mask, Pd_Other:$value),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "value where the mask holds, else x";
+  let rule = [{
+    out = {x.dtype, broadcastShapes(x.shape, mask.shape)};
+    requireBroadcastable(value.shape, out.shape);
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_BINARY_TD

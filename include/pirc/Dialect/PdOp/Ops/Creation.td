@@ -74,4 +74,59 @@ def Pd_NumelOp : Pd_Op<"numel",
   let rule = "size = {DType::I64, {}}";
 }
 
+def Pd_LinspaceOp : Pd_Op<"linspace",
+    (ins Pd_Scalar:$start, Pd_Scalar:$stop, Pd_ShapeScalar:$number,
+         Pd_DType<"F32">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace"]> {
+  let summary = "Evenly spaced values in [start, stop]";
+  let rule = [{
+    requireElements(&start, 1, "start");
+    requireElements(&stop, 1, "stop");
+    out = {requireDType(dtype, kNumber), {readSize(number, "number")}};
+  }];
+}
+
+def Pd_EyeOp : Pd_Op<"eye",
+    (ins Pd_ShapeScalar:$num_rows, Pd_ShapeScalar:$num_columns,
+         Pd_DType<"F32">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace"]> {
+  let summary = "The identity matrix; a square one for -1 columns";
+  let rule = [{
+    bool isSquare = readInt(numColumns, "num_columns") == -1;
+    out = {requireDType(dtype, kReal),
+           {readSize(numRows, "num_rows"),
+            readSize(isSquare ? numRows : numColumns, "num_columns")}};
+  }];
+}
+
+def Pd_EmptyOp : Pd_Op<"empty",
+    (ins Pd_ShapeArray:$shape, Pd_DType<"F32">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace"]> {
+  let summary = "Zeros, where Paddle leaves the memory as it was";
+  let rule = "out = {requireDType(dtype, kReal), readShape(shape, out)}";
+}
+
+def Pd_EmptyLikeOp : Pd_Op<"empty_like",
+    (ins Pd_TypeOf:$x, Pd_DType<"None">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace"]> {
+  let summary = "Zeros, shaped as x";
+  let rule = "out = {requireDType(orElse(dtype, x.dtype), kReal), x.shape}";
+}
+
+def Pd_FullBatchSizeLikeOp : Pd_Op<"full_batch_size_like",
+    (ins Pd_TypeOf:$input, Pd_I32s<>:$shape, Pd_DType<"F32">:$dtype,
+         Pd_F64<>:$value, Pd_I32<"0">:$input_dim_idx,
+         Pd_I32<"0">:$output_dim_idx),
+    (outs Pd_Result:$out), ["HasPlace"]> {
+  let summary = "A tensor of one value, with one size taken from the input";
+  let rule = [{
+    require(!shape.empty() && input.rank() > 0, "has no axis for the batch");
+    Dims sizes = shape;
+    int64_t axis = normalizeAxis(outputDimIdx, sizes.size());
+    sizes[axis] = 0;
+    out = {requireDType(dtype, kReal), staticShape(sizes)};
+    out.shape[axis] = input.shape[normalizeAxis(inputDimIdx, input.rank())];
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_CREATION_TD

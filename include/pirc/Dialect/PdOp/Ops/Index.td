@@ -76,4 +76,38 @@ def Pd_MaskedSelectOp : Pd_Op<"masked_select",
   }];
 }
 
+def Pd_IndexSelectOp : Pd_Op<"index_select",
+    (ins Pd_Tensor:$x, Pd_Index:$index, Pd_I32<"0">:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "The slices of x at the listed positions of an axis";
+}
+
+def Pd_IndexSampleOp : Pd_Op<"index_sample",
+    (ins Pd_Tensor:$x, Pd_Index:$index),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Picks columns for each row of a matrix";
+}
+
+def Pd_RepeatInterleaveWithTensorIndexOp
+    : Pd_Op<"repeat_interleave_with_tensor_index",
+    (ins Pd_Tensor:$x, Pd_IntArray:$repeats, Pd_I32<>:$axis,
+         Pd_I64<"-1">:$output_size),
+    (outs Pd_Result:$out), ["DataDependent"]> {
+  let summary = "Repeats each slice of an axis its own number of times";
+}
+
+def Pd_ScatterOp : Pd_Op<"scatter",
+    (ins Pd_Real:$x, Pd_Index:$index, Pd_Real:$updates,
+         Pd_Bool<"true">:$overwrite)> {
+  let summary = "Replaces the listed rows by their last update, or by their sum";
+  let inplace = [Pd_Alias<"out", "x">];
+  let amp = "Black";
+}
+
+def Pd_ScatterNdAddOp : Pd_Op<"scatter_nd_add",
+    (ins Pd_Number:$x, Pd_Index:$index, Pd_Number:$updates)> {
+  let summary = "Adds updates to the slices at the listed coordinates";
+  let inplace = [Pd_Alias<"out", "x">];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_INDEX_TD

@@ -59,4 +59,57 @@ def Pd_LinearV2Op : Pd_Op<"linear_v2",
   let amp = "White";
 }
 
+def Pd_BmmOp : Pd_Op<"bmm",
+    (ins Pd_Number:$x, Pd_Number:$y),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The products of two batches of matrices";
+  let rule = [{
+    requireRank(x, 3, "x");
+    requireRank(y, 3, "y");
+    out = {x.dtype, MatmulGeometry(x.shape, y.shape, false, false).outputShape};
+  }];
+  let amp = "White";
+}
+
+def Pd_DotOp : Pd_Op<"dot",
+    (ins Pd_Number:$x, Pd_Number:$y),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The inner products along the last axis";
+  let rule = [{
+    Dims shape = mergeShapes(x.shape, y.shape, "has inputs whose shapes");
+    require(!shape.empty(), "needs vectors, not ", x);
+    out = {x.dtype, shape.dropBack(1)};
+  }];
+}
+
+def Pd_EinsumOp : Pd_Op<"einsum",
+    (ins Variadic<Pd_Number>:$x, Pd_String<>:$equation),
+    (outs Pd_Result:$out, Variadic<Pd_Result>:$inner_cache,
+          Variadic<Pd_Result>:$xshape), ["Decomposed"]> {
+  let summary = "Sums of products, in Einstein's notation";
+  let description = [{
+    Operands are contracted from left to right. The two lists, which Paddle
+    keeps for the gradient, are of empty tensors.
+  }];
+  let amp = "White";
+}
+
+def Pd_RnnOp : Pd_Op<"rnn",
+    (ins Pd_Float:$x, Variadic<Pd_Float>:$pre_state,
+         Variadic<Pd_Float>:$weight_list, Optional<Pd_Index>:$sequence_length,
+         Optional<Pd_TypeOf>:$dropout_state_in, Pd_F32<"0">:$dropout_prob,
+         Pd_Bool<"false">:$is_bidirec, Pd_I32<"10">:$input_size,
+         Pd_I32<"100">:$hidden_size, Pd_I32<"1">:$num_layers,
+         Pd_Choice<["RNN_TANH", "RNN_RELU", "LSTM", "GRU"]>:$mode,
+         Pd_I32<"0">:$seed, Pd_Bool<"false">:$is_test),
+    (outs Pd_Result:$out, Pd_OptionalResult:$dropout_state_out,
+          Variadic<Pd_Result>:$state, Pd_OptionalResult:$reserve),
+    ["Decomposed"]> {
+  let summary = "Layers of recurrent cells, over [time, batch, input]";
+  let description = [{
+    `weight_list` holds the input and hidden weights of each layer and
+    direction, and then their biases. Dropout in training is refused.
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_LINEAR_TD

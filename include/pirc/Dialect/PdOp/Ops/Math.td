@@ -5,8 +5,10 @@
 
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
-def Pd_AbsOp : Pd_UnaryOp<"abs", (ins), Pd_Number> {
+def Pd_AbsOp
+    : Pd_UnaryOp<"abs", (ins), Pd_Operand<"Data", "kNumber | kComplex">> {
   let summary = "Absolute value";
+  let rule = "out = {partType(x.dtype), x.shape}";
 }
 
 def Pd_SquareOp : Pd_UnaryOp<"square", (ins), Pd_Number> {
@@ -90,18 +92,17 @@ def Pd_ClipOp : Pd_UnaryOp<"clip",
   }];
 }
 
-def Pd_IsnanOp : Pd_Op<"isnan",
-    (ins Pd_Number:$x),
-    (outs Pd_Result:$out), ["Elementwise"]> {
-  let summary = "Whether x is NaN";
+class Pd_TestOp<string mnemonic, Pd_Operand type>
+    : Pd_Op<mnemonic, (ins type:$x), (outs Pd_Result:$out), ["Elementwise"]> {
   let rule = "out = {DType::Bool, x.shape}";
 }
 
-def Pd_LogicalNotOp : Pd_Op<"logical_not",
-    (ins Pd_Real:$x),
-    (outs Pd_Result:$out), ["Elementwise"]> {
+def Pd_IsnanOp : Pd_TestOp<"isnan", Pd_Number> {
+  let summary = "Whether x is NaN";
+}
+
+def Pd_LogicalNotOp : Pd_TestOp<"logical_not", Pd_Real> {
   let summary = "Whether x is zero";
-  let rule = "out = {DType::Bool, x.shape}";
 }
 
 def Pd_CastOp : Pd_Op<"cast",
@@ -112,6 +113,65 @@ def Pd_CastOp : Pd_Op<"cast",
     Floats round to nearest even, and become integers by truncation.
   }];
   let rule = "out = {requireDType(dtype, kReal), x.shape}";
+}
+
+def Pd_TanOp : Pd_UnaryOp<"tan"> {
+  let summary = "Tangent";
+  let amp = "BlackAtO1";
+}
+
+def Pd_AsinOp : Pd_UnaryOp<"asin"> {
+  let summary = "Arcsine";
+  let amp = "BlackAtO1";
+}
+
+def Pd_AcosOp : Pd_UnaryOp<"acos"> {
+  let summary = "Arccosine";
+  let amp = "BlackAtO1";
+}
+
+def Pd_AtanOp : Pd_UnaryOp<"atan"> {
+  let summary = "Arctangent";
+}
+
+def Pd_Expm1Op : Pd_UnaryOp<"expm1"> {
+  let summary = "exp(x) - 1";
+  let amp = "BlackAtO1";
+}
+
+def Pd_Log1pOp : Pd_UnaryOp<"log1p"> {
+  let summary = "log(1 + x)";
+}
+
+def Pd_Log2Op : Pd_UnaryOp<"log2"> {
+  let summary = "Logarithm to base 2";
+  let amp = "BlackAtO1";
+}
+
+def Pd_Log10Op : Pd_UnaryOp<"log10"> {
+  let summary = "Logarithm to base 10";
+  let amp = "BlackAtO1";
+}
+
+def Pd_SignOp : Pd_UnaryOp<"sign", (ins), Pd_Number> {
+  let summary = "-1, 0 or 1";
+}
+
+def Pd_RoundOp : Pd_UnaryOp<"round", (ins Pd_I32<"0">:$decimals), Pd_Number> {
+  let summary = "Rounds to a number of decimals; halves go to even";
+}
+
+def Pd_IncrementOp
+    : Pd_UnaryOp<"increment", (ins Pd_F32<"1">:$value), Pd_Number> {
+  let summary = "x + value";
+}
+
+def Pd_IsinfOp : Pd_TestOp<"isinf", Pd_Number> {
+  let summary = "Whether x is infinite";
+}
+
+def Pd_IsfiniteOp : Pd_TestOp<"isfinite", Pd_Number> {
+  let summary = "Whether x is neither infinite nor NaN";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_MATH_TD

@@ -97,4 +97,38 @@ def Pd_FlipOp : Pd_Op<"flip",
   let rule = "reducedAxes(axis, x.rank()); out = like(x)";
 }
 
+def Pd_ExpandAsOp : Pd_Op<"expand_as",
+    (ins Pd_Tensor:$x, Optional<Pd_TypeOf>:$y, Pd_I64s<"{}">:$target_shape),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Broadcasts x to y's shape, or else to target_shape";
+  let rule = [{
+    out = {x.dtype, y ? y->shape : staticShape(targetShape)};
+    requireBroadcastable(x.shape, out.shape);
+  }];
+}
+
+def Pd_BroadcastTensorsOp : Pd_Op<"broadcast_tensors",
+    (ins Variadic<Pd_Tensor>:$input),
+    (outs Variadic<Pd_Result>:$out), ["MovesData"]> {
+  let summary = "Broadcasts tensors to their common shape";
+}
+
+def Pd_MeshgridOp : Pd_Op<"meshgrid",
+    (ins Variadic<Pd_Tensor>:$inputs),
+    (outs Variadic<Pd_Result>:$out), ["MovesData"]> {
+  let summary = "Lays each vector along its own axis of one grid";
+}
+
+def Pd_UnbindOp : Pd_Op<"unbind",
+    (ins Pd_Tensor:$input, Pd_I32<"0">:$axis),
+    (outs Variadic<Pd_Result>:$out), ["MovesData"]> {
+  let summary = "Each slice of an axis, without that axis";
+}
+
+def Pd_UnstackOp : Pd_Op<"unstack",
+    (ins Pd_Tensor:$x, Pd_I32<"0">:$axis, Pd_I32<"0">:$num),
+    (outs Variadic<Pd_Result>:$out), ["MovesData"]> {
+  let summary = "As unbind; num, unless it is 0, is the number of slices";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD

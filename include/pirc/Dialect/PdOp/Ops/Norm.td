@@ -20,7 +20,7 @@ def Pd_BatchNormOp : Pd_Op<"batch_norm",
   let description = [{
     Inference uses the given statistics, and leaves them as they are. Training
     uses the batch's, and moves the given ones towards them. `saved_variance`
-    holds 1 / sqrt(variance + epsilon).
+    holds 1 / sqrt(variance + epsilon). Paddle's sync_batch_norm imports as this.
   }];
   let inplace = [Pd_Alias<"out", "x">];
   let mutations = [Pd_Alias<"mean_out", "mean">,
@@ -68,12 +68,30 @@ def Pd_FusedBiasResidualLayernormOp
   }];
 }
 
-def Pd_SoftmaxOp : Pd_Op<"softmax",
-    (ins Pd_Float:$x, Pd_I32<"-1">:$axis),
-    (outs Pd_Result:$out), ["AlongAxis"]> {
-  let summary = "exp(x) over its sum along an axis";
+class Pd_SoftmaxLikeOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Float:$x, Pd_I32<"-1">:$axis),
+            (outs Pd_Result:$out), ["AlongAxis"]> {
   let rule = "normalizeAxis(axis, x.rank()); out = like(x)";
   let inplace = [Pd_Alias<"out", "x">];
+  let amp = "BlackAtO1";
+}
+
+def Pd_SoftmaxOp : Pd_SoftmaxLikeOp<"softmax"> {
+  let summary = "exp(x) over its sum along an axis";
+}
+
+def Pd_LogSoftmaxOp : Pd_SoftmaxLikeOp<"log_softmax"> {
+  let summary = "The logarithm of softmax";
+}
+
+def Pd_GroupNormOp : Pd_Op<"group_norm",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_Param>:$bias,
+         Pd_F64<"1e-5">:$epsilon, Pd_I32<>:$groups,
+         Pd_Choice<["NCHW", "NHWC"]>:$data_format),
+    (outs Pd_Result:$y, Pd_OptionalResult:$mean,
+          Pd_OptionalResult:$variance)> {
+  let summary = "Normalises each group of channels of each sample";
+  let inplace = [Pd_Alias<"y", "x">];
   let amp = "BlackAtO1";
 }
 

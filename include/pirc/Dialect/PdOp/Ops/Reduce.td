@@ -120,4 +120,59 @@ def Pd_SumLikeOp : Pd_Op<"sum_like",
   let amp = "BlackAtO1";
 }
 
+class Pd_ExtremumAliasOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Real:$x, Pd_I64s<"{}">:$axis,
+                           Pd_Bool<"false">:$keepdim),
+            (outs Pd_Result:$out), ["Decomposed"]> {
+  let rule = "out = {x.dtype, reducedShape(x.shape, axis, keepdim)}";
+}
+
+def Pd_AmaxOp : Pd_ExtremumAliasOp<"amax"> {
+  let summary = "The maximum over axes";
+}
+
+def Pd_AminOp : Pd_ExtremumAliasOp<"amin"> {
+  let summary = "The minimum over axes";
+}
+
+def Pd_MeanAllOp : Pd_Op<"mean_all",
+    (ins Pd_Float:$x),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The mean of all elements";
+  let rule = "out = {x.dtype, {}}";
+}
+
+def Pd_PNormOp : Pd_Op<"p_norm",
+    (ins Pd_Float:$x, Pd_F32<"2">:$porder, Pd_I32<"-1">:$axis,
+         Pd_F32<"1e-12">:$epsilon, Pd_Bool<"false">:$keepdim,
+         Pd_Bool<"false">:$asvector)> {
+  let summary = "The p-norm along an axis, or with asvector of all elements";
+  let description = [{
+    `epsilon` concerns only the gradient.
+  }];
+  let rule = [{
+    out = {x.dtype,
+           reducedShape(x.shape, asvector ? Dims{} : Dims{axis}, keepdim)};
+  }];
+  let amp = "BlackAtO1";
+  let ampNames = ["pnorm"];
+}
+
+def Pd_LogsumexpOp : Pd_Op<"logsumexp",
+    (ins Pd_Float:$x, Pd_I32s<"{}">:$axis, Pd_Bool<"false">:$keepdim,
+         Pd_Bool<"false">:$reduce_all)> {
+  let summary = "log(sum(exp(x))) over axes";
+  let rule = [{
+    out = {x.dtype, reducedShape(x.shape, reduceAll ? Ints() : axis, keepdim)};
+  }];
+}
+
+def Pd_CumprodOp : Pd_Op<"cumprod",
+    (ins Pd_Number:$x, Pd_I32<>:$dim, Pd_Bool<"false">:$exclusive,
+         Pd_Bool<"false">:$reverse)> {
+  let summary = "Running products along an axis";
+  let rule = "normalizeAxis(dim, x.rank()); out = like(x)";
+  let amp = "BlackAtO1";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_REDUCE_TD

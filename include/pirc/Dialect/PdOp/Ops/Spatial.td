@@ -25,7 +25,8 @@ class Pd_InterpOp<string method, Pd_Operand type>
         (ins type:$x, Optional<Pd_ShapeArray>:$out_size,
              Variadic<Pd_ShapeArray>:$size_tensor,
              Optional<Pd_ShapeScalar>:$scale_tensor,
-             Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC"]>:$data_format,
+             Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC", "NCW",
+                        "NWC"]>:$data_format,
              Pd_I32<"-1">:$out_d, Pd_I32<"-1">:$out_h, Pd_I32<"-1">:$out_w,
              Pd_F64s<"{}">:$scale, Pd_Choice<[method]>:$interp_method,
              Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode),
@@ -35,6 +36,7 @@ class Pd_InterpOp<string method, Pd_Operand type>
     `scale_tensor`, `scale`, and `out_d`, `out_h` and `out_w`.
   }];
   let rule = "output = {x.dtype, ResizeGeometry::of(*this).outputShape()}";
+  let amp = !if(!eq(method, "nearest"), "Follow", "Black");
   let ampNames = [method # "_interp_v2"];
 }
 
@@ -44,7 +46,6 @@ def Pd_NearestInterpOp : Pd_InterpOp<"nearest", Pd_Real> {
 
 def Pd_BilinearInterpOp : Pd_InterpOp<"bilinear", Pd_Float> {
   let summary = "Resizes images by linear interpolation";
-  let amp = "Black";
 }
 
 def Pd_AffineGridOp : Pd_Op<"affine_grid",
@@ -56,6 +57,31 @@ def Pd_AffineGridOp : Pd_Op<"affine_grid",
     [N, 2, 3] gives [N, H, W, 2], and [N, 3, 4] gives [N, D, H, W, 3].
   }];
   let amp = "Black";
+}
+
+def Pd_LinearInterpOp : Pd_InterpOp<"linear", Pd_Float> {
+  let summary = "Resizes signals by linear interpolation";
+}
+
+def Pd_TrilinearInterpOp : Pd_InterpOp<"trilinear", Pd_Float> {
+  let summary = "Resizes volumes by linear interpolation";
+}
+
+def Pd_BicubicInterpOp : Pd_InterpOp<"bicubic", Pd_Float> {
+  let summary = "Resizes images by cubic interpolation";
+}
+
+def Pd_MaxPool2dWithIndexOp : Pd_Op<"max_pool2d_with_index",
+    (ins Pd_Float:$x, Pd_I32s<>:$kernel_size, Pd_I32s<"{1, 1}">:$strides,
+         Pd_I32s<"{0, 0}">:$paddings, Pd_Bool<"false">:$global_pooling,
+         Pd_Bool<"false">:$adaptive, Pd_Bool<"false">:$ceil_mode),
+    (outs Pd_Result:$out, Pd_OptionalResult:$mask)> {
+  let summary = "The maximum of each window, and its first position in the image";
+  let rule = [{
+    out = {x.dtype, PoolGeometry::of(*this).outputShape()};
+    setOptional(mask, {DType::I32, out.shape});
+  }];
+  let amp = "White";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_SPATIAL_TD

@@ -3,7 +3,7 @@
 This checks the NumPy references against Paddle, and that Paddle loads what
 --emit=paddle-json writes. It needs a Python with paddlepaddle 3.3:
 
-    python utils/compare_with_paddle.py [OP...]
+    python utils/differential/check_references.py [OP...]
 """
 
 import importlib
@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 sys.path += [str(ROOT / "test/Harness"), str(ROOT / "test/Ops")]
 os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/bin'}"
 harness = importlib.import_module("program")

@@ -1,6 +1,6 @@
 """Exports networks and functions with Paddle, and checks that pirc gives Paddle's results.
 
-usage: python utils/export_models.py FOLDER [NAME...]
+usage: python utils/differential/export_models.py FOLDER [NAME...]
 
 It needs paddlepaddle 3.2 or 3.3. Each model gets a folder with its program, seeded weights,
 inputs and results; a folder that exists is only checked again.
@@ -18,7 +18,7 @@ import numpy as np
 import paddle
 import paddle_networks as networks
 
-RUN = Path(__file__).resolve().parents[1] / "build/bin/pirc-run"
+RUN = Path(__file__).resolve().parents[2] / "build/bin/pirc-run"
 VISION = """alexnet densenet121 googlenet inception_v3 LeNet mobilenet_v1 mobilenet_v2
     mobilenet_v3_small mobilenet_v3_large resnet18 resnext50_32x4d wide_resnet50_2
     shufflenet_v2_x0_5 shufflenet_v2_swish squeezenet1_0 squeezenet1_1 vgg11"""

@@ -1,0 +1,83 @@
+// Ops that pad, shift, mask or shuffle elements by their positions.
+
+#ifndef PIRC_DIALECT_PDOP_OPS_REARRANGE_TD
+#define PIRC_DIALECT_PDOP_OPS_REARRANGE_TD
+
+include "pirc/Dialect/PdOp/PdOpBase.td"
+
+def Pd_PadOp : Pd_Op<"pad",
+    (ins Pd_Real:$x, Pd_Scalar:$pad_value, Pd_I32s<>:$paddings),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Pads before and after each axis, in order";
+}
+
+def Pd_Pad3dOp : Pd_Op<"pad3d",
+    (ins Pd_Real:$x, Pd_ShapeArray:$paddings,
+         Pd_Choice<["constant", "reflect", "replicate", "circular"]>:$mode,
+         Pd_F64<"0">:$pad_value, Pd_Choice<["NCDHW", "NDHWC"]>:$data_format),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Pads volumes: left, right, top, bottom, front and back";
+}
+
+def Pd_RollOp : Pd_Op<"roll",
+    (ins Pd_Tensor:$x, Pd_IntArray:$shifts, Pd_I64s<"{}">:$axis),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Shifts axes cyclically; without any, the flattened x";
+  let rule = [{
+    requireElements(&shifts, std::max<int64_t>(std::ssize(axis), 1), "shifts");
+    reducedAxes(axis, x.rank());
+    out = like(x);
+  }];
+}
+
+class Pd_TriangleOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Tensor:$x, Pd_I32<"0">:$diagonal),
+            (outs Pd_Result:$out), ["MovesData"]> {
+  let rule = [{
+    require(x.rank() >= 2, "needs matrices, not ", x);
+    out = like(x);
+  }];
+}
+
+def Pd_TrilOp : Pd_TriangleOp<"tril"> {
+  let summary = "Zeroes what is above a diagonal";
+}
+
+def Pd_TriuOp : Pd_TriangleOp<"triu"> {
+  let summary = "Zeroes what is below a diagonal";
+}
+
+def Pd_DiagOp : Pd_Op<"diag",
+    (ins Pd_Real:$x, Pd_I32<"0">:$offset, Pd_F32<"0">:$padding_value),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "A matrix's diagonal, or the matrix with a vector as one";
+}
+
+def Pd_RepeatInterleaveOp : Pd_Op<"repeat_interleave",
+    (ins Pd_Tensor:$x, Pd_I32<>:$repeats, Pd_I32<>:$axis,
+         Pd_I64<"-1">:$output_size),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Repeats each slice of an axis";
+}
+
+class Pd_ShuffleOp<string mnemonic, dag factor>
+    : Pd_Op<mnemonic, !con((ins Pd_Tensor:$x), factor,
+                           (ins Pd_Choice<["NCHW", "NHWC"]>:$data_format)),
+            (outs Pd_Result:$out), ["Decomposed"]>;
+
+def Pd_PixelShuffleOp
+    : Pd_ShuffleOp<"pixel_shuffle", (ins Pd_I32<"1">:$upscale_factor)> {
+  let summary = "Spreads channels over squares of pixels";
+}
+
+def Pd_PixelUnshuffleOp
+    : Pd_ShuffleOp<"pixel_unshuffle", (ins Pd_I32<"1">:$downscale_factor)> {
+  let summary = "Gathers squares of pixels into channels";
+}
+
+def Pd_ChannelShuffleOp
+    : Pd_ShuffleOp<"channel_shuffle", (ins Pd_I32<>:$groups)> {
+  let summary = "Interleaves groups of channels";
+}
+
+#endif // PIRC_DIALECT_PDOP_OPS_REARRANGE_TD

@@ -1,0 +1,100 @@
+#include "Parts.h"
+
+#include "pirc/Dialect/PdOp/ReduceOps.h"
+#include "pirc/Support/Elements.h"
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::pd;
+
+Value Parts::number(double value, DType dtype) {
+  return createConstant(builder, loc,
+                        convertTensor({DType::F64, {}, &value}, dtype));
+}
+
+Value Parts::scale(Value x, double factor) {
+  return make<ScaleOp>({x, createScalar(builder, loc, factor)});
+}
+
+Value Parts::matmul(Value x, bool transposeX, Value y, bool transposeY) {
+  return make<MatmulOp>(
+      {x, y}, {{"transpose_x", transposeX}, {"transpose_y", transposeY}});
+}
+
+Value Parts::sum(Value x, const Dims &axes) {
+  return axes.empty()
+             ? x
+             : make<SumOp>({x, ints(axes)}, {{"dtype", typeOf(x).dtype}});
+}
+
+Value Parts::sizes(Value x, int64_t from, int64_t to) {
+  Dims known = typeOf(x).shape.slice(from, to);
+  return known.contains(kDynamic) ? slice(make<Shape64Op>({x}), 0, from, to)
+                                  : ints(known);
+}
+
+Value Parts::concat(ValueRange parts, int64_t axis) {
+  return parts.size() == 1 ? parts.front()
+                           : make<ConcatOp>({parts, ints({axis})});
+}
+
+Value Parts::reshape(Value x, ValueRange sizes) {
+  return make<ReshapeOp>({x, concat(sizes, 0)});
+}
+
+Value Parts::reshapeLike(Value x, Value target) {
+  return reshape(x, make<Shape64Op>({target}));
+}
+
+Value Parts::transpose(Value x, const Dims &order) {
+  return make<TransposeOp>({x},
+                           {{"perm", std::vector(order.begin(), order.end())}});
+}
+
+Value Parts::flatten(Value x, int64_t first, int64_t count) {
+  if (count == 0)
+    return make<UnsqueezeOp>({x, ints({first})});
+  return make<FlattenOp>(
+      {x}, {{"start_axis", first}, {"stop_axis", first + count - 1}});
+}
+
+Value Parts::unflatten(Value x, int64_t axis, const Dims &before,
+                       const Dims &after) {
+  Value rest = make<FloorDivideOp>(
+      {sizes(x, axis, axis + 1), ints({before.product() * after.product()})});
+  return reshape(x, {sizes(x, 0, axis), ints(before), rest, ints(after),
+                     sizes(x, axis + 1, typeOf(x).rank())});
+}
+
+Value Parts::slice(Value x, int64_t axis, int64_t from, int64_t to) {
+  return make<SliceOp>({x, ints({from}), ints({to})},
+                       {{"axes", std::vector{axis}}});
+}
+
+Value Parts::pick(Value x, int64_t axis, int64_t position) {
+  return make<SliceOp>(
+      {x, ints({position}), ints({position + 1})},
+      {{"axes", std::vector{axis}}, {"decrease_axis", std::vector{axis}}});
+}
+
+void pd::replaceWithParts(SchemaOp op, Width width, PatternRewriter &rewriter,
+                          function_ref<Results(Parts &)> expand) {
+  Parts parts{rewriter, op.getLoc()};
+  for (OpOperand &operand : op->getOpOperands())
+    if (width == Width::Widened &&
+        specOf(op, operand.getOperandNumber()).role == Role::Data)
+      operand.set(
+          parts.cast(operand.get(), computeType(typeOf(operand.get()).dtype)));
+  Results results = expand(parts);
+  results.resize(op->getNumResults());
+  for (auto [old, part] : llvm::zip_equal(op->getResults(), results)) {
+    if (old.use_empty() || isa<NoneType>(old.getType()))
+      continue;
+    DType dtype = typeOf(old).dtype;
+    rewriter.replaceAllUsesWith(
+        old, part ? parts.cast(part, dtype)
+                  : createConstant(rewriter, op.getLoc(),
+                                   Tensor::allocate(dtype, {0})));
+  }
+  rewriter.eraseOp(op);
+}

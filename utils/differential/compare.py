@@ -1,0 +1,124 @@
+"""Compares pirc with Paddle's plain CPU kernels, on random attributes and random graphs.
+
+usage: python utils/differential/compare.py [RECIPE...] [--seeds N] [--keep FILE.npz]
+
+It needs paddlepaddle 3.3. Each program runs at -O0 and at -O2, and every other one with
+unknown sizes. A program that Paddle refuses, or crashes on, is counted and passed over.
+"""
+
+import argparse
+import importlib
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+import zlib
+from collections import Counter
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import paddle
+from draw import RECIPES, Draw, Tensor
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.append(str(ROOT / "test/Harness"))
+os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/bin'}"
+recorded = importlib.import_module("recorded")
+for module in ("tensor_recipes", "network_recipes"):
+    importlib.import_module(module)
+
+
+def one_op(d: Draw, name: str) -> list[Tensor]:
+    recipe = RECIPES[name]
+    shape = [d.of(1, 2, 3, 4, 5, 6, 7) for _ in range(d.of(*recipe.ranks))]
+    if shape and recipe.takes_empty and d.int(0, 7) == 0:
+        shape[d.int(0, len(shape) - 1)] = 0
+    return list(paddle.utils.flatten(recipe.build(d, d.tensor(shape, d.of(*recipe.dtypes)))))
+
+
+def graph(d: Draw) -> list[Tensor]:
+    values = [d.tensor([d.int(1, 2), d.of(3, 8, 17), *d.ints(4, 9, 2)])]
+    for _ in range(12):
+        x = d.of(values[-1], values[-1], d.of(*values))
+        fitting = [
+            r
+            for r in RECIPES.values()
+            if r.is_smooth and x.ndim in r.ranks and "float32" in r.dtypes
+        ]
+        common = [RECIPES[name] for name in ("conv", "activation", "normalize") if x.ndim == 4]
+        try:
+            y = paddle.utils.flatten(d.of(*fitting, *common * 8).build(d, x))[0]
+        except (ValueError, IndexError, AssertionError):
+            continue
+        if min(y.shape, default=1) > 0 and np.prod(y.shape) < 20000:
+            twins = [value for value in values if value.shape == y.shape]
+            values.append(y + d.of(*twins) if twins and d.flag() else y)
+    return [values[-1], d.of(*values)]
+
+
+def hide_sizes(text: str) -> str:
+    program = json.loads(text)
+    for op in program["program"]["regions"][0]["blocks"][0]["ops"]:
+        if op["#"] == "1.data" and "t_f" in str(type_ := op["O"][0]["TT"]["D"]):
+            type_[1] = [-1 if size > 1 else size for size in type_[1]]
+    return json.dumps(program, separators=(",", ":"))
+
+
+def record(name: str, seed: int, pipe: Connection) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    d, program = Draw([zlib.crc32(name.encode()), seed]), paddle.static.Program()
+    with paddle.static.program_guard(program), tempfile.TemporaryDirectory() as folder:
+        outputs = [paddle.assign(x) for x in (graph(d) if name == "graph" else one_op(d, name))]
+        results = paddle.static.Executor(paddle.CPUPlace()).run(program, d.inputs, outputs)
+        for i, output in enumerate(outputs):
+            paddle._C_ops.fetch(output, f"fetch_name_{i}", i)
+        paddle.base.core.serialize_pir_program(program, f"{folder}/case.json")
+        text = Path(folder, "case.json").read_text()
+    pipe.send(recorded.Recorded(hide_sizes(text) if seed % 2 else text, d.inputs, list(results)))
+
+
+def isolated_record(name: str, seed: int) -> Any:
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=record, args=(name, seed, sender))
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv()
+    except EOFError:
+        return None
+    finally:
+        child.join()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Compares pirc with Paddle.")
+    parser.add_argument("recipes", nargs="*", default=[*RECIPES, "graph"])
+    parser.add_argument(
+        "--seeds", type=int, default=40, help="for each recipe; graphs get 4 times as many"
+    )
+    parser.add_argument("--keep", type=Path, help="store the programs and Paddle's results")
+    args = parser.parse_args()
+    paddle.enable_static()
+    counts, kept = Counter[str](), {}
+    for name in args.recipes:
+        before = len(kept)
+        for seed in range(args.seeds * (4 if name == "graph" else 1)):
+            if case := isolated_record(name, seed):
+                kept[f"{name} {seed}"] = case
+                if fault := case.fault("-O0") or case.fault("-O2"):
+                    print(f"{name} {seed}: {fault}", flush=True)
+            counts["passed over" if not case else "differ" if fault else "agree"] += 1
+        if len(kept) - before < args.seeds // 3:
+            print(f"{name}: Paddle ran only {len(kept) - before} programs")
+            counts["differ"] += 1
+    if args.keep:
+        recorded.save(args.keep, kept)
+    print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+    return 1 if counts["differ"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
