@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 3.29)
 project(pirc VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +21,7 @@ find_package(Eigen3 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 find_package(simdjson REQUIRED CONFIG)
 find_package(Threads REQUIRED)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 include(utils/cmake/Pirc.cmake)
 
@@ -28,6 +29,9 @@ add_subdirectory(tools/pirc-tblgen)
 add_subdirectory(include/pirc)
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(utils/cmake/Install.cmake)
 if(PIRC_BUILD_TESTS)
+  add_executable(pirc-latency utils/latency/latency.cpp)
+  target_link_libraries(pirc-latency PRIVATE pirc)
   add_subdirectory(test)
 endif()

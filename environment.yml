@@ -20,6 +20,8 @@ dependencies:
   - libhwy=1.4.0
   - simdjson=4.6.11
   - eigen=5.0.1
+  - dlpack=1.3
+  - nanobind=2.12.0
   - libxml2-devel=2.15.4
   - zlib=1.3.2
   - zstd=1.5.7

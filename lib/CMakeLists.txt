@@ -34,10 +34,9 @@ pirc_library(PircCompiler API MLIR LINK PircConversion PircPaddle)
 pirc_library(PircInterpreterBuild Interpreter MLIR LINK PircInterpreter PircConversion)
 
 # The library that deployers link. It exports pirc's interface and hides MLIR.
-file(GLOB library_sources CONFIGURE_DEPENDS API/Library/*.cpp)
-add_library(pirc SHARED ${library_sources})
+pirc_library(PircLibrary API/Library MLIR LINK PircCompiler PircInterpreterBuild)
+add_library(pirc SHARED ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
 target_include_directories(pirc INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(pirc PRIVATE PircCompiler PircInterpreterBuild)
+target_link_libraries(pirc PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,PircLibrary>)
 target_link_options(pirc PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/API/Library/exports.map)
-pirc_use_mlir(pirc)

@@ -3,7 +3,7 @@ find_package(GTest REQUIRED CONFIG)
 file(GLOB sources CONFIGURE_DEPENDS Unit/*.cpp)
 add_executable(pirc-unit-tests ${sources})
 target_link_libraries(pirc-unit-tests PRIVATE
-  pirc PircInterpreter PircKernels simdjson::simdjson GTest::gtest_main)
+  pirc PircInterpreter PircKernels simdjson::simdjson GTest::gmock GTest::gtest_main)
 target_compile_definitions(pirc-unit-tests PRIVATE PIRC_ROOT="${PROJECT_SOURCE_DIR}")
 target_compile_options(pirc-unit-tests PRIVATE -O1)
 set_target_properties(pirc-unit-tests PROPERTIES

@@ -49,6 +49,9 @@ struct Options {
   bool tune = false;
   /// On a GPU: whether an op with no kernel there may run on the CPU.
   bool allowCpuFallback = true;
+  /// Whether the model keeps its source, for `save`. A file stays mapped, which
+  /// costs no memory; bytes that were given in memory are kept.
+  bool canBeSaved = true;
 };
 
 struct RunOptions {
@@ -88,6 +91,9 @@ public:
   /// Copies of the parameters that the program writes, as they are now.
   std::map<std::string, Tensor> state() const;
 
+  /// Gives those parameters their first values again.
+  void reset();
+
   /// Copies a tensor from the host to a GPU model's device, or back.
   Tensor toDevice(const TensorView &tensor) const;
   Tensor toHost(const TensorView &tensor) const;
@@ -108,6 +114,20 @@ public:
   /// for standard input.
   static Model load(const std::string &path, const Options &options = {});
 
+  /// From the contents of a program's file, in any format, and of a .pdiparams.
+  /// They are not needed once this returns.
+  static Model loadFromMemory(std::string_view program,
+                              std::string_view weights = {},
+                              const Options &options = {});
+
+  /// Writes a .mlirbc of the simplified program and its weights, for any device
+  /// and precision. An old file is replaced only by a whole new one.
+  void save(const std::string &path) const;
+  /// What `save` writes.
+  std::string serialize() const;
+
+  /// The N of "cuda:N", or -1 for the CPU.
+  int gpuIndex() const;
   const std::vector<TensorSpec> &inputs() const;
   const std::vector<TensorSpec> &outputs() const;
   Session session() const;

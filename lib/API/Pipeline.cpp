@@ -4,9 +4,38 @@
 #include "pirc/Conversion/Passes.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
+#include "pirc/Kernels/Registration.h"
 
 using namespace mlir;
 using namespace pirc;
+
+static std::vector<Extension> &extensions() {
+  static std::vector<Extension> registered;
+  return registered;
+}
+
+void pirc::registerExtension(const Extension &extension) {
+  extensions().push_back(extension);
+  if (extension.addKernels)
+    extension.addKernels(builtinKernels());
+}
+
+static void addFrontEnd(OpPassManager &passes, bool optimizes) {
+  passes.addPass(pd::createInferTypesPass());
+  passes.addPass(pd::createDecomposePass());
+  if (!optimizes)
+    return;
+  passes.addPass(pd::createSimplifyPass());
+  for (const Extension &extension : extensions())
+    if (extension.addPasses)
+      extension.addPasses(passes);
+}
+
+void pirc::buildNeutralPipeline(OpPassManager &manager) {
+  OpPassManager &passes = manager.nest<func::FuncOp>();
+  addFrontEnd(passes, /*optimizes=*/true);
+  passes.addPass(pd::createFusePass());
+}
 
 void pirc::buildPipeline(OpPassManager &manager,
                          const PipelineOptions &options) {
@@ -19,10 +48,8 @@ void pirc::buildPipeline(OpPassManager &manager,
   bool optimizes = options.optLevel == 2, isGpu = options.device == "cuda";
 
   OpPassManager &passes = manager.nest<func::FuncOp>();
-  passes.addPass(pd::createInferTypesPass());
-  passes.addPass(pd::createDecomposePass());
+  addFrontEnd(passes, optimizes);
   if (optimizes) {
-    passes.addPass(pd::createSimplifyPass());
     // cuDNN's attention is for 16-bit floats.
     if (isGpu && precision != "f32")
       passes.addPass(pd::createFuseAttentionPass());
@@ -48,6 +75,9 @@ void pirc::buildPipeline(OpPassManager &manager,
 
 void pirc::registerDialects(DialectRegistry &registry) {
   registry.insert<func::FuncDialect, pd::PdOpDialect, phi::PhiKernelDialect>();
+  for (const Extension &extension : extensions())
+    if (extension.addOps)
+      extension.addOps(registry);
 }
 
 void pirc::registerPasses() {

@@ -2,6 +2,8 @@
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
+#include "pirc/API/Bytecode.h"
+#include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Paddle/Import.h"
 #include "pirc/Paddle/Weights.h"
@@ -81,29 +83,78 @@ static std::string findProgram(StringRef given) {
        ": no such file or folder");
 }
 
+static std::shared_ptr<llvm::MemoryBuffer> alignedCopy(StringRef bytes,
+                                                       StringRef name) {
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      bytes.size(), name, llvm::Align(kAlignment));
+  require(copy != nullptr, name, ": out of memory");
+  llvm::copy(bytes, copy->getBufferStart());
+  return copy;
+}
+
+static ModelFile openFile(const std::string &name, bool isProgram) {
+  auto opened = llvm::MemoryBuffer::getFileOrSTDIN(
+      name, /*IsText=*/false, /*RequiresNullTerminator=*/isProgram);
+  require(bool(opened), name,
+          isProgram ? ": cannot read it: " : ": cannot read the weights: ",
+          opened.getError().message());
+  ModelFile file{(*opened)->getBufferIdentifier().str(), std::move(*opened)};
+  if (SmallString<128> real;
+      !fs::real_path(name, real) && !fs::status(real, file.status))
+    file.absolutePath = real.str();
+  return file;
+}
+
+static ModelFile asProgram(ModelFile file) {
+  StringRef text = file.bytes->getBuffer();
+  require(!text.starts_with("version https://git-lfs"), file.name,
+          ": it is a Git LFS pointer, not the program; run 'git lfs pull'");
+  require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),
+          file.name, ": it is saved as UTF-16; save it as UTF-8");
+  // MLIR finds the padding in bytecode from addresses, not from offsets.
+  if (text.consume_front("\xef\xbb\xbf") ||
+      !llvm::isAddrAligned(llvm::Align(kAlignment), text.data()))
+    file.bytes = alignedCopy(text, file.name);
+  verifyChecksum(*file.bytes);
+  file.dropPages();
+  return file;
+}
+
+void ModelFile::dropPages() const {
+  if (bytes)
+    bytes->dontNeedIfMmap();
+}
+
+void ModelFile::requireUnchanged() const {
+  fs::file_status now;
+  if (!bytes ||
+      bytes->getBufferKind() != llvm::MemoryBuffer::MemoryBuffer_MMap ||
+      fs::status(absolutePath, now) || !fs::equivalent(now, status))
+    return;
+  require(now.getSize() == status.getSize() &&
+              now.getLastModificationTime() == status.getLastModificationTime(),
+          name, ": it was overwritten after the model was loaded from it");
+}
+
 ModelFiles ModelFiles::find(StringRef path, StringRef weights) {
-  ModelFiles files{findProgram(path), weights.str(), !weights.empty()};
+  ModelFiles files{asProgram(openFile(findProgram(path), /*isProgram=*/true)),
+                   {weights.str()},
+                   !weights.empty()};
   if (weights.empty() && path != "-")
-    files.weights = withExtension(files.program, "pdiparams");
+    files.weights.name = withExtension(files.program.name, "pdiparams");
+  if (files.weightsWereNamed ||
+      (fs::exists(files.weights.name) && !isBytecode(*files.program.bytes)))
+    files.weights = openFile(files.weights.name, /*isProgram=*/false);
   return files;
 }
 
-std::unique_ptr<llvm::MemoryBuffer> ModelFiles::readProgram() const {
-  auto opened = llvm::MemoryBuffer::getFileOrSTDIN(program);
-  require(bool(opened), program,
-          ": cannot read it: ", opened.getError().message());
-  StringRef text = (*opened)->getBuffer(),
-            name = (*opened)->getBufferIdentifier();
-  require(!text.starts_with("version https://git-lfs"), name,
-          ": it is a Git LFS pointer, not the program; run 'git lfs pull'");
-  require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"), name,
-          ": it is saved as UTF-16; save it as UTF-8");
-  // MLIR finds the padding in bytecode from addresses, not from offsets.
-  if (!text.consume_front("\xef\xbb\xbf") && llvm::isAddrAligned(llvm::Align(kAlignment), text.data()))
-    return std::move(*opened);
-  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(text.size(), name, llvm::Align(kAlignment));
-  llvm::copy(text, copy->getBufferStart());
-  return copy;
+ModelFiles ModelFiles::copyOf(StringRef program, StringRef weights) {
+  auto copy = [](StringRef bytes, const char *name) {
+    return ModelFile{name, alignedCopy(bytes, name)};
+  };
+  return {asProgram(copy(program, "<program>")),
+          weights.empty() ? ModelFile() : copy(weights, "<weights>"),
+          !weights.empty()};
 }
 
 std::optional<paddle::Block>
@@ -124,25 +175,43 @@ pirc::readPaddleProgram(llvm::MemoryBufferRef buffer) {
 }
 
 static void attachWeights(func::FuncOp program, const ModelFiles &files,
-                          ArrayRef<Tensor> records, bool haveFile) {
+                          ArrayRef<Tensor> records) {
   size_t missing = paddle::unboundParameters(program).size();
+  const std::string &name = files.weights.name;
   if (missing == 0 && (!files.weightsWereNamed || records.empty()))
     return;
   if (missing == 0) {
     emitWarning(program.getLoc(), "the program needs no weights, so ")
-        << files.weights << " is not used";
+        << name << " is not used";
     return;
   }
-  require(haveFile, files.program == "-" ? "<stdin>" : files.program,
+  require(files.weights.bytes != nullptr, files.program.name,
           ": the program has ", missing, " parameters, but ",
-          files.weights.empty() ? "no weights were given"
-                                : files.weights + " does not exist",
+          name.empty() ? "no weights were given" : name + " does not exist",
           "; name its weights with --weights=FILE.pdiparams");
   try {
     paddle::bindWeights(program, records);
   } catch (const Error &error) {
-    fail(files.weights, ": ", error.what());
+    fail(name, ": ", error.what());
   }
+}
+
+/// Makes the weights inside mapped bytecode leave memory as those of a
+/// .pdiparams do.
+static void holdResources(ModuleOp module, const ModelFile &file) {
+  DenseSet<const void *> held;
+  module.walk([&](Operation *op) {
+    auto resource = op->getAttrOfType<DenseResourceElementsAttr>("value");
+    ArrayRef<char> data = resource ? resource.getData() : ArrayRef<char>();
+    if (data.begin() < file.bytes->getBufferStart() ||
+        data.end() > file.bytes->getBufferEnd())
+      return;
+    TensorView bytes{
+        DType::U8, {std::ssize(data)}, const_cast<char *>(data.data())};
+    if (held.insert(data.data()).second)
+      pd::adoptResource(resource,
+                        {bytes, paddle::holdPages(file.bytes, bytes)});
+  });
 }
 
 OwningOpRef<ModuleOp>
@@ -152,10 +221,10 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
   llvm::MemoryBufferRef buffer =
       *source->getMemoryBuffer(source->getMainFileID());
   std::optional<paddle::Block> program = readPaddleProgram(buffer);
-  bool haveFile = files.weightsWereNamed || fs::exists(files.weights);
+  bool haveFile = files.weights.bytes != nullptr;
   std::vector<Tensor> records;
   if (haveFile && (weights != Weights::Skip || program))
-    records = paddle::readWeights(files.weights);
+    records = paddle::readWeights(files.weights.bytes);
 
   context->loadAllAvailableDialects();
   OwningOpRef<ModuleOp> module =
@@ -163,9 +232,11 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
           ? paddle::importProgram(context, *program,
                                   buffer.getBufferIdentifier(), records.size())
           : parseSourceFile<ModuleOp>(source, context);
+  if (module && isBytecode(buffer))
+    holdResources(*module, files.program);
   if (module && (weights == Weights::Require ||
                  (weights == Weights::IfPresent && haveFile)))
     for (auto function : module->getOps<func::FuncOp>())
-      attachWeights(function, files, records, haveFile);
+      attachWeights(function, files, records);
   return module;
 }

@@ -2,8 +2,8 @@
 
 using namespace pirc;
 
-const KernelRegistry &pirc::builtinKernels() {
-  static const KernelRegistry registry = [] {
+KernelRegistry &pirc::builtinKernels() {
+  static KernelRegistry registry = [] {
     KernelRegistry kernels;
     addPortableKernels(kernels);
     addOneDnnKernels(kernels);

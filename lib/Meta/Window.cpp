@@ -93,9 +93,12 @@ ConvGeometry::ConvGeometry(const TensorView &input, const TensorView &filter,
   for (Window *window : {&h, &w}) {
     if (!isKnown(*window))
       continue;
-    require(paddedSize(*window) >= window->extent(), "cannot fit the filter ",
-            filter, " into the input ", input);
-    window->out = (paddedSize(*window) - window->extent()) / window->stride + 1;
+    // As with pools, truncation lets a strided filter overhang a small input.
+    int64_t slack = paddedSize(*window) - window->extent();
+    window->out = slack / window->stride + 1;
+    window->padAfter += std::max<int64_t>(-slack, 0);
+    require(window->out > 0 && (window->in > 0 || slack >= 0),
+            "cannot fit the filter ", filter, " into the input ", input);
   }
 }
 

@@ -110,6 +110,13 @@ static bool isPersistableData(const Op &op) {
   return flag && *flag;
 }
 
+/// An RNN's dropout state is a parameter with no record in the weight file.
+static bool isUnsaved(const Op &op) {
+  const Attribute *attr = op.find("parameter_name");
+  const auto *name = attr ? std::get_if<std::string>(&attr->value) : nullptr;
+  return name && StringRef(*name).contains("dropout_state__non_persistable");
+}
+
 mlir::Type Importer::tensorType(const Type &type) {
   require(type.kind != Type::Unsupported,
           "has a value of an unsupported type: ", type.name);
@@ -132,6 +139,12 @@ void Importer::addParameter(const Op &op, const std::string &name) {
 }
 
 void Importer::importParameter(const Op &op) {
+  if (isUnsaved(op)) {
+    requireCounts(op, 0, 1);
+    return variables.define(
+        op.results[0].id,
+        pd::createConstant(builder, loc, Tensor::allocate(DType::U8, {0})));
+  }
   addParameter(op, op.string(op.name == "builtin.constant" ? "value"
                                                            : "parameter_name"));
 }
@@ -549,7 +562,8 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
     return nullptr;
   }
   size_t persistent = llvm::count_if(program.ops, [](const Op &op) {
-    return op.name == "builtin.parameter" || isPersistableData(op);
+    return (op.name == "builtin.parameter" && !isUnsaved(op)) ||
+           isPersistableData(op);
   });
 
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(loc);

@@ -1,5 +1,6 @@
 #include "pirc/Paddle/Program.h"
 #include "pirc/Support/Message.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <simdjson.h>
 
@@ -69,8 +70,8 @@ static Attribute readData(Json json) {
 static Attribute readAttribute(Json json) {
   if (std::string_view name; !json["VD"].get(name)) {
     double value = 0;
-    require(!StringRef(name).getAsDouble(value), "it has the unknown number '",
-            name, "'");
+    require(llvm::to_float(name, value), "it has the unknown number '", name,
+            "'");
     return {value};
   }
   Json data;

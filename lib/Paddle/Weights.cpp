@@ -57,11 +57,9 @@ static TensorView readRecord(StringRef &rest, size_t index) {
   return record;
 }
 
-/// Drops a record's pages once nothing needs it, so that a model's weights are
-/// not in memory twice while they are being packed.
-static std::shared_ptr<void>
-holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
-          const TensorView &record) {
+std::shared_ptr<void>
+paddle::holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
+                  const TensorView &record) {
   return {record.data, [file, size = record.numBytes()](void *data) mutable {
             size_t page = getpagesize();
             if (file->getBufferKind() ==
@@ -71,12 +69,8 @@ holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
           }};
 }
 
-std::vector<Tensor> paddle::readWeights(StringRef path) {
-  auto opened = llvm::MemoryBuffer::getFile(path, /*IsText=*/false,
-                                            /*RequiresNullTerminator=*/false);
-  require(bool(opened), path,
-          ": cannot read the weights: ", opened.getError().message());
-  std::shared_ptr<llvm::MemoryBuffer> file = std::move(*opened);
+std::vector<Tensor>
+paddle::readWeights(const std::shared_ptr<llvm::MemoryBuffer> &file) {
   StringRef rest = file->getBuffer();
   std::vector<Tensor> records;
   try {
@@ -90,7 +84,7 @@ std::vector<Tensor> paddle::readWeights(StringRef path) {
       records.push_back({record, holdPages(file, record)});
     }
   } catch (const Error &error) {
-    fail(path, ": ", error.what());
+    fail(file->getBufferIdentifier(), ": ", error.what());
   }
   return records;
 }

@@ -2,6 +2,7 @@
 #include "pirc/Support/Memory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 
 using namespace pirc;
@@ -15,6 +16,8 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   };
   for (Entry &entry : entries) {
     if (entry.block.size() == capacity && isFree(entry)) {
+      // Another thread may have held it last.
+      std::atomic_thread_fence(std::memory_order_acquire);
       entry.lastRun = run;
       return entry.block.memory;
     }

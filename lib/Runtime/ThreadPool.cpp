@@ -4,7 +4,10 @@
 
 #include <chrono>
 #include <fstream>
+#include <mutex>
+#include <pthread.h>
 #include <sched.h>
+#include <set>
 
 using namespace pirc;
 
@@ -43,19 +46,47 @@ int ThreadPool::availableCores() {
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }
 
+static std::mutex poolsMutex;
+/// Never destroyed, as a model may be made or freed outside `main`.
+static std::set<ThreadPool *> &pools() {
+  static auto *all = new std::set<ThreadPool *>;
+  return *all;
+}
+
 ThreadPool::ThreadPool(int count) : shares(count) {
+  [[maybe_unused]] static int registered =
+      pthread_atfork([] { poolsMutex.lock(); }, [] { poolsMutex.unlock(); },
+                     [] {
+                       for (ThreadPool *pool : pools())
+                         pool->forgetWorkers();
+                       poolsMutex.unlock();
+                     });
+  std::lock_guard lock(poolsMutex);
+  pools().insert(this);
+}
+
+void ThreadPool::forgetWorkers() {
+  // Their handles can be neither joined nor destroyed.
+  std::construct_at(&workers);
+  busy.clear();
+  failed.clear();
+  epoch = 0;
+  helping = 0;
+}
+
+void ThreadPool::start() {
   try {
-    for (int thread = 1; thread < count; ++thread)
+    for (int thread = int(workers.size()) + 1; thread < size(); ++thread)
       workers.emplace_back([this, thread] { serve(thread); });
   } catch (const std::system_error &error) {
-    stop();
-    fail("cannot start ", count, " threads: ", error.what());
+    busy.clear();
+    fail("cannot start ", size(), " threads: ", error.what());
   }
 }
 
-ThreadPool::~ThreadPool() { stop(); }
-
-void ThreadPool::stop() {
+ThreadPool::~ThreadPool() {
+  std::lock_guard lock(poolsMutex);
+  pools().erase(this);
   stopping.test_and_set();
   epoch += 2;
   epoch.notify_all();
@@ -98,6 +129,7 @@ void ThreadPool::run(int64_t count, FunctionRef<void(int64_t, int)> body) {
       body(task, 0);
     return;
   }
+  start();
   for (int thread = 0; thread < size(); ++thread) {
     shares[thread].next = count * thread / size();
     shares[thread].end = count * (thread + 1) / size();

@@ -77,4 +77,17 @@ for epilogue in reference.EPILOGUES:
 for residual in (None, (6, 1), (3, 5, 6, 9)):
     fused((9, 32, 1, 1), residual, activation="relu")
 fused((32, 1, 2, 2), (1, 10, 12, 1), (), strides=[2, 2], activation="sigmoid")
+# With a stride, Paddle lets a filter overhang an image that is too small for it.
+for layout in ("NCHW", "NHWC"):
+    function = reference.in_layout(
+        lambda x, w: np.einsum("nchw,ochw->no", x, w[..., :2, :2])[..., None, None], layout
+    )
+    case(
+        "conv2d",
+        [randn(1, 2, 2, 2), randn(3, 2, 3, 3)],
+        function,
+        strides=[2, 2],
+        data_format=layout,
+    )
+
 main(__name__)

@@ -31,18 +31,24 @@ case(
 )
 
 MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "circular": "wrap"}
-for (mode, numpy), layout in itertools.product(MODES.items(), ["NCDHW", "NDHWC"]):
+
+
+def pad3d(layout, mode, x, _):
     pads = [(0, 0), (1, 0), (0, 2), (3, 1)]
     pads.insert(layout.index("C"), (0, 0))
-    value = {"constant_values": 1.5} if mode == "constant" else {}
+    return np.pad(x, pads, MODES[mode], **({"constant_values": 1.5} if mode == "constant" else {}))
+
+
+for mode, layout in itertools.product(MODES, ["NCDHW", "NDHWC"]):
     case(
         "pad3d",
         [volumes, (3, 1, 0, 2, 1, 0)],
-        lambda x, _, f=partial(np.pad, pad_width=pads, mode=numpy, **value): f(x),
+        partial(pad3d, layout, mode),
         mode=mode,
         pad_value=1.5,
         data_format=layout,
     )
+case("pad", [randn(4) + 1j, 2.0], lambda x, _: np.pad(x, 1, constant_values=2), paddings=[1, 1])
 
 case("roll", [x, (7,)], np.roll)
 case("roll", [x, (1,)], partial(np.roll, axis=0), axis=[0])

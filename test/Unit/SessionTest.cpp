@@ -57,14 +57,14 @@ TEST(Session, MemoryIsFlatOverManyShapes) {
 }
 
 TEST(Session, ThreadsShareAModel) {
-  Model model = Model::load(kExample, {.threads = 2});
+  Model model = Model::load(kExample, {.threads = 3, .optLevel = 0});
   Tensor image = readNpy(kExample / "inputs/image.npy");
   Tensor want = readNpy(kExample / "expected/fetch_name_0.npy");
-  std::array<std::jthread, 4> callers;
+  std::array<std::jthread, 8> callers;
   for (std::jthread &caller : callers)
     caller = std::jthread([&] {
       Session session = model.session();
-      for (int i = 0; i < 100; ++i)
+      for (int i = 0; i < 20; ++i)
         ASSERT_TRUE(isClose(session.run({{"image", image}})[0], want, 1e-4));
     });
 }

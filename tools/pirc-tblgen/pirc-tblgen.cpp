@@ -247,10 +247,14 @@ static void emitSchemas(const RecordKeeper &records, raw_ostream &os) {
     emitMethods(op, os << '\n');
     emitSchema(op, os);
   }
-  os << "} // namespace pirc::ops\n\n"
-     << "std::vector<const pirc::OpSchema *> pirc::builtinSchemas() {\n"
+  os << "} // namespace pirc::ops\n";
+}
+
+static void emitBuiltinSchemas(const RecordKeeper &records, raw_ostream &os) {
+  emitSchemas(records, os);
+  os << "std::vector<const pirc::OpSchema *> pirc::builtinSchemas() {\n"
      << "  return {\n";
-  for (const OpRecord &op : ops)
+  for (const OpRecord &op : opsOf(records))
     os << "    &ops::" << op.name << "::kSchema,\n";
   os << "  };\n}\n";
 }
@@ -259,8 +263,12 @@ int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
   TableGen::Emitter::Opt views("gen-op-views", emitViews,
                                "Generate a struct for each op");
-  TableGen::Emitter::Opt schemas("gen-op-schemas", emitSchemas,
-                                 "Generate the ops' schemas");
+  TableGen::Emitter::Opt schemas(
+      "gen-op-schemas", emitBuiltinSchemas,
+      "Generate the schemas of pirc's ops, and their list");
+  TableGen::Emitter::Opt extension(
+      "gen-extension-schemas", emitSchemas,
+      "Generate the schemas of another project's ops");
   cl::ParseCommandLineOptions(argc, argv);
   return TableGenMain(argv[0]);
 }

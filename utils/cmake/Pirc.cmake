@@ -15,6 +15,7 @@ target_link_options(PircOptions INTERFACE LINKER:--gc-sections,--as-needed)
 # what pirc uses of it. So these targets name the archives themselves.
 function(pirc_import_archives target)
   add_library(${target} INTERFACE)
+  set_target_properties(${target} PROPERTIES ARCHIVES "${ARGN}")
   list(TRANSFORM ARGN REPLACE "(.+)" "${LLVM_LIBRARY_DIR}/lib\\1.a")
   target_link_libraries(${target} INTERFACE "$<LINK_GROUP:RESCAN,${ARGN}>"
     z zstd rt ${CMAKE_DL_LIBS} Threads::Threads)
@@ -34,21 +35,8 @@ pirc_import_archives(PircMLIR
   MLIRRewritePDL MLIRSideEffectInterfaces MLIRSupport MLIRTransforms
   MLIRTransformUtils MLIRUBDialect LLVMSupport LLVMDemangle)
 
-# pirc_tablegen(<tool> <source.td> <output> <flags>...) generates a file under
-# the build tree's include/pirc, and appends it to PIRC_GENERATED.
-function(pirc_tablegen tool source output)
-  cmake_path(ABSOLUTE_PATH source)
-  cmake_path(ABSOLUTE_PATH output BASE_DIRECTORY ${PROJECT_BINARY_DIR}/include/pirc)
-  cmake_path(GET output PARENT_PATH folder)
-  file(MAKE_DIRECTORY ${folder})
-  add_custom_command(OUTPUT ${output}
-    COMMAND ${tool} ${ARGN} ${source} -o ${output} -d ${output}.d
-            -I ${PROJECT_SOURCE_DIR}/include -I ${MLIR_INCLUDE_DIRS}
-            --write-if-changed
-    DEPENDS ${tool} ${source}
-    DEPFILE ${output}.d)
-  set(PIRC_GENERATED ${PIRC_GENERATED} ${output} PARENT_SCOPE)
-endfunction()
+set(PIRC_TABLEGEN_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+include(${CMAKE_CURRENT_LIST_DIR}/TableGen.cmake)
 
 function(pirc_use_mlir target)
   target_link_libraries(${target} PRIVATE PircMLIR)
@@ -66,6 +54,7 @@ function(pirc_library name folder)
   add_library(${name} STATIC ${sources} ${arg_SOURCES})
   target_link_libraries(${name} PUBLIC PircOptions ${arg_LINK})
   add_dependencies(${name} PircGenerated)
+  set_property(GLOBAL APPEND PROPERTY PIRC_ARCHIVES ${name})
   if(arg_MLIR)
     pirc_use_mlir(${name})
   endif()

@@ -68,16 +68,24 @@ def hide_sizes(text: str) -> str:
 
 
 def record(name: str, seed: int, pipe: Connection) -> None:
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     d, program = Draw([zlib.crc32(name.encode()), seed]), paddle.static.Program()
     with paddle.static.program_guard(program), tempfile.TemporaryDirectory() as folder:
         outputs = [paddle.assign(x) for x in (graph(d) if name == "graph" else one_op(d, name))]
-        results = paddle.static.Executor(paddle.CPUPlace()).run(program, d.inputs, outputs)
+        # Paddle lets a window that fits nowhere give an empty image, which pirc refuses.
+        for op in program.global_block().ops:
+            if any(word in op.name() for word in ("conv", "pool")) and 0 in op.result(0).shape:
+                return
+        executor = paddle.static.Executor(paddle.CPUPlace())
+        results = [
+            np.array(x) for x in executor.run(program, d.inputs, outputs, return_numpy=False)
+        ]
         for i, output in enumerate(outputs):
             paddle._C_ops.fetch(output, f"fetch_name_{i}", i)
         paddle.base.core.serialize_pir_program(program, f"{folder}/case.json")
         text = Path(folder, "case.json").read_text()
-    pipe.send(recorded.Recorded(hide_sizes(text) if seed % 2 else text, d.inputs, list(results)))
+    pipe.send(recorded.Recorded(hide_sizes(text) if seed % 2 else text, d.inputs, results))
 
 
 def isolated_record(name: str, seed: int) -> Any:
@@ -112,7 +120,7 @@ def main() -> int:
                     print(f"{name} {seed}: {fault}", flush=True)
             counts["passed over" if not case else "differ" if fault else "agree"] += 1
         if len(kept) - before < args.seeds // 3:
-            print(f"{name}: Paddle ran only {len(kept) - before} programs")
+            print(f"{name}: Paddle ran only {len(kept) - before} programs", flush=True)
             counts["differ"] += 1
     if args.keep:
         recorded.save(args.keep, kept)

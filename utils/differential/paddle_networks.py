@@ -87,7 +87,7 @@ class Recurrent(nn.Layer):
 class Unrolled(nn.Layer):
     def __init__(self) -> None:
         super().__init__()
-        self.rnn = nn.BiRNN(nn.LSTMCell(5, 6), nn.GRUCell(5, 6))
+        self.rnn = nn.BiRNN(nn.LSTMCell(5, 6), nn.LSTMCell(5, 6))
 
     def forward(self, x: Any) -> Any:
         return self.rnn(x)

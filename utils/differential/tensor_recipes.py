@@ -144,7 +144,8 @@ def search(d: Draw, x: Tensor) -> Any:
 
 @recipe(dtypes=ANY)
 def view(d: Draw, x: Tensor) -> Any:
-    x = x.unsqueeze(d.ints(-x.ndim - 1, x.ndim, 1)).squeeze(d.of(None, [0], [-1]))
+    x = x.unsqueeze(d.ints(-x.ndim - 1, x.ndim, 1))
+    x = x.squeeze(d.of(None, [x.shape.index(1) - d.of(0, x.ndim)]))
     x = x.transpose(d.rng.permutation(x.ndim).tolist())
     first = d.int(0, max(x.ndim - 1, 0))
     return x.flatten(first, d.int(first, max(x.ndim - 1, 0))), x.reshape(

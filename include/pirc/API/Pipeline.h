@@ -24,6 +24,22 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
 void buildPipeline(mlir::OpPassManager &manager,
                    const PipelineOptions &options);
 
+/// Adds the passes whose result holds for every device and precision.
+void buildNeutralPipeline(mlir::OpPassManager &manager);
+
+class KernelRegistry;
+
+/// What another project adds to pirc. Each part may be unset.
+struct Extension {
+  std::function<void(mlir::DialectRegistry &)> addOps;
+  std::function<void(KernelRegistry &)> addKernels;
+  /// These run on the function, once it is simplified and before it is fused.
+  std::function<void(mlir::OpPassManager &)> addPasses;
+};
+
+/// Call it before anything else of pirc's, and before starting threads.
+void registerExtension(const Extension &extension);
+
 void registerDialects(mlir::DialectRegistry &registry);
 /// Makes every pass, and the pipeline, known by its flag.
 void registerPasses();

@@ -6,18 +6,36 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "pirc/Paddle/Program.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
 
 namespace pirc {
 
+/// A file's contents, which are mapped if it is large.
+struct ModelFile {
+  std::unique_ptr<llvm::MemoryBuffer> borrow() const {
+    return llvm::MemoryBuffer::getMemBuffer(*bytes,
+                                            /*RequiresNullTerminator=*/false);
+  }
+  /// Takes a mapping out of memory, until it is read again.
+  void dropPages() const;
+  /// A mapping outlives its file's removal, but not a write into that file.
+  void requireUnchanged() const;
+
+  std::string name;
+  /// Null if there is no such file.
+  std::shared_ptr<llvm::MemoryBuffer> bytes;
+  std::string absolutePath;
+  llvm::sys::fs::file_status status;
+};
+
 struct ModelFiles {
   /// Throws an `Error` if `path` is no model. `weights` may be empty.
   static ModelFiles find(llvm::StringRef path, llvm::StringRef weights);
-  /// Without a byte order mark.
-  std::unique_ptr<llvm::MemoryBuffer> readProgram() const;
+  static ModelFiles copyOf(llvm::StringRef program, llvm::StringRef weights);
 
-  /// The weight file need not exist, unless it was named.
-  std::string program, weights;
+  /// The program is aligned, and has no byte order mark.
+  ModelFile program, weights;
   bool weightsWereNamed = false;
 };
 

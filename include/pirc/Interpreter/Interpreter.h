@@ -29,6 +29,9 @@ public:
   Tensor fetch(const TensorView &tensor) const;
   /// A copy in the GPU's memory, of a tensor on the host.
   Tensor upload(const TensorView &tensor) const;
+  /// Copies all of `from` to the start of `to`, each where its `place` says,
+  /// and waits.
+  void transferNow(const TensorView &from, const TensorView &to) const;
   size_t planCount() const;
 
   std::map<std::string, Tensor> state;
@@ -47,6 +50,7 @@ private:
   /// Runs a block, and leaves what it yields in `passed`.
   void runAndYield(const Block &block);
   void assignPassed(std::span<const ValueId> targets, size_t skipped = 0);
+  void transfer(const TensorView &from, const TensorView &to) const;
   Tensor copyTo(Place place, const TensorView &tensor);
   void runMain(std::span<const TensorView> inputs, size_t outputCount,
                bool keepsOnDevice);

@@ -20,8 +20,8 @@ void addGpuTwins(KernelRegistry &registry, const OpSchema &op);
 /// The kernel bodies and what they need, as NVRTC compiles them.
 std::string_view sharedKernelSource();
 
-/// All of the above.
-const KernelRegistry &builtinKernels();
+/// All of the above. Only `registerExtension` adds to it.
+KernelRegistry &builtinKernels();
 
 } // namespace pirc
 

@@ -6,14 +6,22 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "pirc/Support/Tensor.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <map>
 
 namespace pirc::paddle {
 
-/// Maps the file. The tensors share the mapping, and need not be aligned.
-/// Throws an `Error` that names the file.
-std::vector<Tensor> readWeights(llvm::StringRef path);
+/// The tensors share the file's memory, and need not be aligned. Throws an
+/// `Error` that names the file.
+std::vector<Tensor>
+readWeights(const std::shared_ptr<llvm::MemoryBuffer> &file);
+
+/// An owner for a part of a mapped file. It drops those pages once nothing
+/// needs them, so that weights are not in memory twice while they are being
+/// packed.
+std::shared_ptr<void> holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
+                                const TensorView &record);
 void writeWeights(const std::map<std::string, Tensor> &weights,
                   llvm::raw_ostream &os);
 

@@ -13,7 +13,8 @@
 
 namespace pirc {
 
-/// The threads that all kernels of a model share, oneDNN's included.
+/// The threads that all kernels of a model share, oneDNN's included. They start
+/// when there is first work for them, and again in the child of a fork.
 class ThreadPool {
 public:
   /// `count` includes the calling thread.
@@ -46,7 +47,9 @@ private:
 
   void serve(int thread);
   void work(int thread);
-  void stop();
+  void start();
+  /// In the child of a fork, which has none of the workers.
+  void forgetWorkers();
 
   std::vector<Share> shares;
   std::vector<std::thread> workers;

@@ -6,6 +6,8 @@ using internal::ModelState;
 const std::vector<TensorSpec> &Model::inputs() const { return impl->inputs; }
 const std::vector<TensorSpec> &Model::outputs() const { return impl->outputs; }
 
+int Model::gpuIndex() const { return impl->gpuIndex; }
+
 Session Model::session() const {
   return Session(std::make_unique<internal::SessionState>(impl));
 }
@@ -80,6 +82,10 @@ Session::run(const std::map<std::string, TensorView> &inputs,
   std::vector<Tensor> outputs(model.outputs.size());
   run(ordered, outputs, options);
   return outputs;
+}
+
+void Session::reset() {
+  impl->interpreter.state = impl->model->executable.initialState;
 }
 
 Tensor Session::toDevice(const TensorView &tensor) const {

@@ -14,7 +14,10 @@ struct ModelState {
   std::string fileName;
   ThreadPool threads;
   std::unique_ptr<gpu::Device> device;
+  int gpuIndex = -1;
   size_t memoryLimit = 0;
+  /// Unset if the model cannot be saved.
+  std::function<std::string()> serialize;
   interp::Executable executable;
   std::vector<TensorSpec> inputs, outputs;
 };
@@ -32,6 +35,7 @@ struct Access {
   static Model wrap(std::shared_ptr<ModelState> state) {
     return Model(std::move(state));
   }
+  static ModelState &stateOf(Model &model) { return *model.impl; }
   static interp::Interpreter &interpreterOf(Session &session) {
     return session.impl->interpreter;
   }

@@ -239,12 +239,30 @@ void Interpreter::runStage(const ControlFlow &flow) {
   assignPassed(flow.results, /*skipped=*/1);
 }
 
+void Interpreter::transfer(const TensorView &from, const TensorView &to) const {
+  size_t bytes = from.numBytes();
+  if (to.place == Place::Cpu && from.place == Place::Cpu)
+    std::copy_n(from.as<char>(), bytes, to.as<char>());
+  else if (to.place == Place::Cpu)
+    stream->download(to.data, from.data, bytes);
+  else if (from.place == Place::Cpu)
+    stream->upload(to.data, from.data, bytes);
+  else
+    stream->copy(to.data, from.data, bytes);
+}
+
+void Interpreter::transferNow(const TensorView &from,
+                              const TensorView &to) const {
+  if (stream)
+    stream->activate();
+  transfer(from, to);
+  if (stream)
+    stream->wait();
+}
+
 Tensor Interpreter::fetch(const TensorView &tensor) const {
-  if (tensor.place == Place::Cpu)
-    return Tensor::copyOf(tensor);
   Tensor copy = Tensor::allocate(tensor.dtype, tensor.shape);
-  stream->activate();
-  stream->download(copy.data, tensor.data, copy.numBytes());
+  transferNow(tensor, copy);
   return copy;
 }
 
@@ -254,24 +272,16 @@ Tensor Interpreter::upload(const TensorView &tensor) const {
       "the model was loaded for the CPU, so nothing can be put on a device");
   stream->activate();
   std::shared_ptr<void> memory = stream->allocate(tensor.numBytes());
-  stream->upload(memory.get(), tensor.data, tensor.numBytes());
-  stream->wait();
-  return {{tensor.dtype, tensor.shape, memory.get(), Place::Gpu}, memory};
+  Tensor copy{{tensor.dtype, tensor.shape, memory.get(), Place::Gpu}, memory};
+  transferNow(tensor, copy);
+  return copy;
 }
 
 Tensor Interpreter::copyTo(Place place, const TensorView &tensor) {
-  size_t bytes = tensor.numBytes();
-  Tensor copy{{tensor.dtype, tensor.shape, nullptr, place},
-              contexts[place].pool.acquire(bytes)};
-  copy.data = copy.owner.get();
-  if (place == Place::Cpu && tensor.place == Place::Cpu)
-    std::copy_n(tensor.as<char>(), bytes, copy.as<char>());
-  else if (place == Place::Cpu)
-    stream->download(copy.data, tensor.data, bytes);
-  else if (tensor.place == Place::Cpu)
-    stream->upload(copy.data, tensor.data, bytes);
-  else
-    stream->copy(copy.data, tensor.data, bytes);
+  std::shared_ptr<void> memory =
+      contexts[place].pool.acquire(tensor.numBytes());
+  Tensor copy{{tensor.dtype, tensor.shape, memory.get(), place}, memory};
+  transfer(tensor, copy);
   return copy;
 }
 

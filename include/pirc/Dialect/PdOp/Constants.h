@@ -17,6 +17,9 @@ mlir::ElementsAttr toElements(mlir::MLIRContext *context, const Tensor &tensor);
 /// A resource on memory that `tensor` keeps alive, which need not be aligned.
 mlir::ElementsAttr toResource(mlir::MLIRContext *context, const Tensor &tensor,
                               llvm::StringRef name);
+/// Gives a resource `tensor`'s memory, and counts it among those to release.
+void adoptResource(mlir::DenseResourceElementsAttr resource,
+                   const Tensor &tensor);
 /// Throws unless the attribute holds all of its elements.
 void checkDense(mlir::ElementsAttr elements);
 /// May borrow the attribute's memory.

@@ -17,21 +17,33 @@ static ArrayRef<char> bytesOf(const TensorView &tensor) {
   return {tensor.as<char>(), tensor.numBytes()};
 }
 
+static AsmResourceBlob blobOf(const Tensor &tensor) {
+  return {
+      bytesOf(tensor),
+      llvm::MinAlign(reinterpret_cast<uintptr_t>(tensor.data), kAlignment),
+      [owner = tensor.owner](void *, size_t, size_t) mutable { owner.reset(); },
+      /*dataIsMutable=*/false};
+}
+
 ElementsAttr pd::toResource(MLIRContext *context, const Tensor &tensor,
                             StringRef name) {
-  auto address = reinterpret_cast<uintptr_t>(tensor.data);
-  AsmResourceBlob blob(
-      bytesOf(tensor), llvm::MinAlign(address, kAlignment),
-      [owner = tensor.owner](void *, size_t, size_t) mutable { owner.reset(); },
-      /*dataIsMutable=*/false);
   auto *dialect = context->getLoadedDialect<PdOpDialect>();
   std::scoped_lock lock(dialect->resourcesMutex);
   auto resource = DenseResourceElementsAttr::get(
       cast<ShapedType>(toType(context, tensor)),
       name.empty() ? message("folded_", dialect->resources.size()) : name.str(),
-      std::move(blob));
+      blobOf(tensor));
   dialect->resources.push_back(resource.getRawHandle());
   return resource;
+}
+
+void pd::adoptResource(DenseResourceElementsAttr resource,
+                       const Tensor &tensor) {
+  auto *dialect = resource.getContext()->getLoadedDialect<PdOpDialect>();
+  std::scoped_lock lock(dialect->resourcesMutex);
+  dialect->resources.emplace_back(resource.getRawHandle())
+      .getResource()
+      ->setBlob(blobOf(tensor));
 }
 
 ElementsAttr pd::toElements(MLIRContext *context, const Tensor &tensor) {

@@ -97,9 +97,9 @@ static Results expand(MaskedFillOp op, Parts &parts) {
 static Results expand(PreluOp op, Parts &parts) {
   Value x = op.getX();
   int64_t rank = typeOf(x).rank();
-  Dims shape = Dims::filled(op.getMode() == "all"          ? 0
-                            : op.getDataFormat() == "NHWC" ? 1
-                                                           : rank - 1,
+  Dims shape = Dims::filled(op.getMode() == "all"               ? 0
+                            : op.getDataFormat().ends_with('C') ? 1
+                                                                : rank - 1,
                             1);
   if (!shape.empty())
     shape[0] = -1;

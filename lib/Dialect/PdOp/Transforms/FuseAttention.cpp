@@ -41,16 +41,26 @@ static LogicalResult fuseAttention(MatmulOp mix, PatternRewriter &rewriter) {
       !softmax.getX().hasOneUse())
     return failure();
   double factor = 1;
-  auto scores = unscaled(softmax.getX(), factor).getDefiningOp<MatmulOp>();
-  if (!scores || !scores->hasOneUse() || scores.getTransposeX())
+  Operation *scores = unscaled(softmax.getX(), factor).getDefiningOp();
+  auto isSet = [&](StringRef flag) {
+    return scores->getAttrOfType<BoolAttr>(flag).getValue();
+  };
+  // In a saved model, the product has taken in the scale.
+  auto fused = dyn_cast_or_null<FusedMatmulOp>(scores);
+  if (fused && fused->getNumOperands() == 2 &&
+      fused.getActivation() == "identity" && fused.getPostShift() == 0)
+    factor *= fused.getPostScale();
+  else if (!isa_and_present<MatmulOp>(scores))
     return failure();
-  Value q = unscaled(scores.getX(), factor),
-        k = unscaled(scores.getY(), factor), v = mix.getY();
+  if (!scores->hasOneUse() || isSet("transpose_x"))
+    return failure();
+  Value q = unscaled(scores->getOperand(0), factor),
+        k = unscaled(scores->getOperand(1), factor), v = mix.getY();
   if (typeOf(q).rank() != 4 || typeOf(k).rank() != 4 || typeOf(v).rank() != 4)
     return failure();
 
-  if (!scores.getTransposeY())
-    k = TransposeOp::create(rewriter, helperLoc(scores.getLoc()), {k},
+  if (!isSet("transpose_y"))
+    k = TransposeOp::create(rewriter, helperLoc(scores->getLoc()), {k},
                             {{"perm", std::vector<int64_t>{0, 1, 3, 2}}});
   rewriter.replaceOp(mix,
                      FusedAttentionOp::create(rewriter, mix.getLoc(), {q, k, v},

@@ -94,7 +94,8 @@ def Pd_LogsigmoidOp : Pd_UnaryOp<"logsigmoid"> {
 
 def Pd_PreluOp : Pd_Op<"prelu",
     (ins Pd_Float:$x, Pd_Float:$alpha,
-         Pd_Choice<["NCHW", "NHWC"]>:$data_format,
+         Pd_Choice<["NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW",
+                    "NDHWC"]>:$data_format,
          Pd_Choice<["all", "channel", "element"]>:$mode),
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "x if x > 0, else alpha * x";
@@ -102,9 +103,9 @@ def Pd_PreluOp : Pd_Op<"prelu",
     int64_t count = 1;
     if (mode != "all") {
       require(x.rank() > 1, "needs a batch of channels, not ", x);
-      count = mode == "element"      ? x.shape.dropFront(1).product()
-              : dataFormat == "NHWC" ? x.shape.back()
-                                     : x.shape[1];
+      count = mode == "element"           ? x.shape.dropFront(1).product()
+              : dataFormat.ends_with('C') ? x.shape.back()
+                                          : x.shape[1];
     }
     requireElements(&alpha, count, "alpha");
     out = like(x);

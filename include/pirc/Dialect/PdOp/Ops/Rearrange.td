@@ -6,7 +6,7 @@
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
 def Pd_PadOp : Pd_Op<"pad",
-    (ins Pd_Real:$x, Pd_Scalar:$pad_value, Pd_I32s<>:$paddings),
+    (ins Pd_Tensor:$x, Pd_Scalar:$pad_value, Pd_I32s<>:$paddings),
     (outs Pd_Result:$out), ["MovesData"]> {
   let summary = "Pads before and after each axis, in order";
 }

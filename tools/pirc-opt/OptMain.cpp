@@ -1,13 +1,14 @@
 // Like mlir-opt, but it also reads and writes Paddle's formats.
 
 #include "Emit.h"
-#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Support/Timing.h"
 #include "mlir/Support/ToolUtilities.h"
+#include "pirc/API/Bytecode.h"
 #include "pirc/API/Pipeline.h"
 #include "pirc/API/Source.h"
 #include "pirc/API/WriteFile.h"
+#include "pirc/Compiler.h"
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Paddle/Export.h"
@@ -114,8 +115,8 @@ static LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
     return failure();
 
   if (flags.format == Format::Bytecode)
-    return writeBytecodeToFile(*module, os, BytecodeWriterConfig("pirc"));
-  if (flags.format == Format::Dot)
+    os << toBytecode(*module);
+  else if (flags.format == Format::Dot)
     emitDot(*module, os);
   else if (flags.format == Format::Mlir)
     module->print(os), os << '\n';
@@ -159,7 +160,7 @@ static LogicalResult run(const Flags &flags) {
   } else {
     ModelFiles files = ModelFiles::find(flags.model, flags.weights);
     result = splitAndProcessBuffer(
-        files.readProgram(),
+        files.program.borrow(),
         [&](std::unique_ptr<llvm::MemoryBuffer> chunk, raw_ostream &out) {
           return process(std::move(chunk), files, flags, out);
         },
@@ -171,7 +172,7 @@ static LogicalResult run(const Flags &flags) {
   return result;
 }
 
-int main(int argc, char **argv) {
+int pirc::optMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   registerPasses();
   registerAsmPrinterCLOptions();

@@ -1,5 +1,7 @@
 // Compiles a model and runs it, through the library.
 
+#include "RunMain.h"
+
 #include "Files.h"
 #include "Report.h"
 #include "pirc/API/WriteFile.h"
@@ -67,6 +69,9 @@ struct Flags {
       cl::desc("For --benchmark on a GPU: keep inputs and outputs there")};
   cl::opt<bool> profile{"profile", own,
                         cl::desc("Show time, GFLOP/s and kernel for each op")};
+  cl::opt<std::string> save{
+      "save", cl::value_desc("FILE.mlirbc"), own,
+      cl::desc("Save the model with its weights; with no inputs, run nothing")};
   cl::opt<bool> remarks{"remarks", own,
                         cl::desc("Show corrected types and kernel fallbacks")};
   cl::opt<bool> json{"json", own,
@@ -119,11 +124,18 @@ static std::vector<double> timeRuns(Session &session,
 static void runModel(const Flags &flags, Report &report) {
   require(!flags.benchmark.getNumOccurrences() || flags.benchmark > 0,
           "--benchmark takes a number of runs above 0");
+  require(!flags.verify || flags.save.empty(),
+          "--save and --verify need a run each");
   std::optional<internal::ModelPair> pair;
   if (flags.verify)
     pair = internal::loadWithReference(flags.model, optionsFrom(flags));
   Model model =
       pair ? pair->model : Model::load(flags.model, optionsFrom(flags));
+  if (!flags.save.empty()) {
+    model.save(flags.save);
+    if (flags.inputs.empty() && !flags.randomInputs && !model.inputs().empty())
+      return;
+  }
   std::map<std::string, Tensor> tensors =
       readInputs({flags.inputs.begin(), flags.inputs.end()}, model.inputs());
   if (flags.randomInputs)
@@ -152,7 +164,7 @@ static void runModel(const Flags &flags, Report &report) {
     writeOutputs(flags.outputDir, model.outputs(), outputs);
 }
 
-int main(int argc, char **argv) {
+int pirc::runMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);

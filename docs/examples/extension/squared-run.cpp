@@ -1,0 +1,6 @@
+#include "SquaredRelu.h"
+
+int main(int argc, char **argv) {
+  registerSquaredRelu();
+  return pirc::runMain(argc, argv);
+}

@@ -1,0 +1,18 @@
+// MLIR's bytecode, with a checksum where it names its producer.
+
+#ifndef PIRC_API_BYTECODE_H
+#define PIRC_API_BYTECODE_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "llvm/Support/MemoryBufferRef.h"
+
+namespace pirc {
+
+std::string toBytecode(mlir::ModuleOp module);
+
+/// Throws an `Error` if the buffer has a checksum, and does not match it.
+void verifyChecksum(llvm::MemoryBufferRef buffer);
+
+} // namespace pirc
+
+#endif // PIRC_API_BYTECODE_H

@@ -1,0 +1,74 @@
+#include "pirc/API/Inspect.h"
+
+#include "Loader.h"
+#include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Paddle/Import.h"
+
+using namespace mlir;
+using namespace pirc;
+using namespace pirc::internal;
+
+ModelPair internal::loadWithReference(const std::string &path,
+                                      const Options &options) {
+  Loader loader(ModelFiles::find(path, options.weights), options);
+  OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
+  func::FuncOp program = loader.programOf(*module);
+  loader.check(succeeded(pd::decompose(program)));
+  for (auto [index, op] : llvm::enumerate(pd::opsInOrder(program)))
+    op->setLoc(pd::numberedLoc(op->getLoc(), index));
+  OwningOpRef<ModuleOp> copy = module->clone();
+  Model reference =
+      loader.compile(*copy, {.threads = options.threads, .optLevel = 0},
+                     /*consumesWeights=*/false);
+  return {loader.compile(*module, options, /*consumesWeights=*/true),
+          reference};
+}
+
+/// The inputs and outputs as Paddle declares them, for a program that cannot be
+/// imported.
+static void describeDeclared(const paddle::Block &program, ModelInfo &info) {
+  std::map<int64_t, TensorView> types;
+  for (const paddle::Op &op : program.ops) {
+    for (const paddle::Value &result : op.results)
+      types[result.id] = result.type.tensor;
+    bool isInput = op.name == "pd_op.data" || op.name == "pd_op.feed";
+    bool isOutput =
+        op.name == "pd_op.fetch" || op.name == "builtin.shadow_output";
+    if (isInput ? op.results.empty() : !isOutput || op.operands.empty())
+      continue;
+    const TensorView &type = types[isInput ? op.results[0].id : op.operands[0]];
+    (isInput ? info.inputs : info.outputs)
+        .push_back({op.string(op.find("name") ? "name" : "output_name"),
+                    type.dtype, type.shape});
+  }
+}
+
+ModelInfo internal::describeModel(const std::string &path,
+                                  const Options &options) {
+  Loader loader(ModelFiles::find(path, options.weights), options);
+  ModelInfo info;
+  if (std::optional<paddle::Block> program =
+          readPaddleProgram(*loader.files.program.bytes)) {
+    info.opCounts = paddle::countOps(*program);
+    info.unsupportedOps = paddle::unsupportedOps(&loader.context, *program);
+    if (!info.unsupportedOps.empty()) {
+      describeDeclared(*program, info);
+      return info;
+    }
+  }
+  OwningOpRef<ModuleOp> module = loader.read(Weights::Skip);
+  func::FuncOp program = loader.programOf(*module);
+  if (program->hasAttr(pd::kDeclaredTypesAttr))
+    loader.check(succeeded(pd::inferTypes(program)));
+  if (info.opCounts.empty())
+    for (Operation *op : pd::opsInOrder(program)) {
+      auto call = dyn_cast<phi::CallOp>(op);
+      ++info.opCounts[(call ? call.getKernel() : op->getName().getStringRef())
+                          .str()];
+    }
+  info.inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
+  info.outputs = specsOf(program, program.getResultTypes(), pd::outputName);
+  return info;
+}

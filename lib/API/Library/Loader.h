@@ -1,0 +1,50 @@
+// From a program to a compiled model, which holds no MLIR.
+
+#ifndef PIRC_LIB_API_LIBRARY_LOADER_H
+#define PIRC_LIB_API_LIBRARY_LOADER_H
+
+#include "State.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "pirc/API/Source.h"
+
+namespace pirc::internal {
+
+/// Compiles in a context, whose errors become exceptions while it lives.
+class Compiler {
+public:
+  Compiler(mlir::MLIRContext *context, const Options &options);
+
+  mlir::func::FuncOp programOf(mlir::ModuleOp module) const;
+  /// Lowers `module`. With `consumesWeights`, it frees each weight once packed.
+  Model compile(mlir::ModuleOp module, const Options &options,
+                bool consumesWeights);
+  void check(bool succeeded) const { require(succeeded, errors); }
+
+  /// What messages call the program.
+  std::string name = "the program";
+
+private:
+  std::string errors;
+  mlir::ScopedDiagnosticHandler handler;
+};
+
+struct OwnContext {
+  OwnContext();
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+};
+
+/// A compiler with a context of its own, and a model's files to read into it.
+struct Loader : OwnContext, Compiler {
+  Loader(ModelFiles files, const Options &options);
+  mlir::OwningOpRef<mlir::ModuleOp> read(Weights weights);
+
+  ModelFiles files;
+};
+
+std::vector<TensorSpec>
+specsOf(mlir::func::FuncOp program, mlir::TypeRange types,
+        std::string (*nameOf)(mlir::func::FuncOp, unsigned));
+
+} // namespace pirc::internal
+
+#endif // PIRC_LIB_API_LIBRARY_LOADER_H

@@ -1,0 +1,179 @@
+// pirc._core, which is internal. The package beside it is the interface.
+
+#include "pirc/API/DLPack.h"
+#include "pirc/Model.h"
+#include "pirc/Support/Elements.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+using namespace pirc;
+namespace nb = nanobind;
+using Input = nb::ndarray<nb::ro>;
+
+/// Names and paths need not be UTF-8.
+static nb::object toText(std::string_view bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), Py_ssize_t(bytes.size()),
+                                        "backslashreplace"));
+}
+
+static std::string_view viewOf(const nb::bytes &bytes) {
+  return {bytes.c_str(), bytes.size()};
+}
+
+static Tensor toTensor(const Input &array, const TensorSpec &spec, int device) {
+  bool isOnGpu = array.device_type() == nb::device::cuda::value;
+  require(!isOnGpu || array.device_id() == device, "the input '", spec.name,
+          "' is on a GPU that the model was not loaded for");
+  TensorView view{
+      fromDLPack(array.dtype()), Ints(array.shape_ptr(), array.ndim()),
+      const_cast<void *>(array.data()), isOnGpu ? Place::Gpu : Place::Cpu};
+  for (int64_t axis = view.rank() - 1, stride = 1;
+       axis >= 0 && array.size() > 0; stride *= view.shape[axis--])
+    require(
+        view.shape[axis] == 1 || array.stride(axis) == stride, "the input '",
+        spec.name,
+        "' is not contiguous, and only NumPy's dtypes on the host are copied");
+  return spec.dtype == DType::BF16 && view.dtype == DType::F32 && !isOnGpu
+             ? convertTensor(view, spec.dtype)
+             : Tensor::borrow(view);
+}
+
+template <class Framework>
+static nb::object toArray(const Tensor &tensor, int deviceType, int device) {
+  nb::capsule owner(new Tensor(tensor), [](void *kept) noexcept {
+    delete static_cast<Tensor *>(kept);
+  });
+  std::vector<size_t> shape(tensor.shape.begin(), tensor.shape.end());
+  return nb::cast(nb::ndarray<Framework>(
+      tensor.data, shape.size(), shape.data(), owner, nullptr,
+      toDLPack<nb::dlpack::dtype>(tensor.dtype), deviceType, device));
+}
+
+static nb::object toArray(const Tensor &tensor, int device = 0) {
+  if (tensor.place == Place::Gpu)
+    return toArray<nb::array_api>(tensor, nb::device::cuda::value, device);
+  return toArray<nb::numpy>(
+      tensor.dtype == DType::BF16 ? convertTensor(tensor, DType::F32) : tensor,
+      nb::device::cpu::value, 0);
+}
+
+static nb::list describe(const std::vector<TensorSpec> &specs) {
+  nb::list list;
+  for (const TensorSpec &spec : specs)
+    list.append(
+        nb::make_tuple(toText(spec.name), toText(nameOf(spec.dtype)),
+                       std::vector(spec.shape.begin(), spec.shape.end())));
+  return list;
+}
+
+static nb::list run(Session &session, const Model &model,
+                    const std::vector<Input> &arrays, double timeout,
+                    bool keepsOnDevice, bool takesSignals) {
+  std::vector<Tensor> inputs, outputs(model.outputs().size());
+  inputs.reserve(arrays.size());
+  for (const Input &array : arrays)
+    inputs.push_back(
+        toTensor(array, model.inputs().at(inputs.size()), model.gpuIndex()));
+  RunOptions options{.timeoutSeconds = timeout,
+                     .keepOutputsOnDevice = keepsOnDevice};
+  if (takesSignals)
+    options.isCancelled = [] {
+      nb::gil_scoped_acquire lock;
+      return PyErr_CheckSignals() != 0;
+    };
+  try {
+    nb::gil_scoped_release unlocked;
+    session.run(std::vector<TensorView>(inputs.begin(), inputs.end()), outputs,
+                options);
+  } catch (const Error &) {
+    if (PyErr_Occurred())
+      throw nb::python_error();
+    throw;
+  }
+  nb::list results;
+  for (const Tensor &output : outputs)
+    results.append(toArray(output, model.gpuIndex()));
+  return results;
+}
+
+/// `source` is a path, or with `isPath` false a program. Returns the model and
+/// its warnings.
+static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
+                      bool isPath, Options options) {
+  std::vector<std::string> warnings;
+  options.onWarning = [&](const std::string &line) {
+    warnings.push_back(line);
+  };
+  std::string_view program = viewOf(source), parameters = viewOf(weights);
+  options.weights = isPath ? parameters : "";
+  Model model = [&] {
+    nb::gil_scoped_release unlocked;
+    return isPath ? Model::load(std::string(program), options)
+                  : Model::loadFromMemory(program, parameters, options);
+  }();
+  nb::list lines;
+  for (const std::string &line : warnings)
+    lines.append(toText(line));
+  return nb::make_tuple(model, lines);
+}
+
+NB_MODULE(_core, module) {
+  // Daemon threads may hold a model when the interpreter ends.
+  nb::set_leak_warnings(false);
+  module.attr("version") = PIRC_VERSION;
+  module.attr("Error") =
+      nb::steal(PyErr_NewException("pirc.Error", PyExc_RuntimeError, nullptr));
+  nb::register_exception_translator(
+      [](const std::exception_ptr &thrown, void *type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const Error &error) {
+          PyErr_SetObject(static_cast<PyObject *>(type),
+                          toText(error.what()).ptr());
+        }
+      },
+      nb::object(module.attr("Error")).release().ptr());
+
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("device", &Options::device)
+      .def_rw("precision", &Options::precision)
+      .def_rw("threads", &Options::threads)
+      .def_rw("opt_level", &Options::optLevel)
+      .def_rw("memory_limit", &Options::memoryLimit)
+      .def_rw("tf32", &Options::allowTf32)
+      .def_rw("tune", &Options::tune);
+  module.def("load", load);
+
+  nb::class_<Model>(module, "Model")
+      .def("inputs",
+           [](const Model &model) { return describe(model.inputs()); })
+      .def("outputs",
+           [](const Model &model) { return describe(model.outputs()); })
+      .def("session", &Model::session)
+      .def("save",
+           [](const Model &model, const nb::bytes &path) {
+             std::string target(viewOf(path));
+             nb::gil_scoped_release unlocked;
+             model.save(target);
+           })
+      .def("serialize", [](const Model &model) {
+        std::string bytes = model.serialize();
+        return nb::bytes(bytes.data(), bytes.size());
+      });
+
+  nb::class_<Session>(module, "Session")
+      .def("run", run)
+      .def("reset", &Session::reset)
+      .def("state", [](const Session &session) {
+        nb::dict state;
+        for (const auto &[name, tensor] : session.state())
+          state[toText(name)] = toArray(tensor);
+        return state;
+      });
+}

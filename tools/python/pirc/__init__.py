@@ -1,0 +1,12 @@
+"""Runs PaddlePaddle 3 models, without Paddle.
+
+>>> model = pirc.load("ppocr-det")
+>>> outputs = model.run({"x": image})
+"""
+
+from . import inference
+from ._core import Error
+from ._core import version as __version__
+from ._model import Model, Session, TensorSpec, load, loads
+
+__all__ = ["Error", "Model", "Session", "TensorSpec", "__version__", "inference", "load", "loads"]

@@ -1,0 +1,38 @@
+from typing import Any
+
+version: str
+
+class Error(RuntimeError): ...
+
+class Options:
+    device: str
+    precision: str
+    threads: int
+    opt_level: int
+    memory_limit: int
+    tf32: bool
+    tune: bool
+
+class Session:
+    def run(
+        self,
+        model: Model,
+        arrays: list[Any],
+        timeout: float,
+        keeps_on_device: bool,
+        takes_signals: bool,
+        /,
+    ) -> list[Any]: ...
+    def reset(self) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+
+class Model:
+    def inputs(self) -> list[tuple[str, str, list[int]]]: ...
+    def outputs(self) -> list[tuple[str, str, list[int]]]: ...
+    def session(self) -> Session: ...
+    def save(self, path: bytes, /) -> None: ...
+    def serialize(self) -> bytes: ...
+
+def load(
+    source: bytes, weights: bytes, is_path: bool, options: Options, /
+) -> tuple[Model, list[str]]: ...

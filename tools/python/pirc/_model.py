@@ -1,0 +1,156 @@
+"""Models and sessions."""
+
+import os
+import threading
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._core import Error
+
+Path = str | os.PathLike[str]
+_DLPACK_CUDA = 2
+
+
+class TensorSpec(NamedTuple):
+    """An input or an output. `dtype` is a name such as "f32"; a size that may vary is -1."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}: {'x'.join([*map(str, self.shape), self.dtype]).replace('-1', '?')}"
+
+
+def _dense(name: str, value: Any) -> Any:
+    if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        if value.__dlpack_device__()[0] == _DLPACK_CUDA or "bfloat16" in str(
+            getattr(value, "dtype", "")
+        ):
+            return value
+        value = np.from_dlpack(value)
+    array = np.asarray(value)
+    if array.dtype.char not in "?bBhilqefdFD":
+        raise Error(f"the input '{name}' has the dtype {array.dtype}, which no model takes")
+    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+        return array
+    return array.astype(array.dtype.newbyteorder("="), order="C")
+
+
+class Session:
+    """One caller's plans, memory and state. Calls from several threads take turns."""
+
+    def __init__(self, model: "Model") -> None:
+        self._model, self._session, self._lock = model, model._model.session(), threading.Lock()
+
+    def run(
+        self, inputs: Mapping[str, Any], *, timeout: float = 0, keep_on_device: bool = False
+    ) -> dict[str, NDArray[Any]]:
+        """As `Model.run`, but parameters that the program writes stay written."""
+        model = self._model
+        if inputs.keys() != model._input_names:
+            raise Error(model._describe_mismatch(inputs))
+        arrays = [_dense(spec.name, inputs[spec.name]) for spec in model.inputs]
+        takes_signals = threading.current_thread() is threading.main_thread()
+        with self._lock:
+            results = self._session.run(
+                model._model, arrays, timeout, keep_on_device, takes_signals
+            )
+        return {spec.name: result for spec, result in zip(model.outputs, results, strict=True)}
+
+    @property
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Copies of the parameters that the program writes, as they are now."""
+        with self._lock:
+            return self._session.state()
+
+
+class Model:
+    """A compiled program with its weights, from `load` or `loads`. It never changes."""
+
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
+
+    def __init__(
+        self, source: bytes, weights: bytes, is_path: bool, settings: dict[str, Any]
+    ) -> None:
+        options = _core.Options()
+        for name, value in settings.items():
+            try:
+                if value is not None:
+                    setattr(options, name, value)
+            except (AttributeError, TypeError):
+                raise Error(f"a model cannot be loaded with {name}={value!r}") from None
+        self._model, messages = _core.load(source, weights, is_path, options)
+        for message in messages:
+            warnings.warn(message, stacklevel=3)
+        self.inputs, self.outputs = (
+            tuple(TensorSpec(name, dtype, tuple(shape)) for name, dtype, shape in specs)
+            for specs in (self._model.inputs(), self._model.outputs())
+        )
+        self._settings, self._input_names = settings, {spec.name for spec in self.inputs}
+        self._idle: list[Session] = []
+
+    def run(
+        self, inputs: Mapping[str, Any], *, timeout: float = 0, keep_on_device: bool = False
+    ) -> dict[str, NDArray[Any]]:
+        """Returns the outputs, in the program's order. Any thread may call it.
+
+        Inputs are arrays, or anything with `__dlpack__`. A run that passes `timeout` seconds raises
+        `Error`. With `keep_on_device`, a GPU model's outputs are DLPack objects on its device.
+        """
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            session = self.session()
+        try:
+            return session.run(inputs, timeout=timeout, keep_on_device=keep_on_device)
+        finally:
+            session._session.reset()
+            self._idle.append(session)
+
+    def session(self) -> Session:
+        return Session(self)
+
+    def save(self, path: Path) -> None:
+        """Writes a .mlirbc with the weights, for any device and precision."""
+        self._model.save(os.fsencode(path))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._model.serialize(), b"", False, self._settings)
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, specs)) for specs in (self.inputs, self.outputs))
+        return f"<pirc.Model ({inputs}) -> ({outputs})>"
+
+    def _describe_mismatch(self, inputs: Mapping[str, Any]) -> str:
+        causes = [f"there is no input named '{x}'" for x in inputs if x not in self._input_names]
+        causes += [f"the input '{x.name}' is missing" for x in self.inputs if x.name not in inputs]
+        return f"{causes[0]}; the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}"
+
+
+def load(
+    path: Path,
+    device: str = "cpu",
+    precision: str = "f32",
+    threads: int | None = None,
+    *,
+    weights: Path = "",
+    **options: int | None,
+) -> Model:
+    """Loads a folder with inference.json and its .pdiparams, a .mlirbc, or any other model.
+
+    Further options are `opt_level`, `memory_limit` in bytes, and for a GPU `tf32` and `tune`.
+    """
+    settings = {"device": device, "precision": precision, "threads": threads, **options}
+    return Model(os.fsencode(path), os.fsencode(weights), True, settings)
+
+
+def loads(program: bytes, weights: bytes = b"", **options: str | int | None) -> Model:
+    """As `load`, from the contents of a program's file and of its .pdiparams."""
+    return Model(program, weights, False, options)

@@ -1,0 +1,40 @@
+# The installed tree, in two components: Runtime, which is also the wheel's, and
+# Development.
+
+add_library(pirc_cxx SHARED lib/API/NewerLibstdcxx/Symbols.cpp)
+set_target_properties(pirc_cxx PROPERTIES CXX_VISIBILITY_PRESET default)
+# A symbol is found wherever it is, but its version must be one that this defines.
+foreach(minor RANGE 1 30)
+  string(APPEND versions "GLIBCXX_3.4.${minor} {}; CXXABI_1.3.${minor} {};\n")
+endforeach()
+string(REPLACE "1.3.15 {}" "1.3.15 { __cxa_call_terminate; }" versions "${versions}")
+file(CONFIGURE OUTPUT libstdcxx.map CONTENT
+  "${versions} GLIBCXX_3.4 {}; CXXABI_1.3 {}; GLIBCXX_3.4.31 { *_M_replace_cold*; local: *; };")
+target_link_options(pirc_cxx PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/libstdcxx.map)
+
+set(runtime pirc pirc_cxx pirc-opt pirc-run)
+if(TARGET pirc_cuda)
+  list(APPEND runtime pirc_cuda)
+endif()
+install(TARGETS ${runtime} COMPONENT Runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+install(IMPORTED_RUNTIME_ARTIFACTS DNNL::dnnl hwy::hwy simdjson::simdjson
+  COMPONENT Runtime DESTINATION lib/pirc)
+find_program(PATCHELF patchelf REQUIRED)
+install(CODE "set(patchelf \"${PATCHELF}\")" COMPONENT Runtime)
+install(SCRIPT utils/cmake/Relocate.cmake COMPONENT Runtime)
+
+get_property(archives GLOBAL PROPERTY PIRC_ARCHIVES)
+get_target_property(PIRC_MLIR_ARCHIVES PircMLIR ARCHIVES)
+cmake_path(GET LLVM_LIBRARY_DIR PARENT_PATH PIRC_TOOLCHAIN)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Development)
+install(TARGETS ${archives} DESTINATION lib/pirc)
+install(TARGETS pirc-tblgen DESTINATION libexec)
+set_target_properties(pirc-tblgen PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+install(DIRECTORY include/pirc ${PROJECT_BINARY_DIR}/include/pirc ${DLPACK_INCLUDE_DIR}/dlpack
+  DESTINATION include FILES_MATCHING REGEX "\\.(h|inc|td|in)$")
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(pircConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+configure_file(utils/cmake/pircConfig.cmake.in pircConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/pircConfig.cmake ${PROJECT_BINARY_DIR}/pircConfigVersion.cmake
+  utils/cmake/TableGen.cmake DESTINATION lib/cmake/pirc)
