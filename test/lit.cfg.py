@@ -29,9 +29,13 @@ config.environment["PIRC_CUDA_BACKEND"] = str(build / "lib/libpirc_host_device.s
 # NumPy's threads would compete with the other tests'.
 config.environment["OPENBLAS_NUM_THREADS"] = "1"
 # The runtime is tried with the system's compilers, where it has any.
-compilers = {"C": shutil.which("gcc") or "clang", "CXX": shutil.which("g++") or "clang++"}
+compilers = "-DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++"
+if gcc := shutil.which("g++"):
+    folder = Path(gcc).parent
+    compilers = f"-DCMAKE_C_COMPILER={folder}/gcc -DCMAKE_CXX_COMPILER={gcc}"
+    compilers += f" -DCMAKE_EXE_LINKER_FLAGS=-B{folder}"
 config.substitutions += [
-    ("%system_compilers", " ".join(f"-DCMAKE_{x}_COMPILER={y}" for x, y in compilers.items())),
+    ("%system_compilers", compilers),
     ("%python", sys.executable),
     ("%example", str(root / "docs/examples/shapes")),
     ("%root", str(root)),

@@ -1,6 +1,7 @@
 #include "pirc/Paddle/Import.h"
 #include "pirc/Meta/Rules.h"
 
+#include "Arrays.h"
 #include "Schemas.h"
 #include "Variables.h"
 #include "mlir/IR/Verifier.h"
@@ -384,7 +385,7 @@ static Op modernize(Op op, const OpSchema &schema) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);
     op.results.insert(op.results.begin() + 3, {kNullValue});
   }
-  // An array's type says nothing of its tensors, so the reader must.
+  // These stand if `typeArrayReads` finds no write.
   if (schema.has(OpFlag::UsesArrays) && schema.findAttr("rank") >= 0 &&
       op.results.size() == schema.results.size()) {
     const TensorView &type = op.results[schema.name == "array_pop"].type.tensor;
@@ -580,5 +581,6 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
   }
   if (failed(mlir::verify(*module)))
     return nullptr;
+  typeArrayReads(function);
   return module;
 }

@@ -11,7 +11,7 @@ using llvm::StringRef;
 ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
   if (!name.consume_front("pd_op."))
     return {};
-  bool isInplace = name.consume_back("_");
+  bool isInplace = name.consume_back("_") || name == "array_pop";
   // Ops that differ from another only in training, or in their name.
   name = llvm::StringSwitch<StringRef>(name)
              .Case("sync_batch_norm", "batch_norm")

@@ -14,6 +14,9 @@ class Recorded:
     inputs: dict
     results: list
 
+    def size(self):
+        return len(self.text) // 8 + sum(x.nbytes for x in (*self.inputs.values(), *self.results))
+
     def fault(self, *flags):
         try:
             results = run(self.text, self.inputs, *flags)

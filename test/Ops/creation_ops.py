@@ -18,7 +18,7 @@ for element, numpy in DTYPES.items():
         shape=[1, 3],
         values=[0.0, 1.0, 100.0],
         dtype=dtype,
-        unlike_paddle="has no such kernel" if element == "ui8" else "",
+        unlike_paddle="has no such kernel" if element in ("ui8", "i16") else "",
     )
 
 case("full", [], lambda: np.float32(-np.inf), shape=[], value=-np.inf)

@@ -63,7 +63,7 @@ for shapes, flags in itertools.product(
         lambda x, y, g, f=forward: slopes(f, [x, y], g),
         transpose_x=flags[0],
         transpose_y=flags[1],
-        unlike_paddle="mishandles vectors" if min(x.ndim, y.ndim) == 1 else "",
+        unlike_paddle="refuses it" if 1 in (x.ndim, y.ndim) or x.ndim == 4 else "",
     )
 
 # These take the forward result, so the reference goes back to its operand.

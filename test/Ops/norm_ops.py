@@ -79,7 +79,8 @@ def residual_norm(x, bias, residual, scale, shift):
     if scale is None:
         return total, None, None, None
     y, mean, variance = reference.layer_norm(total, scale, shift, 1)
-    return y, None if residual is None else total, Wide(mean.ravel()), Wide(variance.ravel())
+    spread = (variance.ravel() + 1e-5) ** -0.5
+    return y, None if residual is None else total, Wide(mean.ravel()), Wide(spread)
 
 
 x, norm = randn(3, 16), [Wide(randn(16)), Wide(randn(16))]

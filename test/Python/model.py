@@ -131,11 +131,11 @@ class Models(unittest.TestCase):
             pickle.loads(pickle.dumps(pirc.load(folder))),
             np.load(folder / "losses.npy"),
         )
-        session = model.session()
+        session, name = model.session(), model.outputs[0].name
         before = session.state
         for loss in losses[:3]:
-            self.assertAlmostEqual(session.run(inputs)["fetch_name_0"].item(), loss, 4)
-            self.assertAlmostEqual(model.run(inputs)["fetch_name_0"].item(), losses[0], 4)
+            self.assertAlmostEqual(session.run(inputs)[name].item(), loss, 4)
+            self.assertAlmostEqual(model.run(inputs)[name].item(), losses[0], 4)
         self.assertFalse(all(np.array_equal(x, before[name]) for name, x in session.state.items()))
 
     @unittest.skipUnless("PIRC_CUDA_BACKEND" in os.environ, "needs the host device")

@@ -34,7 +34,7 @@ def run_in_paddle(path: str, inputs: dict[str, Any]) -> list[Any]:
     for op in fetches:
         block.remove_op(op)
     executor = paddle.static.Executor(paddle.CPUPlace())
-    return list(executor.run(program, feed=inputs, fetch_list=values))
+    return [np.array(x) for x in executor.run(program, inputs, values, return_numpy=False)]
 
 
 def fault_of(case: Any) -> str:

@@ -107,7 +107,7 @@ def main() -> int:
     parser.add_argument(
         "--seeds", type=int, default=40, help="for each recipe; graphs get 4 times as many"
     )
-    parser.add_argument("--keep", type=Path, help="store the programs and Paddle's results")
+    parser.add_argument("--keep", type=Path, help="store the small programs, with Paddle's results")
     args = parser.parse_args()
     paddle.enable_static()
     counts, kept = Counter[str](), {}
@@ -123,7 +123,7 @@ def main() -> int:
             print(f"{name}: Paddle ran only {len(kept) - before} programs", flush=True)
             counts["differ"] += 1
     if args.keep:
-        recorded.save(args.keep, kept)
+        recorded.save(args.keep, {name: x for name, x in kept.items() if x.size() < 16000})
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
     return 1 if counts["differ"] else 0
 

@@ -61,9 +61,12 @@ static Results expand(FusedBiasResidualLayernormOp op, Parts &parts) {
   SchemaOp norm = createOp(parts.builder, parts.loc, LayerNormOp::getSchema(),
                            {sum, op.getNormWeight(), op.getNormBias()},
                            op->getAttrs(), SmallVector<Type>(3, sum.getType()));
+  Value epsilon = parts.number(op.getEpsilon(), typeOf(sum).dtype);
+  Value spread =
+      parts.make<RsqrtOp>({parts.make<AddOp>({norm->getResult(2), epsilon})});
   return {norm->getResult(0), sum,
           parts.make<ReshapeOp>({norm->getResult(1), parts.ints({-1})}),
-          parts.make<ReshapeOp>({norm->getResult(2), parts.ints({-1})})};
+          parts.make<ReshapeOp>({spread, parts.ints({-1})})};
 }
 
 static Results expand(BmmOp op, Parts &parts) {

@@ -64,7 +64,7 @@ def Pd_FusedBiasResidualLayernormOp
   let summary = "layer_norm of x + bias + residual_alpha * residual";
   let description = [{
     With a residual and no norm parameters, the result is the sum itself.
-    Quantisation is refused.
+    `variance` holds 1 / sqrt(variance + epsilon). Quantisation is refused.
   }];
 }
 
