@@ -1,7 +1,11 @@
 #ifndef PIRC_API_PIPELINE_H
 #define PIRC_API_PIPELINE_H
 
+#include "mlir/IR/DialectRegistry.h"
 #include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+#include <functional>
 
 namespace pirc {
 
