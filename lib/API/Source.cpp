@@ -107,6 +107,7 @@ static ModelFile openFile(const std::string &name, bool isProgram) {
 
 static ModelFile asProgram(ModelFile file) {
   StringRef text = file.bytes->getBuffer();
+  require(!text.empty(), file.name, ": it is empty");
   require(!text.starts_with("version https://git-lfs"), file.name,
           ": it is a Git LFS pointer, not the program; run 'git lfs pull'");
   require(!text.starts_with("\xff\xfe") && !text.starts_with("\xfe\xff"),

@@ -6,7 +6,6 @@
 
 using namespace pirc;
 using namespace pirc::paddle;
-using llvm::StringRef;
 
 namespace {
 

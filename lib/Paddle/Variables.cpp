@@ -12,9 +12,9 @@ Variables::Variable Variables::create(mlir::Value value) {
   return all.size() - 1;
 }
 
-void Variables::define(int64_t id, Entry entry) {
+void Variables::define(int64_t id, const Entry &entry) {
   if (id != kNullValue)
-    require(entries.try_emplace(id, std::move(entry), false).second,
+    require(entries.try_emplace(id, entry, false).second,
             "defines a value that is already defined");
 }
 

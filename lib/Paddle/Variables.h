@@ -25,7 +25,7 @@ public:
 
   /// No two variables may be given the same value.
   Variable create(mlir::Value value);
-  void define(int64_t id, Entry entry);
+  void define(int64_t id, const Entry &entry);
   void define(int64_t id, mlir::Value value) { define(id, {{create(value)}}); }
   /// These count as a use of the variables, and throw if `id` is not defined.
   const Entry &entryOf(int64_t id);

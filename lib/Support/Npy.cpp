@@ -51,7 +51,7 @@ static Dims parseShape(string_view text) {
   return shape;
 }
 
-static void copyFromColumnMajor(const char *source, const Tensor &tensor) {
+static void copyFromColumnMajor(std::string_view source, const Tensor &tensor) {
   size_t size = sizeOf(tensor.dtype);
   for (int64_t i = 0, count = tensor.numElements(); i < count; ++i) {
     int64_t from = 0;
@@ -59,7 +59,7 @@ static void copyFromColumnMajor(const char *source, const Tensor &tensor) {
       from = from * tensor.shape[axis] + rest % tensor.shape[axis];
       rest /= tensor.shape[axis];
     }
-    std::memcpy(tensor.as<char>() + i * size, source + from * size, size);
+    std::memcpy(tensor.as<char>() + i * size, &source[from * size], size);
   }
 }
 
@@ -95,7 +95,7 @@ Tensor pirc::parseNpy(string_view file) {
 
   Tensor tensor = Tensor::allocate(type.dtype, type.shape);
   if (valueOf(header, "fortran_order").starts_with("True"))
-    copyFromColumnMajor(file.data(), tensor);
+    copyFromColumnMajor(file, tensor);
   else
     file.copy(tensor.as<char>(), tensor.numBytes());
   if (descr.starts_with('>'))

@@ -74,11 +74,11 @@ struct Statistics {
 
 /// The numbers of a tensor that is small enough to read at a glance.
 static std::string listed(const TensorView &tensor) {
-  std::vector<std::string> values;
-  for (int64_t i = 0; i < tensor.numElements(); ++i)
-    values.push_back(kFloat.contains(tensor.dtype)
-                         ? message(loadFloat(tensor, i))
-                         : message(loadInt(tensor, i)));
+  std::vector<std::string> values(tensor.numElements());
+  for (auto [i, value] : llvm::enumerate(values))
+    value = kFloat.contains(tensor.dtype)
+                ? message(loadFloat(tensor, int64_t(i)))
+                : message(loadInt(tensor, int64_t(i)));
   return message(" [", llvm::join(values, ", "), "]");
 }
 

@@ -11,6 +11,7 @@ import importlib
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 import zlib
@@ -68,14 +69,15 @@ def hide_sizes(text: str) -> str:
 
 
 def record(name: str, seed: int, pipe: Connection) -> None:
+    signal.alarm(30)  # Paddle hangs on some programs, as it crashes on others.
     for stream in (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     d, program = Draw([zlib.crc32(name.encode()), seed]), paddle.static.Program()
     with paddle.static.program_guard(program), tempfile.TemporaryDirectory() as folder:
         outputs = [paddle.assign(x) for x in (graph(d) if name == "graph" else one_op(d, name))]
-        # Paddle lets a window that fits nowhere give an empty image, which pirc refuses.
+        # Paddle lets a window that fits nowhere give a size of 0 or less, which pirc refuses.
         for op in program.global_block().ops:
-            if any(word in op.name() for word in ("conv", "pool")) and 0 in op.result(0).shape:
+            if any(word in op.name() for word in ("conv", "pool")) and min(op.result(0).shape) < 1:
                 return
         executor = paddle.static.Executor(paddle.CPUPlace())
         results = [
@@ -110,7 +112,8 @@ def main() -> int:
     parser.add_argument("--keep", type=Path, help="store the small programs, with Paddle's results")
     args = parser.parse_args()
     paddle.enable_static()
-    counts, kept = Counter[str](), {}
+    counts = Counter[str]()
+    kept: dict[str, Any] = {}
     for name in args.recipes:
         before = len(kept)
         for seed in range(args.seeds * (4 if name == "graph" else 1)):

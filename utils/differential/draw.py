@@ -22,6 +22,9 @@ class Draw:
     def of(self, *options: T) -> T:
         return options[self.int(0, len(options) - 1)]
 
+    def call_one(self, *options: Callable[[], Any]) -> Any:
+        return self.of(*options)()
+
     def int(self, low: int, high: int) -> int:
         """Both ends are included."""
         return int(self.rng.integers(low, high + 1))

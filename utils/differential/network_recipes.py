@@ -65,11 +65,11 @@ def pool(d: Draw, x: Tensor) -> Any:
         "data_format": layout_of(d, x)[0],
     }
     settings["ceil_mode"] = settings["padding"] == 0 and d.flag()
-    return d.of(
+    return d.call_one(
         lambda: functional.max_pool2d(x, window, strides, **settings),
         lambda: functional.avg_pool2d(x, window, strides, exclusive=d.flag(), **settings),
         lambda: functional.adaptive_avg_pool2d(x, d.ints(1, 5, 2), settings["data_format"]),
-    )()
+    )
 
 
 @recipe(IMAGES, smooth=False)
@@ -117,7 +117,7 @@ def normalize(d: Draw, x: Tensor) -> Any:
     layout, channels = layout_of(d, x) if x.ndim > 2 else ("NCHW", x.shape[1])
     scale, bias, mean, spread = (d.weights(x, channels) for _ in range(4))
     axes = x.shape[d.int(1, x.ndim - 1) :]
-    return d.of(
+    return d.call_one(
         lambda: functional.batch_norm(
             x, mean, spread * spread + 0.5, scale, bias, data_format=layout
         ),
@@ -127,7 +127,7 @@ def normalize(d: Draw, x: Tensor) -> Any:
         ),
         lambda: functional.instance_norm(x, eps=0.1),
         lambda: functional.prelu(x, d.of(scale, d.weights(x, 1)), layout),
-    )()
+    )
 
 
 @recipe()
@@ -290,7 +290,9 @@ def proposals(d: Draw, x: Tensor) -> Any:
         d.feed(d.rng.uniform(9, 20, (images, 2)), x.dtype),
     )
     grid, variances = boxes(d, x, *pixels, count), d.tensor([*pixels, count, 4]).abs()
-    limits = d.of(-1, 20), d.of(-1, 6), d.of(0.0, 0.4, 0.7), d.of(0.1, 4.0), d.of(1.0, 0.8)
+    before, after, overlap = d.of(-1, 20), d.of(-1, 6), d.of(0.0, 0.4, 0.7)
+    # With no suppression, Paddle leaves the best few in no particular order.
+    limits = before if overlap else -1, after, overlap, d.of(0.1, 4.0), d.of(1.0, 0.8)
     rois, scores, counts = ops.generate_proposals(
         x, deltas, sizes, grid, variances, *limits, d.flag(), True
     )
