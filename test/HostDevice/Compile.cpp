@@ -43,6 +43,7 @@ void test::compileKernels(std::string_view sharedSource,
 #endif
     std::string command =
         message(PIRC_KERNEL_COMPILER " '", stem, ".cu' -o '", stem, ".so'");
+    // NOLINTNEXTLINE(bugprone-command-processor): the compiler has flags.
     require(std::system(command.c_str()) == 0, "cannot compile ", stem, ".cu");
     fs::remove(stem + ".cu");
     std::error_code madeMeanwhile;

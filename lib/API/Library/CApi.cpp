@@ -101,20 +101,19 @@ static DLManagedTensorVersioned *manage(const Tensor &tensor, int device) {
     Tensor tensor;
     Dims strides;
   };
+  DLDevice place = tensor.place == Place::Gpu ? DLDevice{kDLCUDA, device}
+                                              : DLDevice{kDLCPU, 0};
   auto *managed =
-      new Managed{{.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}},
+      new Managed{{.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                   .dl_tensor = {tensor.data, place, int32_t(tensor.rank()),
+                                 toDLPack<DLDataType>(tensor.dtype)}},
                   tensor,
                   rowMajorStrides(tensor.shape)};
   managed->deleter = [](DLManagedTensorVersioned *self) {
     delete static_cast<Managed *>(self);
   };
-  managed->dl_tensor = {tensor.data,
-                        tensor.place == Place::Gpu ? DLDevice{kDLCUDA, device}
-                                                   : DLDevice{kDLCPU, 0},
-                        int32_t(tensor.rank()),
-                        toDLPack<DLDataType>(tensor.dtype),
-                        managed->tensor.shape.begin(),
-                        managed->strides.begin()};
+  managed->dl_tensor.shape = managed->tensor.shape.begin();
+  managed->dl_tensor.strides = managed->strides.begin();
   return managed;
 }
 
