@@ -17,8 +17,11 @@ if(TARGET pirc_cuda)
   list(APPEND runtime pirc_cuda)
 endif()
 install(TARGETS ${runtime} COMPONENT Runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-install(IMPORTED_RUNTIME_ARTIFACTS DNNL::dnnl hwy::hwy simdjson::simdjson
-  COMPONENT Runtime DESTINATION lib/pirc)
+# One file each, as a wheel would turn a link into a second copy.
+foreach(library DNNL::dnnl hwy::hwy simdjson::simdjson)
+  install(PROGRAMS $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
+    COMPONENT Runtime DESTINATION lib/pirc)
+endforeach()
 find_program(PATCHELF patchelf REQUIRED)
 install(CODE "set(patchelf \"${PATCHELF}\")" COMPONENT Runtime)
 install(SCRIPT utils/cmake/Relocate.cmake COMPONENT Runtime)
