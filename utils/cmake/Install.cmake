@@ -17,13 +17,19 @@ if(TARGET pirc_cuda)
   list(APPEND runtime pirc_cuda)
 endif()
 install(TARGETS ${runtime} COMPONENT Runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
-# One file each, as a wheel would turn a link into a second copy.
+# Each gets a name of pirc's own: a process may have another build of it, as Paddle has of oneDNN.
 foreach(library DNNL::dnnl hwy::hwy simdjson::simdjson)
-  install(PROGRAMS $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
-    COMPONENT Runtime DESTINATION lib/pirc)
+  string(REGEX REPLACE ".*::(.*)" "libpirc_\\1.so" name ${library})
+  install(PROGRAMS $<TARGET_FILE:${library}> RENAME ${name} COMPONENT Runtime DESTINATION lib/pirc)
+  list(APPEND renames --replace-needed $<TARGET_SONAME_FILE_NAME:${library}> ${name})
 endforeach()
 find_program(PATCHELF patchelf REQUIRED)
-install(CODE "set(patchelf \"${PATCHELF}\")" COMPONENT Runtime)
+install(CODE "
+  set(patchelf \"${PATCHELF}\")
+  set(nm \"${CMAKE_NM}\")
+  set(onednn \"$<TARGET_FILE:DNNL::dnnl>\")
+  set(symbol_map \"${PROJECT_BINARY_DIR}/renamed-symbols.txt\")
+  set(renames ${renames})" COMPONENT Runtime)
 install(SCRIPT utils/cmake/Relocate.cmake COMPONENT Runtime)
 
 get_property(archives GLOBAL PROPERTY PIRC_ARCHIVES)

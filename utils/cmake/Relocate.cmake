@@ -1,6 +1,17 @@
 # Runs at install time. Makes what was just installed find its libraries wherever
 # the tree is moved, and run on the system's libstdc++.
 
+function(patch file)
+  execute_process(COMMAND ${patchelf} ${ARGN} ${file} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+# oneDNN's symbols are renamed too, or another build's would be bound in their place.
+execute_process(COMMAND ${nm} --dynamic --defined-only --format=just-symbols ${onednn}
+  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[^\n]*dnnl[^\n]*" symbols "${symbols}")
+list(TRANSFORM symbols REPLACE ".+" "\\0 pirc_\\0\n")
+file(WRITE ${symbol_map} ${symbols})
+
 foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   cmake_path(GET file PARENT_PATH folder)
   cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX BASE_DIRECTORY ${folder} OUTPUT_VARIABLE up)
@@ -8,7 +19,7 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   if(IS_SYMLINK ${file} OR NOT file MATCHES "(\\.so[.0-9]*|/bin/pirc-[a-z]+)$")
     continue()
   elseif(file MATCHES "libpirc_cxx")
-    execute_process(COMMAND ${patchelf} --remove-rpath ${file} COMMAND_ERROR_IS_FATAL ANY)
+    patch(${file} --remove-rpath)
     continue()
   endif()
   set(root $ORIGIN/${up})
@@ -17,7 +28,10 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
     # In a wheel, NVIDIA's packages are beside this one.
     string(APPEND paths :${root}/../nvidia/cu13/lib:${root}/../nvidia/cudnn/lib)
   endif()
-  execute_process(COMMAND ${patchelf} --replace-needed libstdc++.so.6 libpirc_cxx.so ${file}
-    COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND ${patchelf} --set-rpath ${paths} ${file} COMMAND_ERROR_IS_FATAL ANY)
+  if(file MATCHES "/lib/pirc/([^/]+)$")
+    patch(${file} --set-soname ${CMAKE_MATCH_1})
+  endif()
+  patch(${file} --rename-dynamic-symbols ${symbol_map})
+  patch(${file} --replace-needed libstdc++.so.6 libpirc_cxx.so ${renames})
+  patch(${file} --set-rpath ${paths})
 endforeach()
