@@ -10,6 +10,7 @@ using namespace pirc::test;
 
 static std::atomic<int64_t> allocations;
 
+#if !__has_feature(thread_sanitizer) // It has operators of its own.
 [[gnu::visibility("default")]] void *operator new(size_t size) {
   ++allocations;
   return std::malloc(std::max<size_t>(size, 1));
@@ -21,6 +22,7 @@ static std::atomic<int64_t> allocations;
                                                     size_t) noexcept {
   std::free(memory);
 }
+#endif
 
 static Tensor randomImages(const Dims &shape) {
   Tensor images = Tensor::allocate(DType::F32, shape);
