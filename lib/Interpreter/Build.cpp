@@ -61,11 +61,7 @@ static const void *resourceOf(pd::ConstantOp constant) {
 Tensor Builder::keep(const Tensor &tensor, Place place) {
   if (place == Place::Cpu)
     return tensor.owner ? tensor : Tensor::copyOf(tensor);
-  Tensor kept{{tensor.dtype, tensor.shape, nullptr, place},
-              stream->allocate(tensor.numBytes())};
-  kept.data = kept.owner.get();
-  stream->upload(kept.data, tensor.data, tensor.numBytes());
-  return kept;
+  return gpu::upload(*stream, tensor);
 }
 
 Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,

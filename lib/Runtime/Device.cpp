@@ -22,6 +22,12 @@ static std::string backendPath() {
   return file.replace_filename("libpirc_cuda.so");
 }
 
+Tensor gpu::upload(Stream &stream, const TensorView &tensor) {
+  std::shared_ptr<void> memory = stream.allocate(tensor.numBytes());
+  stream.upload(memory.get(), tensor.data, tensor.numBytes());
+  return {{tensor.dtype, tensor.shape, memory.get(), Place::Gpu}, memory};
+}
+
 std::unique_ptr<Device> Device::open(const DeviceOptions &options) {
   try {
     std::string path = backendPath();

@@ -10,8 +10,6 @@ using namespace pirc::test;
 namespace {
 
 using Queue = std::vector<std::function<void()>>;
-struct NeedsHost {};
-
 class HostStream final : public gpu::Stream {
 public:
   explicit HostStream(std::string_view sharedSource)
@@ -96,14 +94,7 @@ public:
     auto recording = std::make_unique<Recording>();
     recording->target = &queue;
     std::swap(queue, recording->steps);
-    isRecording = true;
-    bool isWhole = true;
-    try {
-      work();
-    } catch (...) {
-      isWhole = false;
-    }
-    isRecording = false;
+    bool isWhole = runRecorded(work);
     std::swap(queue, recording->steps);
     return isWhole ? std::move(recording) : nullptr;
   }
@@ -123,11 +114,6 @@ public:
   gpu::Collectives &collectives() override { return *loops; }
 
 private:
-  void leaveRecording() const {
-    if (isRecording)
-      throw NeedsHost();
-  }
-
   /// `PIRC_HOST_DEVICE_DECLINES` is "fused" or "all", to test what happens
   /// then.
   std::shared_ptr<gpu::Routine> routineFor(Loop loop, bool isFused) {
@@ -159,7 +145,6 @@ private:
   std::shared_ptr<std::vector<std::shared_ptr<void>>> freed =
       std::make_shared<std::vector<std::shared_ptr<void>>>();
   gpu::Fault fault{};
-  bool isRecording = false;
   std::unique_ptr<gpu::Collectives> loops;
 };
 

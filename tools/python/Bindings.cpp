@@ -32,12 +32,9 @@ static Tensor toTensor(const Input &array, const TensorSpec &spec, int device) {
   TensorView view{
       fromDLPack(array.dtype()), Ints(array.shape_ptr(), array.ndim()),
       const_cast<void *>(array.data()), isOnGpu ? Place::Gpu : Place::Cpu};
-  for (int64_t axis = view.rank() - 1, stride = 1;
-       axis >= 0 && array.size() > 0; stride *= view.shape[axis--])
-    require(
-        view.shape[axis] == 1 || array.stride(axis) == stride, "the input '",
-        spec.name,
-        "' is not contiguous, and only NumPy's dtypes on the host are copied");
+  require(
+      isRowMajor(view, array.stride_ptr()), "the input '", spec.name,
+      "' is not contiguous, and only NumPy's dtypes on the host are copied");
   return spec.dtype == DType::BF16 && view.dtype == DType::F32 && !isOnGpu
              ? convertTensor(view, spec.dtype)
              : Tensor::borrow(view);

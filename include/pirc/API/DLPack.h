@@ -3,7 +3,7 @@
 #ifndef PIRC_API_DLPACK_H
 #define PIRC_API_DLPACK_H
 
-#include "pirc/Support/DType.h"
+#include "pirc/Support/Tensor.h"
 
 #include <array>
 
@@ -45,6 +45,17 @@ DType fromDLPack(Type type) {
     if (known.code == type.code && known.bits == type.bits && type.lanes == 1)
       return known.dtype;
   return DType::None;
+}
+
+/// Whether DLPack's strides, which may be null, are those of a dense tensor.
+inline bool isRowMajor(const TensorView &tensor, const int64_t *strides) {
+  if (!strides || tensor.shape.contains(0))
+    return true;
+  for (int64_t axis = tensor.rank() - 1, dense = 1; axis >= 0;
+       dense *= tensor.shape[axis--])
+    if (tensor.shape[axis] != 1 && strides[axis] != dense)
+      return false;
+  return true;
 }
 
 } // namespace pirc

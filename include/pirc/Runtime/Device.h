@@ -167,7 +167,37 @@ public:
 
   /// Comes back in the `LateError` of a kernel that is launched now. Never 0.
   uint64_t origin = 1;
+
+protected:
+  /// For `record`: runs `work`, and says whether all of it could be recorded.
+  bool runRecorded(FunctionRef<void()> work) {
+    isRecording = true;
+    try {
+      work();
+    } catch (...) {
+      // An error that has nothing to do with recording comes again in a plain
+      // run.
+      isRecording = false;
+      return false;
+    }
+    isRecording = false;
+    return true;
+  }
+  /// What cannot be recorded calls this first.
+  void leaveRecording() const {
+    if (isRecording)
+      throw NeedsHost();
+  }
+
+private:
+  /// It is no `std::exception`, which the interpreter would take for a kernel's
+  /// failure.
+  struct NeedsHost {};
+  bool isRecording = false;
 };
+
+/// Queues a copy of a host tensor into device memory of its own.
+Tensor upload(Stream &stream, const TensorView &tensor);
 
 struct DeviceOptions {
   int index = 0;

@@ -88,11 +88,8 @@ static TensorView viewOf(const DLTensor &tensor, int device) {
                   staticShape({tensor.shape, size_t(tensor.ndim)}),
                   static_cast<char *>(tensor.data) + tensor.byte_offset,
                   isOnGpu ? Place::Gpu : Place::Cpu};
-  for (int64_t axis = 0;
-       tensor.strides && view.numElements() > 0 && axis < view.rank(); ++axis)
-    require(view.shape[axis] == 1 ||
-                tensor.strides[axis] == rowMajorStrides(view.shape)[axis],
-            "the tensor ", view, " is not dense and row-major");
+  require(isRowMajor(view, tensor.strides), "the tensor ", view,
+          " is not dense and row-major");
   return view;
 }
 

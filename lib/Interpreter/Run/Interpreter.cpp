@@ -271,9 +271,8 @@ Tensor Interpreter::upload(const TensorView &tensor) const {
       stream != nullptr,
       "the model was loaded for the CPU, so nothing can be put on a device");
   stream->activate();
-  std::shared_ptr<void> memory = stream->allocate(tensor.numBytes());
-  Tensor copy{{tensor.dtype, tensor.shape, memory.get(), Place::Gpu}, memory};
-  transferNow(tensor, copy);
+  Tensor copy = gpu::upload(*stream, tensor);
+  stream->wait();
   return copy;
 }
 

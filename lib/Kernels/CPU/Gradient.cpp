@@ -1,4 +1,5 @@
 #include "AffineGrid.h"
+#include "Softmax.h"
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/GradientOps.h"
 #include "pirc/Meta/Norm.h"
@@ -136,13 +137,8 @@ struct NormParameterGrad {
 template <class T>
 struct CrossEntropyGrad {
   void operator()(int64_t line, Team team) const {
-    int64_t start = split.start(line),
-            label = isSoft ? 0 : loadInt(labels, line);
-    if (!isSoft)
-      label = label == ignored ? -1 : checkIndex(label, split.size);
-    auto shareOf = [&](int64_t i) -> double {
-      return isSoft ? loadFloat(labels, start + i * split.inner) : i == label;
-    };
+    int64_t start = split.start(line);
+    auto shareOf = labels.sharesOf(line, split);
     double total = 0;
     for (int64_t i = team.rank; i < split.size; i += team.size)
       total += shareOf(i);
@@ -158,10 +154,9 @@ struct CrossEntropyGrad {
   }
   const T *softmax, *lossGrad;
   T *inputGrad;
-  TensorView labels;
+  Labels labels;
   AxisSplit split;
-  int64_t ignored;
-  bool isSoft, usesSoftmax;
+  bool usesSoftmax;
 };
 } // namespace pirc::body
 
@@ -240,11 +235,14 @@ static void layerNormGrad(const LayerNormGrad &op) {
 template <class T>
 static void crossEntropyGrad(const CrossEntropyWithSoftmaxGrad &op) {
   AxisSplit split(op.softmax.shape, op.axis);
-  forEachLine(op, linesOf(split), 16,
-              body::CrossEntropyGrad<T>{op.softmax.as<T>(), op.lossGrad.as<T>(),
-                                        op.inputGrad.as<T>(), op.label, split,
-                                        op.ignoreIndex, op.softLabel,
-                                        op.useSoftmax});
+  forEachLine(
+      op, linesOf(split), 16,
+      body::CrossEntropyGrad<T>{op.softmax.as<T>(),
+                                op.lossGrad.as<T>(),
+                                op.inputGrad.as<T>(),
+                                {op.label, op.ignoreIndex, op.softLabel},
+                                split,
+                                op.useSoftmax});
 }
 
 void pirc::addGradientKernels(KernelRegistry &r) {

@@ -22,6 +22,23 @@ struct LogSumExp {
 
   Sum<T> peak = lowestOf<Sum<T>>(), logTotal;
 };
+/// A cross entropy's labels: a class for each line, or a share for each class.
+struct Labels {
+  /// Returns what gives each class's share of one line.
+  auto sharesOf(int64_t line, const AxisSplit &split) const {
+    int64_t label = isSoft ? 0 : loadInt(values, line);
+    if (!isSoft)
+      label = label == ignored ? -1 : checkIndex(label, split.size);
+    return [this, label, start = split.start(line),
+            step = split.inner](int64_t i) -> double {
+      return isSoft ? loadFloat(values, start + i * step) : i == label;
+    };
+  }
+
+  TensorView values;
+  int64_t ignored;
+  bool isSoft;
+};
 } // namespace pirc::body
 
 #endif // PIRC_KERNELS_CPU_SOFTMAX_H

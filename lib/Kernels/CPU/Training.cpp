@@ -26,33 +26,28 @@ struct Dropout {
 template <class T>
 struct CrossEntropy {
   void operator()(int64_t line, Team team) const {
-    int64_t start = split.start(line),
-            label = isSoft ? 0 : loadInt(labels, line);
+    int64_t start = split.start(line);
     LogSumExp<T> normalizer(x + start, split.size, split.inner, team);
-    if (!isSoft)
-      label = label == ignored ? -1 : checkIndex(label, split.size);
+    auto shareOf = labels.sharesOf(line, split);
     double total = 0;
-    team.mapElements(
-        x + start, softmax + start, split.size, split.inner,
-        [&](int64_t i, Sum<T> element) {
-          Sum<T> logProbability = usesSoftmax ? normalizer.logSoftmaxOf(element)
-                                              : std::log(element);
-          if (double share = isSoft ? loadFloat(labels, start + i * split.inner)
-                                    : i == label;
-              share != 0)
-            total -= share * logProbability;
-          return usesSoftmax ? std::exp(logProbability) : element;
-        });
+    team.mapElements(x + start, softmax + start, split.size, split.inner,
+                     [&](int64_t i, Sum<T> element) {
+                       Sum<T> logProbability =
+                           usesSoftmax ? normalizer.logSoftmaxOf(element)
+                                       : std::log(element);
+                       if (double share = shareOf(i); share != 0)
+                         total -= share * logProbability;
+                       return usesSoftmax ? std::exp(logProbability) : element;
+                     });
     total = team.sum(total);
     if (team.rank == 0)
       loss[line] = T(total);
   }
   const T *x;
   T *softmax, *loss;
-  TensorView labels;
+  Labels labels;
   AxisSplit split;
-  int64_t ignored;
-  bool isSoft, usesSoftmax;
+  bool usesSoftmax;
 };
 
 /// What an optimiser steps: the master copy if it is used, else the parameter.
@@ -128,9 +123,11 @@ template <class T>
 static void crossEntropy(const CrossEntropyWithSoftmax &op) {
   AxisSplit split(op.input.shape, op.axis);
   forEachLine(op, linesOf(split), 40,
-              body::CrossEntropy<T>{op.input.as<T>(), op.softmax.as<T>(),
-                                    op.loss.as<T>(), op.label, split,
-                                    op.ignoreIndex, op.softLabel,
+              body::CrossEntropy<T>{op.input.as<T>(),
+                                    op.softmax.as<T>(),
+                                    op.loss.as<T>(),
+                                    {op.label, op.ignoreIndex, op.softLabel},
+                                    split,
                                     op.useSoftmax});
 }
 

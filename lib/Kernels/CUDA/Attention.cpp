@@ -14,9 +14,7 @@ struct Attention final : Kernel {
   std::unique_ptr<KernelPlan> plan(const Call &call) const override {
     ops::FusedAttention op(call);
     auto dense = [](const TensorView &tensor) {
-      const Dims &s = tensor.shape;
-      return gpu::Array4{{s[0], s[1], s[2], s[3]},
-                         {s[1] * s[2] * s[3], s[2] * s[3], s[3], 1}};
+      return arrayOf(tensor.shape, rowMajorStrides(tensor.shape));
     };
     auto plan = std::make_unique<RoutinePlan>();
     if (op.k.numElements() > 0 &&

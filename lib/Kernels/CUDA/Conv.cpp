@@ -54,11 +54,6 @@ struct ConvolveDepthwise {
 
 } // namespace pirc::body
 
-static gpu::Array4 arrayOf(const Dims &sizes, const Dims &strides) {
-  return {{sizes[0], sizes[1], sizes[2], sizes[3]},
-          {strides[0], strides[1], strides[2], strides[3]}};
-}
-
 /// Whether as much padding after the image as before it gives the same windows,
 /// which is what most of cuDNN's engines need.
 static bool padsEvenly(const ConvGeometry &conv) {
@@ -96,7 +91,8 @@ public:
     KernelContext host(call.context->threads);
     Call onHost = call;
     onHost.context = &host;
-    packed = upload(call, reorder(OpView(onHost), conv, filter));
+    packed = gpu::upload(*call.context->stream,
+                         reorder(OpView(onHost), conv, filter));
   }
 
   bool hasPacked(size_t operand) const override {
@@ -138,11 +134,7 @@ public:
         !conv.transposed && !epilogue.hasAffine() &&
         !epilogue.broadcastsWith(conv.outputShape()) &&
         (fused.hasRelu || epilogue.activation.kind == Activation::Identity);
-    if (canFuse || epilogue.isEmpty())
-      plan->routine = call.context->stream->plan(fused);
-    plan->isFused = plan->routine != nullptr;
-    if (!plan->isFused)
-      plan->routine = call.context->stream->plan(problem);
+    plan->choose(call, problem, fused, canFuse || epilogue.isEmpty());
     return plan;
   }
 

@@ -21,18 +21,15 @@ void cuda::runPortable(const Call &call) {
       ->run(call);
 }
 
-Tensor cuda::upload(const Call &call, const TensorView &tensor) {
-  gpu::Stream &stream = *call.context->stream;
-  Tensor kept{{tensor.dtype, tensor.shape, nullptr, Place::Gpu},
-              stream.allocate(tensor.numBytes())};
-  kept.data = kept.owner.get();
-  stream.upload(kept.data, tensor.data, tensor.numBytes());
-  return kept;
+gpu::Array4 cuda::arrayOf(const Dims &sizes, const Dims &strides) {
+  return {{sizes[0], sizes[1], sizes[2], sizes[3]},
+          {strides[0], strides[1], strides[2], strides[3]}};
 }
 
 LayerKernel::LayerKernel(const Call &call, const Epilogue &epilogue) {
   if (epilogue.bias && epilogue.bias->data)
-    narrowBias = upload(call, convertTensor(*epilogue.bias, call.keyType()));
+    narrowBias = gpu::upload(*call.context->stream,
+                             convertTensor(*epilogue.bias, call.keyType()));
 }
 
 void LayerKernel::runLayer(const OpView &op, void *first, void *second,

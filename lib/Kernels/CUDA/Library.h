@@ -14,6 +14,17 @@ struct RoutinePlan : KernelPlan {
   static const RoutinePlan &of(const Call &call) {
     return static_cast<const RoutinePlan &>(*call.context->plan);
   }
+  /// Takes `fused` if that does all of the epilogue and the library agrees, and
+  /// otherwise `plain`.
+  template <class Problem>
+  void choose(const Call &call, const Problem &plain, const Problem &fused,
+              bool doesEpilogue) {
+    if (doesEpilogue)
+      routine = call.context->stream->plan(fused);
+    isFused = routine != nullptr;
+    if (!isFused)
+      routine = call.context->stream->plan(plain);
+  }
   void run(const OpView &op, std::initializer_list<void *> buffers) const;
 
   std::shared_ptr<gpu::Routine> routine;
@@ -23,8 +34,7 @@ struct RoutinePlan : KernelPlan {
 
 void runPortable(const Call &call);
 
-/// Moves a tensor from the host to the device, for a kernel to keep.
-Tensor upload(const Call &call, const TensorView &tensor);
+gpu::Array4 arrayOf(const Dims &sizes, const Dims &strides);
 
 /// A convolution or a matmul.
 class LayerKernel : public Kernel {

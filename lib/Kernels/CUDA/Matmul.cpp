@@ -64,14 +64,11 @@ struct Matmul final : LayerKernel {
     fused.activation = kind == Activation::Relu       ? gpu::Gemm::Relu
                        : kind == Activation::GeluTanh ? gpu::Gemm::GeluTanh
                                                       : gpu::Gemm::Identity;
-    if (!epilogue.hasAffine() &&
-        !epilogue.broadcastsWith(product.outputShape) &&
-        (kind == Activation::Identity ||
-         fused.activation != gpu::Gemm::Identity))
-      plan->routine = call.context->stream->plan(fused);
-    plan->isFused = plan->routine != nullptr;
-    if (!plan->isFused)
-      plan->routine = call.context->stream->plan(problem);
+    bool canFuse = !epilogue.hasAffine() &&
+                   !epilogue.broadcastsWith(product.outputShape) &&
+                   (kind == Activation::Identity ||
+                    fused.activation != gpu::Gemm::Identity);
+    plan->choose(call, problem, fused, canFuse);
     return plan;
   }
 

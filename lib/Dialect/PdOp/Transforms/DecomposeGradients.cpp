@@ -69,9 +69,7 @@ static Results expand(ReshapeGradOp op, Parts &parts) {
 static Results expand(TransposeGradOp op, Parts &parts) {
   Dims inverse =
       inversePermutation(op.getPerm(), typeOf(op.getOutGrad()).rank());
-  return {parts.make<TransposeOp>(
-      {op.getOutGrad()},
-      {{"perm", std::vector(inverse.begin(), inverse.end())}})};
+  return {parts.transpose(op.getOutGrad(), inverse)};
 }
 
 void pd::addGradientDecompositions(RewritePatternSet &patterns) {

@@ -33,10 +33,6 @@ static std::vector<size_t> bufferSizes(const gpu::Attention &p) {
 
 namespace {
 
-/// Ends a recording. It is no `std::exception`, which the interpreter would
-/// take for a kernel's failure.
-struct NeedsHost {};
-
 struct CudaGraph final : gpu::Graph {
   CudaGraph(cudaGraph_t graph, cudaStream_t stream)
       : executable(own(check, cudaGraphExecDestroy,
@@ -131,16 +127,7 @@ public:
   std::unique_ptr<gpu::Graph> record(FunctionRef<void()> work) override {
     check(
         cudaStreamBeginCapture(queue.get(), cudaStreamCaptureModeThreadLocal));
-    isRecording = true;
-    bool isWhole = true;
-    try {
-      work();
-    } catch (...) {
-      // An error that has nothing to do with recording comes again in a plain
-      // run.
-      isWhole = false;
-    }
-    isRecording = false;
+    bool isWhole = runRecorded(work);
     cudaGraph_t graph = nullptr;
     isWhole &= cudaStreamEndCapture(queue.get(), &graph) == cudaSuccess;
     std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> owner(
@@ -168,11 +155,6 @@ private:
                           kTunedCandidates = 12;
 
   char *staging() const { return static_cast<char *>(pinned.get()); }
-
-  void leaveRecording() const {
-    if (isRecording)
-      throw NeedsHost();
-  }
 
   void synchronize() {
     check(cudaStreamSynchronize(queue.get()));
@@ -243,7 +225,6 @@ private:
   /// In host memory, so that looking at it costs no copy.
   gpu::Fault *fault;
   void *faultOnDevice;
-  bool isRecording = false;
   std::unique_ptr<gpu::Collectives> cub;
   std::unique_ptr<Cublas> cublas;
   std::unique_ptr<Cudnn> cudnn;
