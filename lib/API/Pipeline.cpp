@@ -49,21 +49,26 @@ void pirc::buildPipeline(OpPassManager &manager,
 
   OpPassManager &passes = manager.nest<func::FuncOp>();
   addFrontEnd(passes, optimizes);
+  std::string device = isGpu ? "cuda" : "cpu";
+
+  // All before AMP, so that weights are folded in f32 and rounded only once.
   if (optimizes) {
     // cuDNN's attention is for 16-bit floats.
-    if (isGpu && precision != "f32")
-      passes.addPass(pd::createFuseAttentionPass());
-    // Before AMP, so that weights are folded in f32 and rounded only once.
+    if (!isGpu || precision != "f32")
+      passes.addPass(pd::createFuseAttentionPass({.device = device}));
     passes.addPass(pd::createFusePass());
+    passes.addPass(pd::createChannelsLastPass());
+    passes.addPass(pd::createSimplifyPass());
+    if (!isGpu)
+      passes.addPass(pd::createRestructurePass());
   }
   if (precision != "f32")
     passes.addPass(pd::createAmpPass({.dtype = precision, .level = "O2"}));
   if (optimizes) {
-    passes.addPass(pd::createChannelsLastPass());
-    passes.addPass(pd::createSimplifyPass());
+    if (precision != "f32")
+      passes.addPass(pd::createSimplifyPass());
+    passes.addPass(pd::createFuseElementwisePass({.device = device}));
   }
-  if (optimizes && isGpu)
-    passes.addPass(pd::createFuseElementwisePass());
   SelectKernelsPassOptions selection{.device = options.device,
                                      .cpuFallback = options.cpuFallback};
   if (!optimizes)

@@ -52,6 +52,16 @@ void ops::LayerNorm::infer() const {
   setOptional(variance, rows.statistics);
 }
 
+void ops::FusedAddLayerNorm::infer() const {
+  require(x.rank() > 0 && y.rank() > 0, "cannot normalise tensors of rank 0");
+  int64_t columns =
+      mergeSizes(x.shape.back(), y.shape.back(), "has rows whose lengths");
+  out = {x.dtype, broadcastShapes(x.shape, y.shape)};
+  out.shape.back() = columns;
+  NormRows::ofLayer(out, out.rank() - 1).checkParameters(scale, bias);
+  setOptional(sum, out);
+}
+
 void ops::InstanceNorm::infer() const {
   NormRows rows = NormRows::ofInstance(x);
   rows.checkParameters(scale, bias);

@@ -1,6 +1,8 @@
 // The tables and accessors that ODS generates for every family. The headers
 // are the vocabulary of the rules that ODS records spell out.
 
+#include "pirc/Meta/Attention.h"
+#include "pirc/Meta/ConvSum.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/Matmul.h"
 #include "pirc/Meta/Norm.h"

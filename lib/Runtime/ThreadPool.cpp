@@ -150,15 +150,21 @@ void ThreadPool::run(int64_t count, FunctionRef<void(int64_t, int)> body) {
 
 void ThreadPool::forRanges(int64_t count, int64_t cost,
                            FunctionRef<void(int64_t, int64_t)> body) {
+  forRanges(count, cost,
+            [&](int64_t begin, int64_t end, int) { body(begin, end); });
+}
+
+void ThreadPool::forRanges(int64_t count, int64_t cost,
+                           FunctionRef<void(int64_t, int64_t, int)> body) {
   constexpr int64_t kCyclesPerTask = 8192, kTasksPerThread = 8;
   int64_t grain = ceilDiv(kCyclesPerTask, std::max<int64_t>(cost, 1));
   int64_t tasks = std::min(count / grain, size() * kTasksPerThread);
   if (tasks > 1 && size() > 1) {
     int64_t length = ceilDiv(count, tasks);
-    run(ceilDiv(count, length), [&](int64_t task, int) {
-      body(task * length, std::min((task + 1) * length, count));
+    run(ceilDiv(count, length), [&](int64_t task, int thread) {
+      body(task * length, std::min((task + 1) * length, count), thread);
     });
   } else if (count > 0) {
-    body(0, count);
+    body(0, count, 0);
   }
 }

@@ -21,7 +21,7 @@ func.func @backends(%x: !x, %w: tensor<4x4x1x1xf32>, %d: tensor<1x1x1x1xf64>) {
 !h = tensor<8xf16>
 
 // CHECK-LABEL: @cast_once
-// CHECK-NEXT: %[[WIDE:.*]] = phi_kernel.call cast<cpu, any, f32>(%arg0)
+// CHECK-NEXT: %[[WIDE:.*]] = phi_kernel.call cast<simd, any, f32>(%arg0)
 // CHECK-NEXT: exp<cpu, any, f32>(%[[WIDE]])
 // CHECK-NEXT: cast<cpu, any, f16>
 // CHECK-NEXT: sin<cpu, any, f32>(%[[WIDE]])

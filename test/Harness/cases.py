@@ -135,6 +135,7 @@ def case(op, operands, reference, *, tolerance=None, needs_sizes=False, unlike_p
 
 
 ONEDNN = ("--pd-simplify", "--pd-select-kernels=skip=simd", "--phi-inplace")
+BASELINE = (("PIRC_MAX_ISA", "baseline"),)
 MODES = [
     *(Mode(f"portable, {dtype}", dtype, ("-O0",)) for dtype in FLOATS),
     *(Mode(f"tuned, {dtype}", dtype) for dtype in FLOATS),
@@ -142,7 +143,10 @@ MODES = [
     Mode("tuned, unknown sizes", hides_sizes=True),
     Mode("packed weights, three threads", flags=("--threads=3",), first_constant=1),
     Mode("packed weights, AVX2", environment=(("PIRC_MAX_ISA", "avx2"),), first_constant=1),
-    Mode("packed weights, baseline", environment=(("PIRC_MAX_ISA", "baseline"),), first_constant=1),
+    Mode("packed weights, baseline", environment=BASELINE, first_constant=1),
+    Mode("packed weights, bf16", "bf16", first_constant=1),
+    Mode("pairs of bf16", "bf16", environment=BASELINE),
+    Mode("packed pairs of bf16", "bf16", environment=BASELINE, first_constant=1),
     Mode("oneDNN", passes=ONEDNN),
     Mode("oneDNN, packed weights", passes=ONEDNN, hides_sizes=True, first_constant=1),
     Mode("folded", first_constant=0),

@@ -37,6 +37,7 @@ EPILOGUES = [
     {"activation": "gelu", "alpha": 1.0},
     {"activation": "hardsigmoid", "alpha": 0.25, "beta": 0.5},
     {"activation": "relu", "post_scale": -1.5, "post_shift": 0.25},
+    {"activation": "hardswish", "post_scale": -1.5, "post_shift": 0.25},
 ]
 
 

@@ -33,9 +33,11 @@ for window in WINDOWS:
     conv("conv2d", (1, 6, 8, 9), (4, 3, 3, 2), groups=2, **window)
     conv("depthwise_conv2d", (2, 19, 9, 30), (19, 1, 3, 3), groups=19, **window)
     conv("conv2d_transpose", (2, 4, 5, 6), (4, 3, 3, 4), (), **window)
-for channels in (1, 8, 17, 40, 70, 130):
+for channels in (1, 2, 3, 4, 8, 17, 40, 70, 130):
     conv("conv2d", (1, 5, 7, 13), (channels, 5, 1, 1))
-for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (9, 1)):
+    conv("conv2d", (1, 38, 5, 7), (channels, 38, 3, 2), paddings=[1, 1])
+conv("conv2d", (2, 6, 9, 11), (20, 6, 3, 3), paddings=[2, 2])
+for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (7, 2), (9, 1)):
     same = {"strides": [stride] * 2, "paddings": [size // 2] * 2}
     conv("depthwise_conv2d", (1, 36, 6, 41), (36, 1, size, size), groups=36, **same)
     conv("conv2d", (2, 32, 13, 10), (40, 32, size, size), **same)
@@ -77,6 +79,53 @@ for epilogue in reference.EPILOGUES:
 for residual in (None, (6, 1), (3, 5, 6, 9)):
     fused((9, 32, 1, 1), residual, activation="relu")
 fused((32, 1, 2, 2), (1, 10, 12, 1), (), strides=[2, 2], activation="sigmoid")
+
+
+def summed(inputs, out, window=(3, 3), residual=None, **settings):
+    """Each input is its NHWC shape, its two scales, and its filters' batch or None."""
+
+    def convolve(x, weights):
+        def function(x):
+            return reference.conv2d(x, weights.transpose(2, 3, 0, 1), settings)
+
+        return reference.in_layout(function, "NHWC")(x[None])[0]
+
+    def function(images, filters, *rest):
+        images = [
+            x.repeat(down, 1).repeat(across, 2)
+            for x, (_, (down, across), _) in zip(images, inputs, strict=True)
+        ]
+        size = np.max([x.shape[:3] for x in images], 0)
+        size[0] = max(size[0], *(batch or 1 for *_, batch in inputs))
+        total = 0
+        for x, weights in zip(images, filters, strict=True):
+            whole = np.pad(x, [*((0, n) for n in size - x.shape[:3]), (0, 0)], "edge")
+            each = np.broadcast_to(weights, (size[0], *weights.shape[-4:]))
+            total = total + np.stack([convolve(*pair) for pair in zip(whole, each, strict=True)])
+        return reference.finish(total, *rest, settings)
+
+    images = [randn(*shape) for shape, *_ in inputs]
+    filters = [randn(*([n] if n else []), *window, out, shape[3]) / 4 for shape, _, n in inputs]
+    operands = [images, filters, Wide(randn(out)), residual and randn(*residual)]
+    scales = [scale for _, pair, _ in inputs for scale in pair]
+    case("fused_conv2d_sum", operands, function, scales=scales, tolerance=1e-4, **settings)
+
+
+PYRAMID = [((2, 24 // n, 16 // n, 18), (n, n), None) for n in (8, 4, 2, 1)]
+for window in WINDOWS:
+    summed(PYRAMID, 20, **window)
+    summed([((1, 7, 9, n), (1, 1), None) for n in (4, 34, 2)], 19, **window)
+    summed([((1, 3, 5, 7), (3, 2), None)], 5, (2, 3), **window)
+for epilogue in reference.EPILOGUES:
+    summed(PYRAMID[1:3], 9, residual=(2, 24, 16, 9), paddings=[1, 1], **epilogue)
+for channels in (1, 2, 24, 70):
+    summed([((1, 20, 70, 6), (2, 2), None), ((1, 40, 140, 1), (1, 1), None)], channels)
+summed(PYRAMID, 17, residual=(2, 24, 16, 17), paddings=[1, 1], activation="relu")
+summed(PYRAMID, 17, residual=(16, 1), paddings=[1, 1])
+summed([((1, 2, 3, 4), (2, 2), None)], 2, (1, 1), paddings=[3, 5])
+summed([((3, 8, 6, 4), (1, 1), 3), ((3, 4, 3, 5), (2, 2), 3), ((3, 8, 6, 2), (1, 1), None)], 10)
+summed([((1, 1, 6, 4), (1, 1), 3), ((3, 4, 1, 6), (2, 2), 1)], 10, broadcasts=True)
+summed([((1, 1, 1, 4), (1, 1), None), ((1, 1, 1, 6), (4, 4), None)], 10, broadcasts=True)
 # With a stride, Paddle lets a filter overhang an image that is too small for it.
 for layout in ("NCHW", "NHWC"):
     function = reference.in_layout(

@@ -56,10 +56,41 @@ for flag in (False, True):
 for batch, queries, keys, depth in ((2, 5, 7, 8), (1, 64, 64, 64), (2, 3, 1, 5)):
     case(
         "fused_attention",
-        [randn(batch, 3, count, depth) for count in (queries, keys, keys)],
-        lambda q, k, v: reference.softmax(q @ swapped(k, True) / 4, -1) @ v,
+        [*(randn(batch, 3, count, depth) for count in (queries, keys, keys)), None],
+        lambda q, k, v, _: reference.softmax(q @ swapped(k, True) / 4, -1) @ v,
         scale=0.25,
     )
+
+
+def attention(shapes, mask=None, **settings):
+    """The shapes are in BHSD."""
+    order = (0, 2, 1, 3) if settings.get("layout") == "BSHD" else (0, 1, 2, 3)
+
+    def function(*operands):
+        *given, mask = operands
+        q, k, v = (
+            x.transpose(order)[:, first:][:, : settings.get("heads")]
+            for x, first in zip(given, settings.get("first_heads", [0] * 3), strict=True)
+        )
+        scores = q @ swapped(k, True) / 4 + (0 if mask is None else mask)
+        return (reference.softmax(scores, -1) @ v).transpose(order)
+
+    operands = [np.ascontiguousarray(randn(*shape).transpose(order)) for shape in shapes]
+    case("fused_attention", [*operands, mask], function, scale=0.25, **settings)
+
+
+for layout in ("BHSD", "BSHD"):
+    for mask in (
+        randn(2, 1, 1, 37),
+        randn(101, 37),
+        randn(3, 101, 1),
+        np.where(np.tri(101, 37), 0, -np.inf),
+    ):
+        attention([(2, 3, 101, 20), (2, 3, 37, 20), (2, 3, 37, 9)], mask, layout=layout)
+    attention([(2, 7, 5, 16)] * 3, layout=layout, heads=2, first_heads=[5, 0, 3])
+    attention([(1, 1, 150, 3), (1, 1, 2, 3), (1, 1, 2, 1)], layout=layout)
+    # Everything that can be broadcast is.
+    attention([(1, 3, 1, 8), (1, 1, 1, 8), (2, 1, 6, 4)], randn(5, 6), layout=layout)
 
 case("bmm", [randn(2, 3, 4), randn(2, 4, 5)], np.matmul)
 case("dot", [randn(3, 9), randn(3, 9)], np.vecdot)

@@ -74,6 +74,17 @@ for x in (randn(2, 3, 21), 500 + 400 * randn(2, 3, 700)):
 case("instance_norm", [randn(1, 2, 3, 4, 5), None, None], instance_norm, epsilon=5e-4)
 
 
+def normalized_sum(x, y, scale, bias):
+    return reference.layer_norm(x + y, scale, bias, (x + y).ndim - 1, 5e-4)[0], x + y
+
+
+for shapes in (((2, 3, 37), (2, 3, 37)), ((3, 1, 37), (5, 37)), ((37,), (4, 37))):
+    for scale, bias in parameters(37):
+        # In quarters, the sum is exact in 16 bits too.
+        addends = [np.round(4 * randn(*shape)) / 4 for shape in shapes]
+        case("fused_add_layer_norm", [*addends, scale, bias], normalized_sum, epsilon=5e-4)
+
+
 def residual_norm(x, bias, residual, scale, shift):
     total = x if residual is None else x + 0.5 * residual + (0 if bias is None else bias)
     if scale is None:

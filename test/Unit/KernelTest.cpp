@@ -1,5 +1,6 @@
 #include "Files.h"
 #include "pirc/Kernels/Registration.h"
+#include "pirc/Support/Elements.h"
 #include "pirc/Support/Random.h"
 
 #include <sys/mman.h>
@@ -37,8 +38,8 @@ TEST(Registry, RefusesADuplicateKey) {
 }
 
 /// A tensor that ends, or starts, at a page which may not be touched.
-static Tensor guarded(const Dims &shape, bool atEnd) {
-  Tensor tensor{{DType::F32, shape}};
+static Tensor guarded(DType dtype, const Dims &shape, bool atEnd) {
+  Tensor tensor{{dtype, shape}};
   size_t page = getpagesize(), room = roundUp(tensor.numBytes(), page);
   auto *base = static_cast<char *>(mmap(nullptr, room + 2 * page, PROT_NONE,
                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -51,9 +52,10 @@ static Tensor guarded(const Dims &shape, bool atEnd) {
 }
 
 /// Runs the op's Highway kernel between guard pages, beside its portable one.
+/// Each list of operands takes `listed` of the shapes.
 static void compare(std::string_view name, const std::vector<Dims> &shapes,
                     const std::map<std::string_view, AttrValue> &settings = {},
-                    Dims list = {}) {
+                    Dims list = {}, int listed = 0) {
   std::vector schemas = builtinSchemas();
   const OpSchema &op = **std::ranges::find(schemas, name, &OpSchema::name);
   std::vector<AttrValue> attrs;
@@ -61,38 +63,47 @@ static void compare(std::string_view name, const std::vector<Dims> &shapes,
     attrs.push_back(spec.name == "data_format"     ? AttrValue("NHWC")
                     : settings.contains(spec.name) ? settings.at(spec.name)
                                                    : spec.makeDefault());
-  for (bool atEnd : {false, true}) {
-    std::vector<Tensor> held;
+  for (auto [dtype, atEnd] : {std::pair(DType::F32, false),
+                              {DType::F32, true},
+                              {DType::BF16, false},
+                              {DType::BF16, true}}) {
+    std::vector<Tensor> held, wide;
     std::vector<int32_t> groups;
     size_t next = 0;
     for (const OperandSpec &spec : op.operands) {
       bool isList = spec.role == Role::Shape && spec.arity == Arity::One;
-      groups.push_back(isList || next < shapes.size());
-      if (groups.back())
+      groups.push_back(
+          spec.arity == Arity::List ? listed : isList || next < shapes.size());
+      for (int i = 0; i < groups.back(); ++i) {
         held.push_back(
             isList ? Tensor::borrow({DType::I64, {list.size()}, list.begin()})
-                   : guarded(shapes[next++], atEnd));
+                   : guarded(spec.role == Role::Data ? dtype : DType::F32,
+                             shapes[next++], atEnd));
+        wide.push_back(isList ? held.back()
+                              : convertTensor(held.back(), DType::F32));
+      }
     }
-    std::vector<TensorView> operands(held.begin(), held.end()),
+    std::vector<TensorView> operands(wide.begin(), wide.end()),
         results(op.results.size());
     ThreadPool threads(2);
     KernelContext context(threads);
     Call call{&op, attrs, groups, operands, results, &context};
     Tensor want = evaluate(builtinKernels(), call).front(),
-           got = guarded(want.shape, atEnd);
+           got = guarded(dtype, want.shape, atEnd);
+    std::ranges::copy(held, operands.begin());
     results[0] = got;
-    const KernelDef &kernel =
-        *builtinKernels().find(op, Backend::Simd, DType::F32);
-    ASSERT_EQ(kernel.declines(call), nullptr);
+    const KernelDef &kernel = *builtinKernels().find(op, Backend::Simd, dtype);
+    ASSERT_TRUE(dtype == DType::BF16 || !kernel.declines(call));
     kernel.create(call)->run(call);
-    EXPECT_TRUE(test::isClose(got, want, 1e-4))
+    EXPECT_TRUE(test::isClose(convertTensor(got, DType::F32), want,
+                              dtype == DType::F32 ? 1e-4 : 1e-2))
         << message(name, " of ", operands[0]);
   }
 }
 
 TEST(SimdKernels, StayWithinTheirTensors) {
   using List = std::vector<int64_t>;
-  for (int64_t c : {1, 3, 8, 13, 33, 70}) {
+  for (int64_t c : {1, 2, 3, 8, 13, 33, 70}) {
     Dims image{2, 5, 19, c};
     for (int64_t size : {1, 3, 5}) {
       for (int64_t stride : {1, 2}) {
@@ -107,8 +118,21 @@ TEST(SimdKernels, StayWithinTheirTensors) {
                 window);
       }
     }
-    compare("conv2d_transpose", {image, {c, c, 2, 2}},
-            {{"strides", List(2, 2)}});
+    compare("fused_conv2d_sum",
+            {{2, 4, 18, c},
+             {2, 2, 6, c},
+             {2, 4, 18, 2},
+             {3, 3, c, c},
+             {2, 3, 3, c, c},
+             {3, 3, c, 2},
+             {c},
+             {2, 4, 18, c}},
+            {{"scales", List{1, 1, 2, 3, 1, 1}}, {"paddings", List(2, 1)}}, {},
+            3);
+    compare("fused_attention",
+            {{2, 7, 3, c}, {2, c, 3, c}, {2, c, 3, c}, {7, c}},
+            {{"layout", "BSHD"}});
+    compare("fused_add_layer_norm", {{3, c}, {c}, {c}, {c}});
     compare("fused_matmul", {{7, c}, {c, c}, {c}, {7, c}},
             {{"activation", "gelu"}});
     compare("matmul", {{2, 7, c}, {2, c, c}}, {{"transpose_y", true}});

@@ -67,6 +67,11 @@ struct ConvGeometry : ImageLayout {
   Dims inputStrides() const { return strides(inChannels, h.in, w.in); }
   Dims outputStrides() const { return strides(outChannels, h.out, w.out); }
 
+  /// Winograd's method pays where there are channels enough to outweigh its
+  /// transforms, and few enough that its larger filter does not have to be
+  /// fetched from memory for a handful of tiles.
+  bool suitsWinograd() const;
+
   bool transposed = false;
   int64_t inChannels = 0, outChannels = 0, groups = 1;
   Window h{}, w{};

@@ -38,6 +38,9 @@ public:
   /// the cycles per item; cheap loops stay on this thread.
   void forRanges(int64_t count, int64_t cost,
                  FunctionRef<void(int64_t, int64_t)> body);
+  /// The same, for `body(begin, end, thread)`.
+  void forRanges(int64_t count, int64_t cost,
+                 FunctionRef<void(int64_t, int64_t, int)> body);
 
 private:
   struct alignas(kAlignment) Share {

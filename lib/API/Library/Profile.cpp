@@ -23,6 +23,8 @@ std::vector<ProfileEntry>
 internal::profile(Session &session,
                   const std::map<std::string, TensorView> &inputs, int runs) {
   std::map<uint32_t, ProfileEntry> byPosition;
+  std::map<uint32_t, std::vector<double>> secondsByRun;
+  int run = 0;
   auto &observer = Access::interpreterOf(session).observer;
   observer = [&](const interp::Instruction &instruction, const Call &call,
                  double seconds) {
@@ -31,16 +33,21 @@ internal::profile(Session &session,
     if (isNew)
       entry = describe(instruction, call);
     entry.calls += 1.0 / runs;
-    entry.seconds += seconds / runs;
+    secondsByRun.try_emplace(instruction.position, runs).first->second[run] +=
+        seconds;
     entry.flops += instruction.schema->countFlops(call) / runs;
   };
   // Unsets the observer, which refers to this frame, however the runs end.
   std::shared_ptr<void> guard(nullptr, [&](void *) { observer = nullptr; });
-  for (int run = 0; run < runs; ++run)
+  for (; run < runs; ++run)
     session.run(inputs);
   std::vector<ProfileEntry> entries;
   entries.reserve(byPosition.size());
-  for (auto &[position, entry] : byPosition)
+  for (auto &[position, entry] : byPosition) {
+    std::vector<double> &seconds = secondsByRun[position];
+    std::ranges::sort(seconds);
+    entry.seconds = seconds[seconds.size() / 2];
     entries.push_back(std::move(entry));
+  }
   return entries;
 }

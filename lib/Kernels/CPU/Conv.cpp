@@ -1,5 +1,5 @@
 #include "pirc/Kernels/Portable.h"
-#include "pirc/Meta/ConvOps.h"
+#include "pirc/Meta/ConvSum.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/Window.h"
 
@@ -57,7 +57,58 @@ struct Convolve {
   int64_t channels, depth, filters;
   bool transposed;
 };
+
+/// Adds one input's share to one of the sums of `fused_conv2d_sum`.
+template <class T>
+struct ConvolveEnlarged {
+  void operator()(int64_t item) const {
+    int64_t channel = item % channels, x = item / channels % w.out,
+            y = item / channels / w.out % h.out,
+            n = item / channels / w.out / h.out;
+    Sum<T> sum = isFirst ? 0 : sums[item];
+    for (int64_t tap = 0; tap < h.size * w.size; ++tap) {
+      int64_t top = h.origin(y) + tap / w.size * h.dilation,
+              left = w.origin(x) + tap % w.size * w.dilation;
+      if (top < 0 || top >= h.in || left < 0 || left >= w.in)
+        continue;
+      const T *pixel =
+          input + n * in[0] + top / down * in[1] + left / across * in[2];
+      const T *weights =
+          filter + n * filterStride + (tap * channels + channel) * depth;
+      for (int64_t c = 0; c < depth; ++c)
+        sum += Sum<T>(widen(pixel[c])) * widen(weights[c]);
+    }
+    sums[item] = Wide<T>(sum);
+  }
+
+  const T *input, *filter;
+  Wide<T> *sums;
+  Window h, w;
+  Dims in;
+  int64_t down, across, channels, depth, filterStride;
+  bool isFirst;
+};
 } // namespace pirc::body
+
+template <class T>
+static void sumConvolutions(const FusedConv2dSum &op) {
+  ConvGeometry conv = geometryOf(op);
+  TensorView sums = scratchFor(op, kDTypeOf<Wide<T>>, conv.outputShape());
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    const TensorView &input = op.inputs[i], &filter = op.filters[i];
+    Dims strides = rowMajorStrides(input.shape);
+    for (int64_t axis = 0; axis < 3; ++axis)
+      strides[axis] *= input.shape[axis] != 1;
+    bool varies = filter.rank() == 5 && filter.shape[0] != 1;
+    forEach(op, sums.numElements(), input.shape[3] * conv.h.size * conv.w.size,
+            body::ConvolveEnlarged<T>{
+                input.as<T>(), filter.as<T>(), sums.as<Wide<T>>(), conv.h,
+                conv.w, strides, op.scales[2 * i], op.scales[2 * i + 1],
+                conv.outChannels, input.shape[3],
+                varies ? filter.shape.dropFront(1).product() : 0, i == 0});
+  }
+  applyEpilogue(op, Epilogue::of(op), sums, 3, op.out);
+}
 
 template <class T>
 static void convolve(const OpView &op, const ConvGeometry &conv,
@@ -92,4 +143,6 @@ static void addConvs(KernelRegistry &registry) {
 void pirc::addConvKernels(KernelRegistry &registry) {
   addConvs<Conv2d, DepthwiseConv2d, FusedConv2d, Conv2dTranspose,
            DepthwiseConv2dTranspose, FusedConv2dTranspose>(registry);
+  addPortable<FusedConv2dSum>(registry, AllFloats(),
+                              PIRC_TYPED(sumConvolutions));
 }

@@ -1,5 +1,6 @@
 #include "Softmax.h"
 #include "pirc/Kernels/Portable.h"
+#include "pirc/Meta/Attention.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/LinearOps.h"
 #include "pirc/Meta/Matmul.h"
@@ -33,21 +34,23 @@ struct MultiplyMatrices {
   Addressing xRows, yBatches;
   int64_t m, n, k, xStep, yStep, yColumn;
 };
-/// One item is a score. The matrices of a batch start at `q(...)` and `k(...)`.
+/// One item is a score.
 template <class T>
 struct ScoreKeys {
   void operator()(int64_t i) const {
-    int64_t matrix = i / keys / queries;
-    const T *query = q + qBatches(matrix) + i / keys % queries * depth,
-            *key = k + kBatches(matrix) + i % keys * depth;
+    int64_t head = i / keys / queries, row = i / keys % queries;
+    const T *query = q + qAt.at(head, row), *key = k + kAt.at(head, i % keys);
     Sum<T> sum = 0;
     for (int64_t d = 0; d < depth; ++d)
       sum += Sum<T>(widen(query[d])) * widen(key[d]);
-    scores[i] = Wide<T>(sum * scale);
+    sum *= scale;
+    if (mask)
+      sum += widen(mask[maskAt.at(head, row) + i % keys * maskAt.column]);
+    scores[i] = Wide<T>(sum);
   }
-  const T *q, *k;
+  const T *q, *k, *mask;
   Wide<T> *scores;
-  Addressing qBatches, kBatches;
+  HeadStrides qAt, kAt, maskAt;
   int64_t queries, keys, depth;
   double scale;
 };
@@ -56,20 +59,20 @@ template <class T>
 struct MixValues {
   void operator()(int64_t row, Team team) const {
     const Wide<T> *own = scores + row * keys;
-    const T *values = v + vBatches(row / queries);
+    const T *values = v + vAt.at(row / queries);
     LogSumExp<Wide<T>> normalizer(own, keys, 1, team);
     for (int64_t d = team.rank; d < depth; d += team.size) {
       Sum<T> sum = 0;
       for (int64_t key = 0; key < keys; ++key)
         sum += std::exp(normalizer.logSoftmaxOf(own[key])) *
-               widen(values[key * depth + d]);
-      out[row * depth + d] = convert<T>(sum);
+               widen(values[key * vAt.row + d]);
+      out[outAt.at(row / queries, row % queries) + d] = convert<T>(sum);
     }
   }
   const Wide<T> *scores;
   const T *v;
   T *out;
-  Addressing vBatches;
+  HeadStrides vAt, outAt;
   int64_t queries, keys, depth;
 };
 
@@ -99,23 +102,18 @@ static void multiply(const OpView &op, const MatmulGeometry &product,
 
 template <class T>
 static void attend(const FusedAttention &op) {
-  Dims batch = op.out.shape.dropBack(2);
-  auto batchesOf = [&](const TensorView &x) {
-    Dims whole = batch;
-    whole.append(x.shape.dropFront(2));
-    return Addressing::of(batch, broadcastStrides(x.shape, whole));
-  };
-  int64_t queries = op.q.shape[2], keys = op.k.shape[2],
-          rows = batch.product() * queries, depth = op.v.shape[3];
+  AttentionGeometry shape(op);
+  int64_t queries = shape.queries, keys = shape.keys,
+          rows = shape.batch * shape.heads * queries, depth = shape.valueDepth;
   auto *scores =
       scratchFor(op, kDTypeOf<Wide<T>>, {rows, keys}).template as<Wide<T>>();
-  forEach(op, rows * keys, 32 + op.q.shape[3],
-          body::ScoreKeys<T>{op.q.as<T>(), op.k.as<T>(), scores,
-                             batchesOf(op.q), batchesOf(op.k), queries, keys,
-                             op.q.shape[3], op.scale});
+  forEach(op, rows * keys, 32 + shape.depth,
+          body::ScoreKeys<T>{op.q.as<T>(), op.k.as<T>(), dataOf<T>(op.mask),
+                             scores, shape.q, shape.k, shape.mask, queries,
+                             keys, shape.depth, op.scale});
   forEachLine(op, {rows, depth}, 32 * keys,
-              body::MixValues<T>{scores, op.v.as<T>(), op.out.as<T>(),
-                                 batchesOf(op.v), queries, keys, depth});
+              body::MixValues<T>{scores, op.v.as<T>(), op.out.as<T>(), shape.v,
+                                 shape.out, queries, keys, depth});
 }
 
 void pirc::addLinearKernels(KernelRegistry &r) {

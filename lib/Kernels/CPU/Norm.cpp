@@ -99,6 +99,8 @@ struct NormalizeRows {
   double epsilon;
 };
 
+PIRC_BINARY(AddResidual, x + y);
+
 template <class T>
 struct Softmax {
   void operator()(int64_t line, Team team) const {
@@ -182,6 +184,21 @@ static void normalizeRows(const Op &op, const NormRows &rows) {
 }
 
 template <class T>
+static void addAndNormalize(const FusedAddLayerNorm &op) {
+  using W = Wide<T>;
+  TensorView sum =
+      op.sum ? *op.sum : scratchFor(op, op.out.dtype, op.out.shape);
+  mapElements(op, sum, body::AddResidual(), In<W>{op.x}, In<W>{op.y});
+  NormRows rows = NormRows::ofLayer(sum, sum.rank() - 1);
+  forEachLine(op, {rows.rows, rows.columns}, 8,
+              body::NormalizeRows<T>{
+                  sum.as<T>(), dataOf<W>(op.scale), dataOf<W>(op.bias),
+                  op.out.as<T>(), nullptr, nullptr, rows,
+                  Reduction::over({rows.rows, rows.columns}, /*axes=*/0b10),
+                  op.epsilon});
+}
+
+template <class T>
 static void softmax(const OpView &op, int64_t axis, bool isLog) {
   const TensorView &x = op.call.operands[0];
   AxisSplit split(x.shape, axis);
@@ -198,6 +215,7 @@ void pirc::addNormKernels(KernelRegistry &r) {
   addPortable<InstanceNorm>(r, AllFloats(), []<class T>(const auto &op) {
     normalizeRows<T>(op, NormRows::ofInstance(op.x));
   });
+  addPortable<FusedAddLayerNorm>(r, AllFloats(), PIRC_TYPED(addAndNormalize));
   addPortable<GroupNorm>(r, AllFloats(), PIRC_TYPED(groupNorm));
   addPortable<LogSoftmax>(r, AllFloats(), []<class T>(const auto &op) {
     softmax<T>(op, op.axis, true);

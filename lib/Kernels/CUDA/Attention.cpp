@@ -38,6 +38,8 @@ struct Attention final : Kernel {
 
 static const char *checkDepth(const Call &call) {
   ops::FusedAttention op(call);
+  if (op.mask || op.layout != "BHSD" || !op.firstHeads.empty())
+    return "it takes whole tensors in BHSD, and no mask";
   auto fits = [](int64_t depth) {
     return depth == kDynamic || (depth % 8 == 0 && depth <= 128);
   };

@@ -6,7 +6,7 @@ file(GLOB body_sources CONFIGURE_DEPENDS ../CPU/*.cpp *.cpp)
 set(shared Device/Prelude.cuh Device/Faults.cuh)
 foreach(header Support/DType Support/Dims Support/Tensor Support/Memory Support/Random
                Support/Elements Meta/Rules Meta/Window Meta/Resize Meta/Norm Meta/Epilogue
-               Meta/Chain Kernels/Launch)
+               Meta/Attention Meta/Chain Kernels/Launch)
   list(APPEND shared ${include}/${header}.h)
 endforeach()
 list(APPEND shared ../../Support/Elements.cpp Device/Team.cuh ${include}/Kernels/Walk.h

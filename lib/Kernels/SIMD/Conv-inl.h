@@ -12,31 +12,57 @@
 
 namespace pirc::simd::HWY_NAMESPACE {
 
+/// Some of a convolution's input channels. Its input is one or more of these,
+/// which it reads in place of their concatenation.
+struct Source {
+  Data data;
+  int64_t channels;
+};
+
 struct ConvArguments {
   KernelContext &context;
   const ConvGeometry &conv;
-  const Epilogue &epilogue;
-  const float *input, *packed;
-  float *out;
+  std::span<const Source> sources;
+  const float *packed;
+  Target target;
 };
 
 /// The packed form depends on the filter alone, never on the size of an image.
 struct ConvAlgorithm {
+  /// For one group. `depths` are the channels of each source.
+  static const ConvAlgorithm &choose(const ConvGeometry &conv, DType dtype,
+                                     Ints depths, bool hasConstantFilter);
+  /// Runs, with the conversions that the algorithm does not make itself.
+  void apply(const ConvArguments &arguments) const;
+
   std::string_view name;
   int64_t (*packedSize)(const ConvGeometry &conv);
   void (*pack)(ThreadPool &threads, const ConvGeometry &conv,
                const float *filter, float *packed);
   void (*run)(const ConvArguments &arguments);
+  bool readsHalves, writesHalves;
 };
 
-/// One group, as a product of the image's patches and the filter.
-extern const ConvAlgorithm kDirectConv;
+/// One group, as a product of the image's patches and the filter: in f32, or in
+/// pairs of bf16.
+extern const ConvAlgorithm kDirectConv, kPairedConv;
 /// One group and stride 1, with a 3x3 filter or with a larger one.
 extern const ConvAlgorithm kWinogradConv, kBlockedWinogradConv;
-/// One channel per group.
+/// One channel per group, and one source.
 extern const ConvAlgorithm kDepthwiseConv;
-/// A transposed convolution whose windows tile its result.
-extern const ConvAlgorithm kTilingConvTranspose;
+
+/// An input whose pixels count `down` times down and `across` times across. Its
+/// panels have a column for each tap and output channel, in that order.
+struct SmallInput {
+  const float *words;
+  int64_t down, across;
+  Panels panels;
+  const float *packed;
+};
+
+/// The sum of the inputs' convolutions. `conv` has the enlarged sizes.
+void convolveEnlarged(KernelContext &context, const ConvGeometry &conv,
+                      std::span<const SmallInput> inputs, const Target &target);
 
 } // namespace pirc::simd::HWY_NAMESPACE
 

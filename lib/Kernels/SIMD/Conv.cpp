@@ -10,42 +10,58 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
-namespace {
 
-/// For a constant filter of one group. Winograd's method pays where there are
-/// channels enough to outweigh its transforms, and few enough that its larger
-/// filter does not have to be fetched from memory for a handful of tiles.
-const ConvAlgorithm &cheapestFor(const ConvGeometry &conv) {
-  constexpr int64_t kFewChannels = 16, kMostChannelPairs = 256 * 256;
-  for (const Window &window : {conv.h, conv.w})
-    if (window.stride != 1 || window.dilation != 1 || window.size < 3)
-      return kDirectConv;
-  if (std::min(conv.inChannels, conv.outChannels) < kFewChannels ||
-      conv.inChannels * conv.outChannels > kMostChannelPairs)
-    return kDirectConv;
-  return conv.h.size == 3 && conv.w.size == 3 ? kWinogradConv
-                                              : kBlockedWinogradConv;
+const ConvAlgorithm &ConvAlgorithm::choose(const ConvGeometry &conv,
+                                           DType dtype, Ints depths,
+                                           bool hasConstantFilter) {
+  bool isPaired = std::ranges::all_of(
+      depths, [&](int64_t depth) { return readsPairs(dtype, depth); });
+  // Winograd's method needs f32. Pairs double the direct method's speed, which
+  // only the largest filters gain more than.
+  constexpr int64_t kManyTaps = 64;
+  int64_t taps = conv.h.size * conv.w.size;
+  if (hasConstantFilter && conv.suitsWinograd() &&
+      (!isPaired || taps > kManyTaps))
+    return taps == 9 ? kWinogradConv : kBlockedWinogradConv;
+  return isPaired ? kPairedConv : kDirectConv;
 }
+
+void ConvAlgorithm::apply(const ConvArguments &arguments) const {
+  const auto &[context, conv, sources, packed, target] = arguments;
+  ConvArguments own = arguments;
+  if (!readsHalves && sources.front().data.isHalf) {
+    auto *wide = context.scratch<Source>(std::ssize(sources));
+    int64_t pixels = conv.batch * conv.h.in * conv.w.in;
+    std::ranges::transform(sources, wide, [&](Source source) {
+      return Source{widened(context, source.data, pixels * source.channels),
+                    source.channels};
+    });
+    own.sources = {wide, sources.size()};
+  }
+  if (writesHalves || !target.hasHalves())
+    return run(own);
+
+  int64_t pixels = conv.batch * conv.h.out * conv.w.out,
+          channels = conv.outChannels;
+  auto *sums = context.scratch<float>(pixels * channels);
+  own.target = {&kNoEpilogue, target.bias, {}, sums, channels};
+  run(own);
+  context.threads.forRanges(pixels, channels, [&](int64_t begin, int64_t end) {
+    finish(sums + begin * channels, {end - begin, channels, channels},
+           target.from(begin));
+  });
+}
+
+namespace {
 
 template <class Op>
 const ConvAlgorithm *algorithmFor(const Op &op) {
   if (op.filter.shape.contains(kDynamic))
     return nullptr;
   ConvGeometry conv = ConvGeometry::of(op);
-  if constexpr (requires { op.outputSize; }) {
-    auto tiles = [](const Window &window) {
-      return window.size == window.stride && window.dilation == 1 &&
-             window.padBefore == 0 && window.padAfter == 0;
-    };
-    bool isPlain = op.outputSize.numElements() == 0 &&
-                   op.paddingAlgorithm != "SAME" &&
-                   std::ranges::all_of(op.outputPadding, std::logical_not());
-    return conv.groups == 1 && isPlain && tiles(conv.h) && tiles(conv.w)
-               ? &kTilingConvTranspose
-               : nullptr;
-  }
   if (conv.groups == 1)
-    return op.filter.data ? &cheapestFor(conv) : &kDirectConv;
+    return &ConvAlgorithm::choose(conv, op.input.dtype, {&conv.inChannels, 1},
+                                  op.filter.data);
   return conv.groups == conv.inChannels && conv.groups == conv.outChannels
              ? &kDepthwiseConv
              : nullptr;
@@ -57,8 +73,8 @@ public:
   explicit Conv(const Call &call) : algorithm(*algorithmFor(Op(call))) {
     Op op(call);
     ConvGeometry conv = ConvGeometry::of(op);
-    filter.packIfConstant(op.filter, algorithm.packedSize(conv),
-                          packer(op, conv));
+    if (op.filter.data)
+      filter.packOnce(algorithm.packedSize(conv), packer(op, conv));
   }
 
   bool hasPacked(size_t operand) const override {
@@ -69,19 +85,23 @@ public:
   void run(const Call &call) const override {
     Op op(call);
     ConvGeometry conv = ConvGeometry::of(op);
-    const float *packed = filter.get(
-        *call.context, op.filter, algorithm.packedSize(conv), packer(op, conv));
-    runFused(op, Epilogue::of(op), conv.outputShape(),
-             [&](const Epilogue &epilogue, float *out) {
-               algorithm.run({*call.context, conv, epilogue,
-                              call.operands[0].as<float>(), packed, out});
+    const float *packed =
+        filter.get(*call.context, algorithm.packedSize(conv), packer(op, conv));
+    Source source{op.input, conv.inChannels};
+    runFused(op, Epilogue::of(op), conv.outputShape(), conv.outChannels,
+             [&](const Target &target) {
+               algorithm.apply(
+                   {*call.context, conv, {&source, 1}, packed, target});
              });
   }
 
 private:
   auto packer(const Op &op, const ConvGeometry &conv) const {
-    return [&](const float *weights, float *packed) {
-      algorithm.pack(op.call.context->threads, conv, weights, packed);
+    return [&](float *packed) {
+      KernelContext &context = *op.call.context;
+      algorithm.pack(context.threads, conv,
+                     widened(context, op.filter, op.filter.numElements()),
+                     packed);
     };
   }
 
@@ -91,25 +111,21 @@ private:
 
 template <class Op>
 const char *checkConv(const Call &call) {
-  return algorithmFor(Op(call)) ? nullptr
-                                : "it has no algorithm for this filter";
+  const ConvAlgorithm *algorithm = algorithmFor(Op(call));
+  if (!algorithm)
+    return "it has no algorithm for this filter";
+  return algorithm == &kDepthwiseConv ? nullptr : yieldToMatrixUnit(call);
 }
 
 template <class... Ops>
 void addAll(KernelRegistry &registry) {
-  (registry.add({&Ops::kSchema,
-                 Backend::Simd,
-                 {DType::F32},
-                 createKernel<Conv<Ops>>,
-                 Layout::NHWC,
-                 checkConv<Ops>}),
+  (registry.add({&Ops::kSchema, Backend::Simd, kDTypes, createKernel<Conv<Ops>>,
+                 Layout::NHWC, checkConv<Ops>}),
    ...);
 }
 
 void addConvs(KernelRegistry &registry) {
-  using namespace ops;
-  addAll<Conv2d, DepthwiseConv2d, FusedConv2d, Conv2dTranspose,
-         FusedConv2dTranspose>(registry);
+  addAll<ops::Conv2d, ops::DepthwiseConv2d, ops::FusedConv2d>(registry);
 }
 
 } // namespace

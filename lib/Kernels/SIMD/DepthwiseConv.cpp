@@ -28,156 +28,193 @@ void pack(ThreadPool &, const ConvGeometry &conv, const float *filter,
 }
 
 /// Up to `kTile` pixels of one output row. Rows of padding are left out.
+template <class T>
 struct Tile {
   /// At the first input row, in the column `left`, which may be padding.
-  const float *input;
+  const T *input;
   /// At the first tap of that row.
   const float *weights;
   const float *bias, *residual;
   float *out;
   int64_t channels, taps, rows, rowStride, left, inputWidth, outputs;
-  float low;
+  QuickFinish quick;
+  /// What the next tile will be the first to read and to write. This one asks
+  /// for it in order, which its own leaps from pixel to pixel are not.
+  const char *nextInput, *nextOut;
+  int64_t newRows;
 
   template <class Access>
-  HWY_INLINE void save(Vec sum, int64_t at, Access access) const {
-    access.save(
-        hn::Max(splat(low),
-                residual ? hn::Add(sum, access.load(residual + at)) : sum),
-        out + at);
+  HWY_INLINE void save(Vec (&sums)[kTile], int64_t count, int64_t at,
+                       Access access) const {
+    if (residual)
+#pragma unroll
+      for (int x = 0; x < kTile; ++x)
+        if (x < count)
+          sums[x] = hn::Add(sums[x], access.load(residual + at + x * channels));
+    quick.apply(sums);
+#pragma unroll
+    for (int x = 0; x < kTile; ++x)
+      if (x < count)
+        access.save(sums[x], out + at + x * channels);
   }
 };
 
+template <int64_t kBytes>
+HWY_INLINE void fetch(const char *from) {
+  for (int64_t at = 0; at < kBytes; at += kCacheLine)
+    __builtin_prefetch(from + at, /*rw=*/0, /*locality=*/2);
+}
+
 /// The whole vectors of channels. An edge tile has padding, or too few outputs.
-template <int kWidth, int kStride, bool kIsEdge>
-void computeTile(const Tile tile) {
+template <class T, int kWidth, int kStride, bool kIsEdge>
+void computeTile(const Tile<T> &given) {
   constexpr int kColumns = (kTile - 1) * kStride + kWidth;
+  constexpr int64_t kPixelBytes = kTile * sizeof(T);
+  const Tile<T> tile = given;
   for (int64_t c = 0; c + kLanes <= tile.channels; c += kLanes) {
+    fetch<kPixelBytes * kLanes>(tile.nextOut + c * kPixelBytes);
+    for (int64_t row = 0; row < tile.newRows; ++row)
+      fetch<kPixelBytes * kLanes * kStride>(tile.nextInput +
+                                            c * kPixelBytes * kStride -
+                                            row * tile.rowStride * sizeof(T));
     Vec sums[kTile];
     std::ranges::fill(sums, tile.bias ? load(tile.bias + c) : splat(0));
     const float *weights = tile.weights + c * tile.taps;
     for (int64_t row = 0; row < tile.rows; ++row, weights += kWidth * kLanes) {
-      const float *pixel = tile.input + row * tile.rowStride + c;
+      const T *pixel = tile.input + row * tile.rowStride + c;
       Vec taps[kWidth];
       for (int j = 0; j < kWidth; ++j)
         taps[j] = load(weights + j * kLanes);
 #pragma unroll
       for (int column = 0; column < kColumns;
-           ++column, pixel += tile.channels) {
-        // Keeps one moving pointer, where the compiler would keep one per
-        // column.
-        asm("" : "+r"(pixel));
+           ++column, advance(pixel, tile.channels)) {
         if (kIsEdge &&
             uint64_t(tile.left + column) >= uint64_t(tile.inputWidth))
           continue;
-        Vec value = load(pixel);
+        Vec value = Whole().load(pixel);
 #pragma unroll
         for (int x = 0; x < kTile; ++x)
           if (int j = column - x * kStride; j >= 0 && j < kWidth)
             sums[x] = hn::MulAdd(value, taps[j], sums[x]);
       }
     }
-#pragma unroll
-    for (int x = 0; x < kTile; ++x)
-      if (!kIsEdge || x < tile.outputs)
-        tile.save(sums[x], x * tile.channels + c, Whole());
+    tile.save(sums, kIsEdge ? tile.outputs : kTile, c, Whole());
   }
 }
 
 /// Any window, from the channel `first` on.
-void computeAnyTile(const Tile &tile, const Window &window, int64_t first) {
-  for (int64_t x = 0; x < tile.outputs; ++x) {
-    forVectors(tile.channels - first, [&](int64_t offset, auto access) {
-      int64_t c = first + offset;
-      Vec sum = tile.bias ? access.load(tile.bias + c) : splat(0);
-      for (int64_t j = 0; j < window.size; ++j) {
-        int64_t column = x * window.stride + j * window.dilation;
-        if (uint64_t(tile.left + column) >= uint64_t(tile.inputWidth))
-          continue;
-        for (int64_t row = 0; row < tile.rows; ++row)
-          sum = hn::MulAdd(access.load(tile.input + row * tile.rowStride +
-                                       column * tile.channels + c),
-                           load(tile.weights + c * tile.taps +
-                                (row * window.size + j) * kLanes),
-                           sum);
+template <class T>
+void computeAnyTile(const Tile<T> &tile, const Window &window, int64_t first) {
+  forVectors(tile.channels - first, [&](int64_t offset, auto access) {
+    int64_t c = first + offset;
+    Vec sums[kTile];
+    std::ranges::fill(sums, tile.bias ? access.load(tile.bias + c) : splat(0));
+    const float *weights = tile.weights + c * tile.taps;
+    for (int64_t row = 0; row < tile.rows; ++row) {
+      for (int64_t j = 0; j < window.size; ++j, weights += kLanes) {
+        const T *pixels = tile.input + row * tile.rowStride + c;
+#pragma unroll
+        for (int x = 0; x < kTile; ++x) {
+          int64_t column = x * window.stride + j * window.dilation;
+          if (uint64_t(tile.left + column) < uint64_t(tile.inputWidth))
+            sums[x] = hn::MulAdd(access.load(pixels + column * tile.channels),
+                                 load(weights), sums[x]);
+        }
       }
-      tile.save(sum, x * tile.channels + c, access);
-    });
-  }
+    }
+    tile.save(sums, tile.outputs, c, access);
+  });
 }
 
+template <class T>
 struct TileKernels {
   template <int kWidth, int kStride>
   static constexpr TileKernels of() {
-    return {kWidth, kStride, computeTile<kWidth, kStride, false>,
-            computeTile<kWidth, kStride, true>};
+    return {kWidth, kStride, computeTile<T, kWidth, kStride, false>,
+            computeTile<T, kWidth, kStride, true>};
+  }
+  static const TileKernels *find(const Window &window) {
+    static constexpr TileKernels kKernels[] = {
+        of<3, 1>(), of<3, 2>(), of<5, 1>(), of<5, 2>(), of<7, 1>(), of<7, 2>()};
+    for (const TileKernels &kernels : kKernels)
+      if (kernels.width == window.size && kernels.stride == window.stride &&
+          window.dilation == 1)
+        return &kernels;
+    return nullptr;
   }
 
   int64_t width, stride;
-  void (*inner)(Tile), (*edge)(Tile);
+  void (*inner)(const Tile<T> &), (*edge)(const Tile<T> &);
 };
 
-const TileKernels *kernelsFor(const Window &window) {
-  static constexpr TileKernels kKernels[] = {
-      TileKernels::of<3, 1>(), TileKernels::of<3, 2>(), TileKernels::of<5, 1>(),
-      TileKernels::of<5, 2>(), TileKernels::of<7, 1>()};
-  for (const TileKernels &kernels : kKernels)
-    if (kernels.width == window.size && kernels.stride == window.stride &&
-        window.dilation == 1)
-      return &kernels;
-  return nullptr;
-}
-
-void computeRow(const ConvArguments &arguments, const TileKernels *kernels,
-                int64_t line) {
-  const auto &[context, conv, epilogue, input, packed, out] = arguments;
+template <class T>
+void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
+                int64_t line, float *buffer) {
+  const auto &[context, conv, sources, packed, target] = arguments;
   const Window &h = conv.h, &w = conv.w;
   int64_t channels = conv.outChannels, top = h.origin(line % h.out);
   int64_t first = ceilDiv(std::max<int64_t>(-top, 0), h.dilation);
   int64_t last = std::min(h.size, ceilDiv(h.in - top, h.dilation));
-  const float *pixels =
-      input +
+  const T *pixels =
+      sources.front().data.template as<T>() +
       (line / h.out * h.in + top + first * h.dilation) * w.in * channels;
-  Clamp clamp(epilogue);
+  QuickFinish quick(*target.epilogue);
+  bool isBuffered = target.hasHalves();
+  Tile<T> tile{.weights = packed + first * w.size * kLanes,
+               .bias = target.bias,
+               .out = buffer,
+               .channels = channels,
+               .taps = h.size * w.size,
+               .rows = last - first,
+               .rowStride = h.dilation * w.in * channels,
+               .inputWidth = w.in,
+               .quick = isBuffered ? QuickFinish() : quick,
+               .newRows = top <= -h.padBefore ? last - first : h.stride};
   for (int64_t x = 0; x < w.out; x += kTile) {
-    int64_t at = (line * w.out + x) * channels;
-    Tile tile{.input = pixels + w.origin(x) * channels,
-              .weights = packed + first * w.size * kLanes,
-              .bias = dataOrNull(epilogue.bias),
-              .residual = offsetOrNull(dataOrNull(epilogue.residual), at),
-              .out = out + at,
-              .channels = channels,
-              .taps = h.size * w.size,
-              .rows = last - first,
-              .rowStride = h.dilation * w.in * channels,
-              .left = w.origin(x),
-              .inputWidth = w.in,
-              .outputs = std::min<int64_t>(kTile, w.out - x),
-              .low = clamp.low};
+    Target own = target.from(line * w.out + x);
+    tile.left = w.origin(x);
+    tile.input = pixels + tile.left * channels;
+    tile.outputs = std::min<int64_t>(kTile, w.out - x);
+    tile.nextOut = (own.out + kTile * channels).as<char>();
+    tile.nextInput = reinterpret_cast<const char *>(
+        tile.input + (tile.rows - 1) * tile.rowStride +
+        ((kTile - 1) * w.stride + w.size) * channels);
+    if (!isBuffered) {
+      tile.residual = own.residual.as<float>();
+      tile.out = own.out.as<float>();
+    }
     bool isInner = tile.left >= 0 && tile.outputs == kTile &&
                    w.origin(x + kTile - 1) + w.size <= w.in;
     if (kernels)
       (isInner ? kernels->inner : kernels->edge)(tile);
     if (!kernels || channels % kLanes != 0)
       computeAnyTile(tile, w, kernels ? channels - channels % kLanes : 0);
-    if (!clamp.isAll)
-      activate(epilogue, tile.out, tile.out, {1, tile.outputs * channels, 0});
+    Patch patch{tile.outputs, channels, channels};
+    if (isBuffered)
+      finish(buffer, patch, own);
+    else if (!quick.isAll)
+      activate(*target.epilogue, tile.out, tile.out, patch);
   }
 }
 
 void run(const ConvArguments &arguments) {
   const ConvGeometry &conv = arguments.conv;
-  const TileKernels *kernels = kernelsFor(conv.w);
-  arguments.context.threads.forRanges(
-      conv.batch * conv.h.out, conv.w.out * packedSize(conv) / kLanes,
-      [&](int64_t begin, int64_t end) {
-        for (int64_t line = begin; line < end; ++line)
-          computeRow(arguments, kernels, line);
-      });
+  PerThread<float> buffers(arguments.context, kTile * conv.outChannels);
+  arguments.sources.front().data.visit([&]<class T>(T *) {
+    const TileKernels<T> *kernels = TileKernels<T>::find(conv.w);
+    arguments.context.threads.forRanges(
+        conv.batch * conv.h.out, conv.w.out * packedSize(conv) / kLanes,
+        [&](int64_t begin, int64_t end, int thread) {
+          for (int64_t line = begin; line < end; ++line)
+            computeRow(arguments, kernels, line, buffers[thread]);
+        });
+  });
 }
 
 } // namespace
 
-const ConvAlgorithm kDepthwiseConv{"depthwise", packedSize, pack, run};
-
+const ConvAlgorithm kDepthwiseConv{
+    "depthwise",          packedSize,           pack, run,
+    /*readsHalves=*/true, /*writesHalves=*/true};
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -11,117 +11,147 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
+template <bool kPairs>
 Panels panelsOf(const ConvGeometry &conv) {
-  return {conv.h.size * conv.w.size * conv.inChannels, conv.outChannels};
+  return {conv.h.size * conv.w.size * conv.inChannels, conv.outChannels,
+          kPairs};
 }
 
+template <bool kPairs>
 void pack(ThreadPool &threads, const ConvGeometry &conv, const float *filter,
           float *packed) {
   int64_t taps = conv.h.size * conv.w.size, channels = conv.inChannels;
-  panelsOf(conv).pack(
-      threads, filter,
-      [=](int64_t k) { return k % channels * taps + k / channels; },
-      taps * channels, packed);
+  auto offsetOfRow = [=](int64_t k) {
+    return taps == 1 ? k : k % channels * taps + k / channels;
+  };
+  panelsOf<kPairs>(conv).pack(threads, {filter, offsetOfRow, taps * channels},
+                              packed);
 }
 
-/// Finds the runs of input that output pixels read.
+/// Finds the runs of input that output pixels read: for each tap, or row of
+/// taps, one in each source. Sizes are in words.
 class Patches {
 public:
-  Patches(const ConvArguments &arguments, int64_t height)
-      : conv(arguments.conv), input(arguments.input) {
-    // A run that is partly padding has to be copied. For many channels that
-    // costs more than it saves to have a run for each tap.
-    constexpr int64_t kFewChannels = 32;
-    runWidth = conv.w.dilation == 1 && conv.inChannels < kFewChannels
-                   ? conv.w.size
-                   : 1;
-    pieces = conv.h.size * conv.w.size / runWidth;
-    length = runWidth * conv.inChannels;
-    KernelContext &context = arguments.context;
-    startsPerThread = roundUp(pieces * height, kLanes);
-    copiesPerThread =
-        runWidth > 1 ? roundUp(pieces * height * length, kLanes) : 0;
-    starts = context.scratch<const float *>(context.threads.size() *
-                                            startsPerThread);
-    copies = context.scratch<float>(context.threads.size() * copiesPerThread);
-    zeros = context.scratch<float>(length);
-    std::fill_n(zeros, length, 0.0F);
+  Patches(const ConvArguments &arguments, int64_t height, int64_t wordSize)
+      : conv(arguments.conv), sources(arguments.sources),
+        runWidth(runWidthFor(arguments)),
+        pieces(conv.h.size * conv.w.size / runWidth * std::ssize(sources)),
+        lengths(arguments.context.scratch<int64_t>(std::ssize(sources))),
+        zeros(arguments.context.scratch<float>(runWidth * conv.inChannels)),
+        starts(arguments.context, pieces * height),
+        copies(arguments.context,
+               runWidth > 1 ? pieces * height * runWidth * conv.inChannels
+                            : 0) {
+    std::ranges::transform(sources, lengths, [&](const Source &source) {
+      return runWidth * source.channels / wordSize;
+    });
+    std::fill_n(zeros, runWidth * conv.inChannels, 0.0F);
   }
 
   Rows rowsOf(int64_t first, int64_t count, int thread) const {
-    const float **table = starts + thread * startsPerThread;
-    float *copy = copies + thread * copiesPerThread;
-    for (int64_t row = 0, span; row < count; row += span) {
-      int64_t line = (first + row) / conv.w.out, x = (first + row) % conv.w.out;
+    const float **table = starts[thread];
+    float *copy = copies[thread];
+    int64_t line = first / conv.w.out, x = first % conv.w.out;
+    for (int64_t row = 0, span; row < count; row += span, ++line, x = 0) {
       span = std::min(count - row, conv.w.out - x);
+      int64_t image = line / conv.h.out, top = conv.h.origin(line % conv.h.out);
       const float **next = table + row;
       for (int64_t i = 0; i < conv.h.size; ++i) {
-        int64_t y = conv.h.origin(line % conv.h.out) + i * conv.h.dilation;
-        const float *pixels = input + (line / conv.h.out * conv.h.in + y) *
-                                          conv.w.in * conv.inChannels;
-        for (int64_t j = 0; j < conv.w.size; j += runWidth, next += count) {
-          if (y < 0 || y >= conv.h.in)
-            std::fill_n(next, span, zeros);
-          else
-            pointAlong(pixels, conv.w.origin(x) + j * conv.w.dilation,
-                       {next, size_t(span)}, copy);
+        int64_t y = top + i * conv.h.dilation;
+        for (int64_t j = 0; j < conv.w.size; j += runWidth) {
+          for (size_t s = 0; s < sources.size(); ++s, next += count) {
+            int64_t depth = runWidth > 1 ? lengths[s] / runWidth : lengths[s];
+            if (y < 0 || y >= conv.h.in)
+              std::fill_n(next, span, zeros);
+            else
+              pointAlong({sources[s].data.as<float>() +
+                              (image * conv.h.in + y) * conv.w.in * depth,
+                          depth},
+                         conv.w.origin(x) + j * conv.w.dilation, next, span,
+                         copy);
+          }
         }
       }
     }
-    return {table, count, pieces, length};
+    return {table, count, pieces, {lengths, sources.size()}};
   }
 
 private:
-  void pointAlong(const float *pixels, int64_t left,
-                  std::span<const float *> runs, float *&copy) const {
-    int64_t channels = conv.inChannels, stride = conv.w.stride,
-            last = conv.w.in - runWidth;
-    for (const float *&run : runs) {
-      run = left >= 0 && left <= last ? pixels + left * channels
-                                      : padded(pixels, left, copy);
-      left += stride;
-    }
+  struct Line {
+    const float *pixels;
+    int64_t depth;
+  };
+
+  /// A run that is partly padding has to be copied. For many channels that
+  /// costs more than it saves to have a run for each tap.
+  static int64_t runWidthFor(const ConvArguments &arguments) {
+    constexpr int64_t kFewChannels = 32;
+    const ConvGeometry &conv = arguments.conv;
+    return conv.w.dilation == 1 && conv.inChannels < kFewChannels &&
+                   arguments.sources.size() == 1
+               ? conv.w.size
+               : 1;
   }
 
-  HWY_NOINLINE const float *padded(const float *pixels, int64_t left,
+  void pointAlong(Line line, int64_t left, const float **runs, int64_t count,
+                  float *&copy) const {
+    int64_t stride = conv.w.stride, begin = 0;
+    for (; begin < count && left + begin * stride < 0; ++begin)
+      runs[begin] = padded(line, left + begin * stride, copy);
+    for (; count > begin && left + (count - 1) * stride + runWidth > conv.w.in;
+         --count)
+      runs[count - 1] = padded(line, left + (count - 1) * stride, copy);
+    for (int64_t i = begin; i < count; ++i)
+      runs[i] = line.pixels + (left + i * stride) * line.depth;
+  }
+
+  HWY_NOINLINE const float *padded(Line line, int64_t left,
                                    float *&copy) const {
     int64_t begin = std::max<int64_t>(left, 0),
             end = std::min(left + runWidth, conv.w.in);
     if (begin >= end)
       return zeros;
-    std::fill_n(copy, length, 0.0F);
-    std::copy(pixels + begin * conv.inChannels, pixels + end * conv.inChannels,
-              copy + (begin - left) * conv.inChannels);
-    return std::exchange(copy, copy + length);
+    std::fill_n(copy, lengths[0], 0.0F);
+    std::memcpy(copy + (begin - left) * line.depth,
+                line.pixels + begin * line.depth,
+                (end - begin) * line.depth * sizeof(float));
+    return std::exchange(copy, copy + lengths[0]);
   }
 
   const ConvGeometry &conv;
-  const float *input;
-  int64_t runWidth, pieces, length, startsPerThread, copiesPerThread;
-  const float **starts;
-  float *copies, *zeros;
+  std::span<const Source> sources;
+  int64_t runWidth, pieces, *lengths;
+  float *zeros;
+  PerThread<const float *> starts;
+  PerThread<float> copies;
 };
 
+template <bool kPairs>
 void run(const ConvArguments &arguments) {
   const ConvGeometry &conv = arguments.conv;
   ThreadPool &threads = arguments.context.threads;
-  Panels panels = panelsOf(conv);
+  Panels panels = panelsOf<kPairs>(conv);
   Partition partition(threads, conv.batch * conv.h.out * conv.w.out, panels);
-  Patches patches(arguments, partition.height);
+  Patches patches(arguments, partition.height, kPairs ? 2 : 1);
   partition.run(threads, [&](const Partition::Task &task, int thread) {
     multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
              arguments.packed, task.firstPanel, task.lastPanel,
-             Target::at(arguments.epilogue, arguments.out, task.firstRow,
-                        conv.outChannels));
+             arguments.target.from(task.firstRow));
   });
 }
 
+template <bool kPairs>
+constexpr ConvAlgorithm kDirect{"direct",
+                                [](const ConvGeometry &conv) {
+                                  return panelsOf<kPairs>(conv).packedSize();
+                                },
+                                pack<kPairs>,
+                                run<kPairs>,
+                                /*readsHalves=*/kPairs,
+                                /*writesHalves=*/true};
+
 } // namespace
 
-const ConvAlgorithm kDirectConv{
-    "direct",
-    [](const ConvGeometry &conv) { return panelsOf(conv).packedSize(); }, pack,
-    run};
-
+const ConvAlgorithm kDirectConv = kDirect<false>, kPairedConv = kDirect<true>;
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

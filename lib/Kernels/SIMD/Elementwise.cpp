@@ -6,111 +6,64 @@
 #define HWY_TARGET_INCLUDE "Elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "Vector-inl.h"
+#include "Finish-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
-
-template <class Function>
-static HWY_NOINLINE void mapPatch(const float *from, float *to, Patch patch,
-                                  Function function) {
-  if (patch.width == patch.stride)
-    patch = {1, patch.rows * patch.width, 0};
-  // Several vectors at once hide the latency of a polynomial.
-  constexpr int kWays = 4;
-  for (int64_t row = 0; row < patch.rows;
-       ++row, from += patch.stride, to += patch.stride) {
-    int64_t done = 0;
-    for (; done + kWays * kLanes <= patch.width; done += kWays * kLanes) {
-      Vec values[kWays];
-      for (int i = 0; i < kWays; ++i)
-        values[i] = function(load(from + done + i * kLanes));
-      for (int i = 0; i < kWays; ++i)
-        save(values[i], to + done + i * kLanes);
-    }
-    forVectors(patch.width - done, [&](int64_t at, auto access) {
-      access.save(function(access.load(from + done + at)), to + done + at);
-    });
-  }
-}
-
-void activate(const Epilogue &epilogue, const float *from, float *to,
-              Patch patch) {
-  auto alpha = static_cast<float>(epilogue.activation.alpha);
-  auto beta = static_cast<float>(epilogue.activation.beta);
-  auto apply = [&, scale = static_cast<float>(epilogue.scale),
-                shift = static_cast<float>(epilogue.shift)](auto function) {
-    mapPatch(from, to, patch, [=](Vec x) {
-      return hn::MulAdd(function(x), splat(scale), splat(shift));
-    });
-  };
-  auto hardSigmoid = [](Vec x, float slope, float offset) {
-    return atMost(atLeast(hn::MulAdd(x, splat(slope), splat(offset)), 0), 1);
-  };
-  switch (epilogue.activation.kind) {
-  case Activation::Identity:
-    return apply([](Vec x) { return x; });
-  case Activation::Relu:
-    return apply([](Vec x) { return atLeast(x, 0); });
-  case Activation::Relu6:
-    return apply([](Vec x) { return atMost(atLeast(x, 0), 6); });
-  case Activation::LeakyRelu:
-    return apply([=](Vec x) {
-      return hn::IfNegativeThenElse(x, hn::Mul(x, splat(alpha)), x);
-    });
-  case Activation::Sigmoid:
-    return apply([](Vec x) { return timesSigmoid(splat(1), x); });
-  case Activation::Tanh:
-    return apply([](Vec x) { return tanh(x); });
-  case Activation::HardSigmoid:
-    return apply([=](Vec x) { return hardSigmoid(x, alpha, beta); });
-  case Activation::HardSwish:
-    return apply(
-        [=](Vec x) { return hn::Mul(x, hardSigmoid(x, 1.0F / 6, 0.5F)); });
-  case Activation::Swish:
-    return apply([](Vec x) { return timesSigmoid(x, x); });
-  case Activation::Gelu:
-    return apply([](Vec x) { return gelu(x); });
-  case Activation::GeluTanh:
-    return apply([](Vec x) {
-      return timesSigmoid(
-          x, hn::Mul(x, polynomial(hn::Mul(x, x),
-                                   {float(Activation::kGeluLinear),
-                                    float(Activation::kGeluCubic)})));
-    });
-  }
-}
-
 namespace {
 
-/// Calls `body(from, to, patch)` on ranges of a unary op's elements.
-template <class Op, class Body>
+/// Calls `body(from, to, count)` on ranges of a unary op's elements.
+template <class T, class Op, class Body>
 void forUnaryRanges(const Op &op, Body body) {
   op.call.context->threads.forRanges(
       op.out.numElements(), /*cost=*/1, [&](int64_t begin, int64_t end) {
-        body(op.x.template as<float>() + begin,
-             op.out.template as<float>() + begin, Patch{1, end - begin, 0});
+        body(op.x.template as<T>() + begin, op.out.template as<T>() + begin,
+             end - begin);
       });
 }
 
-template <class Op>
+template <class T, class Op>
 void activation(const Op &op) {
   Epilogue epilogue{.activation =
                         Activation::of(op.call).value_or(Activation())};
-  forUnaryRanges(op, [&](const float *from, float *to, Patch patch) {
-    activate(epilogue, from, to, patch);
+  forUnaryRanges<T>(op, [&](const T *from, T *to, int64_t count) {
+    if constexpr (kIsHalf<T>) {
+      constexpr int64_t kBlock = 1024;
+      for (int64_t done = 0; done < count; done += kBlock) {
+        int64_t width = std::min(kBlock, count - done);
+        float wide[kBlock];
+        copyRow(from + done, wide, width);
+        finish(wide, {1, width, 0}, Target::of(epilogue, to + done, 0));
+      }
+    } else {
+      activate(epilogue, from, to, {1, count, 0});
+    }
   });
 }
 
+template <class T>
 void scale(const ops::Scale &op) {
   auto factor = scalarOf<float>(op.scale), bias = static_cast<float>(op.bias);
   float before = op.biasAfterScale ? 0 : bias,
         after = op.biasAfterScale ? bias : 0;
-  forUnaryRanges(op, [&](const float *from, float *to, Patch patch) {
-    mapPatch(from, to, patch, [=](Vec x) {
-      return hn::MulAdd(hn::Add(x, splat(before)), splat(factor), splat(after));
+  forUnaryRanges<T>(op, [=](const T *from, T *to, int64_t count) {
+    forVectors(count, [=](int64_t at, auto access) {
+      access.save(hn::MulAdd(hn::Add(access.load(from + at), splat(before)),
+                             splat(factor), splat(after)),
+                  to + at);
     });
   });
+}
+
+template <class T>
+void cast(const ops::Cast &op) {
+  using Other = std::conditional_t<kIsHalf<T>, float, BFloat16>;
+  if (op.x.dtype != kDTypeOf<Other>)
+    return copyElements(op, op.x, op.out);
+  op.call.context->threads.forRanges(
+      op.out.numElements(), /*cost=*/1, [&](int64_t begin, int64_t end) {
+        copyRow(op.x.as<Other>() + begin, op.out.as<T>() + begin, end - begin);
+      });
 }
 
 template <class Op>
@@ -126,20 +79,19 @@ HWY_INLINE Vec combine(Vec x, Vec y) {
 }
 
 /// Along a row, each operand either moves with the result or stands still.
-template <class Op, bool kMovesX, bool kMovesY>
-HWY_INLINE void combineRow(const float *x, const float *y, float *out,
-                           int64_t width) {
+template <class Op, bool kMovesX, bool kMovesY, class T>
+HWY_INLINE void combineRow(const T *x, const T *y, T *out, int64_t width) {
   forVectors(width, [&](int64_t at, auto access) {
-    access.save(combine<Op>(kMovesX ? access.load(x + at) : splat(*x),
-                            kMovesY ? access.load(y + at) : splat(*y)),
+    access.save(combine<Op>(kMovesX ? access.load(x + at) : splat(widen(*x)),
+                            kMovesY ? access.load(y + at) : splat(widen(*y))),
                 out + at);
   });
 }
 
-template <class Op, bool kMovesX, bool kMovesY>
+template <class T, bool kMovesX, bool kMovesY, class Op>
 void combineAll(const Op &op, const Walk &walk) {
-  const float *x = op.x.template as<float>(), *y = op.y.template as<float>();
-  auto *out = op.out.template as<float>();
+  const T *x = op.x.template as<T>(), *y = op.y.template as<T>();
+  T *out = op.out.template as<T>();
   ThreadPool &threads = op.call.context->threads;
   int64_t width = walk.shape.back();
   if (walk.shape.size() == 1)
@@ -165,28 +117,28 @@ void combineAll(const Op &op, const Walk &walk) {
   });
 }
 
-template <class Op>
+template <class T, class Op>
 void binary(const Op &op) {
   const Dims &shape = op.out.shape;
   Walk walk(shape,
             {broadcastStrides(op.x.shape, shape),
              broadcastStrides(op.y.shape, shape), rowMajorStrides(shape)});
   if (walk.step(0) == 0)
-    combineAll<Op, false, true>(op, walk);
+    combineAll<T, false, true>(op, walk);
   else if (walk.step(1) == 0)
-    combineAll<Op, true, false>(op, walk);
+    combineAll<T, true, false>(op, walk);
   else
-    combineAll<Op, true, true>(op, walk);
+    combineAll<T, true, true>(op, walk);
 }
 
 template <class... Ops>
 void addActivations(KernelRegistry &registry) {
-  (add<Ops, activation<Ops>>(registry), ...);
+  (add<Ops>(registry, PIRC_TYPED(activation)), ...);
 }
 
 template <class... Ops>
 void addBinaries(KernelRegistry &registry) {
-  (add<Ops, binary<Ops>>(registry), ...);
+  (add<Ops>(registry, PIRC_TYPED(binary)), ...);
 }
 
 void addElementwise(KernelRegistry &registry) {
@@ -194,7 +146,8 @@ void addElementwise(KernelRegistry &registry) {
   addActivations<Relu, Relu6, LeakyRelu, Sigmoid, Tanh, Hardsigmoid, Hardswish,
                  Swish, Silu, Gelu>(registry);
   addBinaries<Add, Subtract, Multiply, Divide>(registry);
-  add<Scale, scale>(registry);
+  add<Scale>(registry, PIRC_TYPED(scale));
+  add<Cast>(registry, PIRC_TYPED(cast));
 }
 
 } // namespace

@@ -8,17 +8,25 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr bool kHas32Registers =
-    HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2;
 constexpr int kMaxVectors = kHas32Registers ? 4 : 3;
-constexpr int64_t kMaxBlockRows = 16 * kRowUnit;
 
-/// The sums, one row of the panel and one broadcast element fill the registers.
+/// Weights of this many words stay in the second cache level.
+constexpr int64_t kCachedWeights = 64 * 1024;
+
+/// The sums, one row of the panel and one broadcast element fill the registers,
+/// and there are sums enough to hide the latency of an FMA.
 constexpr int tileHeight(int vectors) {
-  return vectors == 3 && !kHas32Registers ? 4 : 6;
+  return vectors == 1 ? 8 : vectors == 3 && !kHas32Registers ? 4 : 6;
 }
 
-/// One panel's share of a product.
+/// Memory that will be needed next. Tiles fetch it bit by bit as they compute.
+struct Lookahead {
+  const char *next;
+  /// For each four words of the sum.
+  int64_t step;
+};
+
+/// One panel's share of a product. Each tile moves the pointers on to the next.
 struct Job {
   Rows rows;
   const float *panel, *bias, *residual;
@@ -26,207 +34,245 @@ struct Job {
   int64_t stride;
   /// In the last vector.
   size_t lanes;
-  float low;
-  /// The next panel, which the tiles fetch bit by bit while they compute.
-  const char *ahead;
-  int64_t aheadStep;
+  QuickFinish quick;
+  Lookahead ahead;
+  /// What the results will meet in the end: each tile fetches its own part
+  /// first. Otherwise its stores would wait for memory, and stall the next one.
+  std::array<const char *, 2> destinations;
+  int64_t destinationStride;
 };
 
-template <int kRows, int kVectors, class Last>
-HWY_INLINE void saveTile(const Job &job, int64_t row,
-                         Vec (&sums)[kRows][kVectors], Last last) {
-  Vec low = splat(job.low);
-  const float *residual = job.residual;
-  float *out = job.out;
-  int64_t stride = job.stride;
-  auto finish = [&](Vec sum, int64_t at, auto access) {
-    access.save(
-        hn::Max(low, residual ? hn::Add(sum, access.load(residual + at)) : sum),
-        out + at);
-  };
+template <int kVectors, int kCount, class T, class Last, class Body>
+HWY_INLINE HWY_FLATTEN void forTileWith(Last last, T *&rows, int64_t stride,
+                                        Vec (&sums)[kCount], Body body) {
+  T *row = rows;
 #pragma unroll
-  for (int r = 0; r < kRows; ++r) {
-#pragma unroll
+  for (int r = 0; r < kCount / kVectors; ++r) {
     for (int v = 0; v + 1 < kVectors; ++v)
-      finish(sums[r][v], (row + r) * stride + v * kLanes, Whole());
-    finish(sums[r][kVectors - 1], (row + r) * stride + (kVectors - 1) * kLanes,
-           last);
+      body(sums[r * kVectors + v], row + v * kLanes, Whole());
+    body(sums[(r + 1) * kVectors - 1], row + (kVectors - 1) * kLanes, last);
+    advance(row, stride);
   }
+  rows = row;
+}
+
+/// Calls `body(sum, address, access)` for each vector of a tile.
+template <int kVectors, int kCount, class T, class Body>
+HWY_INLINE void forTile(const Job &job, T *&rows, Vec (&sums)[kCount],
+                        Body body) {
+  if (job.lanes == kLanes) [[likely]]
+    forTileWith<kVectors>(Whole(), rows, job.stride, sums, body);
+  else
+    forTileWith<kVectors>(Part{job.lanes}, rows, job.stride, sums, body);
 }
 
 template <int kRows, int kVectors>
-void computeTile(Job &job, int64_t row) {
-  Vec sums[kRows][kVectors];
-  for (int v = 0; v < kVectors; ++v)
-    for (int r = 0; r < kRows; ++r)
-      sums[r][v] = load(job.bias + v * kLanes);
-
-  const float *weights = job.panel;
-  const char *ahead = job.ahead;
-  int64_t end = job.rows.offset + job.rows.length, aheadStep = job.aheadStep;
-  for (int64_t piece = 0; piece < job.rows.pieces; ++piece) {
-    const float *left[kRows];
-    for (int r = 0; r < kRows; ++r)
-      left[r] = job.rows.starts[piece * job.rows.count + row + r];
-    auto step = [&](int64_t k) {
-      Vec right[kVectors];
-      for (int v = 0; v < kVectors; ++v)
-        right[v] = hn::Load(kTag, weights + v * kLanes);
-      weights += kVectors * kLanes;
-      for (int r = 0; r < kRows; ++r) {
-        Vec element = splat(left[r][k]);
-        for (int v = 0; v < kVectors; ++v)
-          sums[r][v] = hn::MulAdd(element, right[v], sums[r][v]);
-      }
-    };
-    int64_t k = job.rows.offset;
-    for (; k + 4 <= end; k += 4, ahead += aheadStep) {
-      __builtin_prefetch(ahead, /*rw=*/0, /*locality=*/2);
-#pragma unroll
-      for (int i = 0; i < 4; ++i)
-        step(k + i);
-    }
-#pragma nounroll
-    for (; k < end; ++k)
-      step(k);
+HWY_INLINE void fetchDestinations(Job &job) {
+  constexpr int64_t kBytes = kVectors * kLanes * sizeof(float);
+  for (const char *&row : job.destinations) {
+    if (!row)
+      return;
+    // The line where a row starts came with the panel or the row before it.
+    for (int r = 0; r < kRows; ++r, advance(row, job.destinationStride))
+      for (int64_t at = kBytes - 1; at >= 0; at -= kCacheLine)
+        __builtin_prefetch(row + at);
   }
-  job.ahead = ahead;
-  if (job.lanes == kLanes)
-    saveTile(job, row, sums, Whole());
-  else
-    saveTile(job, row, sums, Part{job.lanes});
 }
 
-template <int kVectors>
+template <int kRows, int kVectors, bool kPairs>
+HWY_INLINE HWY_FLATTEN void
+addPiece(Vec (&sums)[kRows * kVectors], const float *const *starts, int64_t k,
+         int64_t length, const float *&weights, Lookahead &ahead) {
+  const float *left[kRows];
+  std::copy_n(starts, kRows, left);
+  auto step = [&](int64_t at) {
+    Vec right[kVectors];
+    for (int v = 0; v < kVectors; ++v)
+      right[v] = hn::Load(kTag, weights + v * kLanes);
+    weights += kVectors * kLanes;
+#pragma unroll
+    for (int r = 0; r < kRows; ++r) {
+      float word;
+      std::memcpy(&word, reinterpret_cast<const char *>(left[r] + at), 4);
+      for (int v = 0; v < kVectors; ++v)
+        sums[r * kVectors + v] = inOrder(multiplyWords<kPairs>(
+            splat(word), right[v], sums[r * kVectors + v]));
+    }
+  };
+  int64_t end = k + length;
+  for (; k + 4 <= end; k += 4, ahead.next += ahead.step) {
+    __builtin_prefetch(ahead.next, /*rw=*/0, /*locality=*/2);
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+      step(k + i);
+  }
+#pragma nounroll
+  for (; k < end; ++k)
+    step(k);
+}
+
+template <int kRows, int kVectors, bool kPairs>
+void computeTile(Job &job) {
+  fetchDestinations<kRows, kVectors>(job);
+  Vec sums[kRows * kVectors];
+  for (int i = 0; i < kRows * kVectors; ++i)
+    sums[i] = load(job.bias + i % kVectors * kLanes);
+
+  const Rows &rows = job.rows;
+  const float *weights = job.panel;
+  Lookahead ahead = job.ahead;
+  const float *const *starts = rows.starts;
+  const int64_t *length = rows.lengths.data();
+  int64_t pieces = rows.pieces;
+  while (true) {
+    addPiece<kRows, kVectors, kPairs>(sums, starts, rows.offset, *length,
+                                      weights, ahead);
+    if (--pieces == 0)
+      break;
+    starts += rows.count;
+    length = length == &rows.lengths.back() ? rows.lengths.data() : length + 1;
+  }
+  job.ahead.next = ahead.next;
+  job.rows.starts += kRows;
+
+  if (job.residual)
+    forTile<kVectors>(job, job.residual, sums,
+                      [](Vec &sum, const float *from, auto access) {
+                        sum = hn::Add(sum, access.load(from));
+                      });
+  job.quick.apply(sums);
+  forTile<kVectors>(job, job.out, sums, [](Vec sum, float *to, auto access) {
+    access.save(sum, to);
+  });
+}
+
+template <int kVectors, bool kPairs>
 void computePanel(Job &job) {
   constexpr int kHeight = tileHeight(kVectors);
   static constexpr auto kShortTiles =
       []<int... kLess>(std::integer_sequence<int, kLess...>) {
-        return std::array{computeTile<kLess + 1, kVectors>...};
+        return std::array{computeTile<kLess + 1, kVectors, kPairs>...};
       }(std::make_integer_sequence<int, kHeight - 1>());
-  int64_t count = job.rows.count, row = 0;
-  job.aheadStep =
-      4 * kVectors * kLanes * int64_t{sizeof(float)} / ceilDiv(count, kHeight);
-  for (; row + kHeight <= count; row += kHeight)
-    computeTile<kHeight, kVectors>(job, row);
-  if (row < count)
-    kShortTiles[count - row - 1](job, row);
+  int64_t whole = job.rows.count / kHeight, rest = job.rows.count % kHeight;
+  // A last tile of one or two rows would wait on latency, so two share the
+  // rest.
+  bool shares = whole > 0 && rest > 0 && rest + 1 < kHeight;
+  for (int64_t i = shares; i < whole; ++i)
+    computeTile<kHeight, kVectors, kPairs>(job);
+  if (shares) {
+    kShortTiles[(kHeight + rest) / 2 - 1](job);
+    rest = (kHeight + rest + 1) / 2;
+  }
+  if (rest > 0)
+    kShortTiles[rest - 1](job);
+}
+
+template <bool kPairs>
+constexpr auto kComputers =
+    []<int... kLess>(std::integer_sequence<int, kLess...>) {
+      return std::array{computePanel<kLess + 1, kPairs>...};
+    }(std::make_integer_sequence<int, kMaxVectors>());
+
+/// Where the weights stay in cache, it is the next block of rows that has to
+/// come from further away. It follows this block's last piece.
+Lookahead nextRows(const Rows &rows, const Panels &panels, int64_t columns) {
+  const float *const *last = rows.starts + (rows.pieces - 1) * rows.count;
+  const float *end = last[rows.count - 1];
+  int64_t apart = rows.count > 1 ? end - last[rows.count - 2] : 0;
+  int64_t fetches = std::max<int64_t>(panels.words / 4, 1) *
+                    ceilDiv<int64_t>(columns, kMaxVectors / 2 * 2 * kLanes);
+  int64_t step = ceilDiv<int64_t>(6 * apart * int64_t{sizeof(float)}, fetches);
+  return {reinterpret_cast<const char *>(end),
+          apart > 0 && apart <= panels.words ? std::min(step, kCacheLine) : 0};
 }
 
 } // namespace
 
-Panels::Panels(int64_t k, int64_t n)
-    : k(k), n(n), vectors(ceilDiv(n, kLanes)),
-      count(std::max<int64_t>(
-          kHas32Registers ? ceilDiv(vectors, 4) : vectors / 2, 1)) {}
-
-void Panels::pack(const float *matrix,
-                  FunctionRef<int64_t(int64_t)> offsetOfRow,
-                  int64_t columnStride, float *packed, int64_t first,
-                  int64_t last) const {
-  // A few rows at a time, across all panels, keeps both sides in cache.
-  constexpr int64_t kBand = 16;
-  for (int64_t top = 0; top < k; top += kBand) {
-    int64_t height = std::min(kBand, k - top);
-    std::array<const float *, kBand> rows;
-    for (int64_t i = 0; i < height; ++i)
-      rows[i] = matrix + offsetOfRow(top + i);
-    for (int64_t panel = first; panel < last; ++panel) {
-      int64_t left = firstColumn(panel), width = firstColumn(panel + 1) - left;
-      int64_t filled = std::min(width, n - left);
-      float *to = packed + left * k + top * width;
-      if (columnStride == 1) {
-        for (int64_t i = 0; i < height; ++i)
-          forVectors(filled, [&](int64_t j, auto access) {
-            save(access.load(rows[i] + left + j), to + i * width + j);
-          });
-        continue;
-      }
-      for (int64_t j = 0; j < width; ++j)
-        for (int64_t i = 0; i < height; ++i)
-          to[i * width + j] =
-              j < filled ? rows[i][(left + j) * columnStride] : 0;
-    }
-  }
-}
-
-void Panels::pack(ThreadPool &threads, const float *matrix,
-                  FunctionRef<int64_t(int64_t)> offsetOfRow,
-                  int64_t columnStride, float *packed) const {
-  threads.forRanges(count, k * kLanes, [&](int64_t first, int64_t last) {
-    pack(matrix, offsetOfRow, columnStride, packed, first, last);
-  });
-}
-
 void multiply(const Rows &rows, const Panels &panels, const float *packed,
               int64_t first, int64_t last, const Target &target) {
-  static constexpr auto kComputers =
-      []<int... kLess>(std::integer_sequence<int, kLess...>) {
-        return std::array{computePanel<kLess + 1>...};
-      }(std::make_integer_sequence<int, kMaxVectors>());
-  Clamp clamp(target.epilogue);
-  int64_t activated = panels.firstColumn(first);
-  for (int64_t panel = first, left = panels.firstColumn(first), right;
-       panel < last; ++panel, left = right) {
+  if (panels.isNarrow())
+    return multiplyNarrow(rows, panels, packed, target);
+  bool isBuffered = target.hasHalves(),
+       streamsWeights = panels.packedSize() > kCachedWeights;
+  QuickFinish quick(*target.epilogue);
+  int64_t left = panels.firstColumn(first), activated = left;
+  alignas(kAlignment) float bias[kMaxVectors * kLanes] = {};
+  alignas(kAlignment) float buffer[kMaxBlockRows * kMaxVectors * kLanes];
+  Job job{.rows = rows,
+          .bias = bias,
+          .quick = isBuffered ? QuickFinish() : quick,
+          .ahead = nextRows(rows, panels, panels.firstColumn(last) - left),
+          .destinationStride = target.stride * target.out.elementSize()};
+  for (int64_t panel = first, right; panel < last; ++panel, left = right) {
     right = panels.firstColumn(panel + 1);
     int64_t width = std::min(right, panels.n) - left,
             vectors = (right - left) / kLanes;
-    alignas(kAlignment) float bias[kMaxVectors * kLanes] = {};
-    if (target.bias)
+    Target own = target.from(0, left);
+    if (own.bias)
       forVectors(width, [&](int64_t j, auto access) {
-        save(access.load(target.bias + left + j), bias + j);
+        save(access.load(own.bias + j), bias + j);
       });
-    Job job{.rows = rows,
-            .panel = packed + left * panels.k,
-            .bias = bias,
-            .residual = offsetOrNull(target.residual, left),
-            .out = target.out + left,
-            .stride = target.stride,
-            .lanes = static_cast<size_t>(width - (vectors - 1) * kLanes),
-            .low = clamp.low,
-            .ahead = reinterpret_cast<const char *>(packed + right * panels.k)};
-    kComputers[vectors - 1](job);
+    job.rows.starts = rows.starts;
+    job.panel = packed + left * panels.words;
+    job.residual = isBuffered ? nullptr : own.residual.as<float>();
+    job.out = isBuffered ? buffer : own.out.as<float>();
+    job.stride = isBuffered ? right - left : target.stride;
+    job.lanes = isBuffered ? kLanes : width - (vectors - 1) * kLanes;
+    job.destinations = {own.out.as<char>(), own.residual.as<char>()};
+    if (job.destinations[1] == job.destinations[0])
+      job.destinations[1] = nullptr;
+    if (streamsWeights)
+      job.ahead = {
+          reinterpret_cast<const char *>(packed + right * panels.words),
+          4 * (right - left) * int64_t{sizeof(float)} /
+              ceilDiv<int64_t>(rows.count, tileHeight(int(vectors)))};
+    (panels.isPaired ? kComputers<true> : kComputers<false>)[vectors - 1](job);
+
     // Activations run faster on long rows, so they wait while the results fit
-    // L1.
+    // the first cache level.
     constexpr int64_t kCachedResults = 4096;
-    if (!clamp.isAll && (panel + 1 == last ||
-                         (right - activated) * rows.count >= kCachedResults)) {
-      float *pending = target.out + activated;
-      activate(target.epilogue, pending, pending,
+    if (isBuffered) {
+      finish(buffer, {rows.count, width, job.stride}, own);
+    } else if (!quick.isAll &&
+               (panel + 1 == last ||
+                (right - activated) * rows.count >= kCachedResults)) {
+      float *pending = target.out.as<float>() + activated;
+      activate(*target.epilogue, pending, pending,
                {rows.count, left + width - activated, target.stride});
       activated = right;
     }
   }
 }
 
+/// Each block streams all the weights. That is free while they stay in cache;
+/// beyond that, taller blocks stream them less often.
+static int64_t blockHeight(int64_t rows, const Panels &panels) {
+  int64_t most = panels.packedSize() <= kCachedWeights && !panels.isNarrow()
+                     ? 4 * kRowUnit
+                     : kMaxBlockRows;
+  return roundUp(ceilDiv(rows, std::max<int64_t>(ceilDiv(rows, most), 1)),
+                 kRowUnit);
+}
+
 void multiplyDense(const float *left, int64_t rows, int64_t stride,
                    const Panels &panels, const float *packed, int64_t first,
                    int64_t last, const Target &target) {
   std::array<const float *, kMaxBlockRows> starts;
-  for (int64_t top = 0; top < rows; top += kMaxBlockRows) {
-    int64_t count = std::min(kMaxBlockRows, rows - top),
-            offset = top * target.stride;
+  for (int64_t top = 0, height = blockHeight(rows, panels); top < rows;
+       top += height) {
+    int64_t count = std::min(height, rows - top);
     for (int64_t row = 0; row < count; ++row)
       starts[row] = left + (top + row) * stride;
-    multiply({starts.data(), count, 1, panels.k}, panels, packed, first, last,
-             {target.epilogue, target.bias,
-              offsetOrNull(target.residual, offset), target.out + offset,
-              target.stride});
+    multiply({starts.data(), count, 1, {&panels.words, 1}}, panels, packed,
+             first, last, target.from(top));
   }
 }
 
 Partition::Partition(const ThreadPool &threads, int64_t rows,
                      const Panels &panels)
-    : rows(rows), panels(panels.count) {
-  // Each block streams all the weights. That is free while they fit the second
-  // cache level; beyond that, taller blocks stream them less often.
-  constexpr int64_t kCachedWeights = 48 * 1024, kSerialWork = 1 << 16,
-                    kTasksPerThread = 8;
-  int64_t most =
-      panels.packedSize() <= kCachedWeights ? 4 * kRowUnit : kMaxBlockRows;
-  height = roundUp(ceilDiv(rows, std::max<int64_t>(ceilDiv(rows, most), 1)),
-                   kRowUnit);
-  blocks = height ? ceilDiv(rows, height) : 0;
+    : height(blockHeight(rows, panels)), rows(rows), panels(panels.count),
+      blocks(height ? ceilDiv(rows, height) : 0) {
+  constexpr int64_t kSerialWork = 1 << 16, kTasksPerThread = 8;
   isWorthThreads =
       threads.size() > 1 &&
       std::max(rows, kRowUnit / 2) * panels.packedSize() > kSerialWork;
@@ -252,6 +298,5 @@ void Partition::run(ThreadPool &threads,
   for (int64_t task = 0; task < blocks; ++task)
     runTask(task, 0);
 }
-
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

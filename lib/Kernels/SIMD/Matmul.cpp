@@ -17,10 +17,10 @@ class Matmul final : public Kernel {
 public:
   explicit Matmul(const Call &call) {
     Op op(call);
+    if (!op.y.data)
+      return;
     MatmulGeometry product = MatmulGeometry::of(op);
-    if (op.y.rank() <= 2 && op.y.data)
-      weights.packIfConstant(op.y, Panels(product.k, product.n).packedSize(),
-                             packer(op, product));
+    weights.packOnce(packedSize(op, product), packer(op, product));
   }
 
   bool hasPacked(size_t operand) const override {
@@ -30,16 +30,26 @@ public:
   void run(const Call &call) const override {
     Op op(call);
     MatmulGeometry product = MatmulGeometry::of(op);
-    runFused(op, Epilogue::of(op), product.outputShape,
-             [&](const Epilogue &epilogue, float *out) {
-               if (op.y.rank() <= 2 || op.y.shape.dropBack(2).product() == 1)
-                 runAsOne(op, product, epilogue, out);
+    const float *left = leftOf(op, product);
+    runFused(op, Epilogue::of(op), product.outputShape, product.n,
+             [&](const Target &target) {
+               if (matricesIn(op.y) == 1)
+                 runAsOne(op, product, left, target);
                else
-                 runBatches(op, product, epilogue, out);
+                 runBatches(op, product, left, target);
              });
   }
 
 private:
+  static int64_t matricesIn(const TensorView &tensor) {
+    return tensor.rank() > 2 ? tensor.shape.dropBack(2).product() : 1;
+  }
+  static Panels panelsOf(const Op &op, const MatmulGeometry &product) {
+    return {product.k, product.n, readsPairs(op.x.dtype, product.k)};
+  }
+  static int64_t packedSize(const Op &op, const MatmulGeometry &product) {
+    return matricesIn(op.y) * panelsOf(op, product).packedSize();
+  }
   static auto rowOffsets(const MatmulGeometry &product) {
     return [step = product.yStrides[product.batch.size()]](int64_t row) {
       return row * step;
@@ -47,77 +57,99 @@ private:
   }
 
   static auto packer(const Op &op, const MatmulGeometry &product) {
-    return [&](const float *y, float *packed) {
-      Panels(product.k, product.n)
-          .pack(op.call.context->threads, y, rowOffsets(product),
-                product.yStrides.back(), packed);
+    return [&](float *packed) {
+      Panels panels = panelsOf(op, product);
+      for (int64_t i = 0; i < matricesIn(op.y); ++i)
+        panels.pack(op.call.context->threads,
+                    {Data(op.y) + i * product.k * product.n,
+                     rowOffsets(product), product.yStrides.back()},
+                    packed + i * panels.packedSize());
     };
   }
 
-  /// A batch times one matrix is a single product with more rows.
-  void runAsOne(const Op &op, const MatmulGeometry &product,
-                const Epilogue &epilogue, float *out) const {
+  /// Dense rows of words.
+  static const float *leftOf(const Op &op, const MatmulGeometry &product) {
     KernelContext &context = *op.call.context;
-    Panels panels(product.k, product.n);
+    TensorView x = op.x;
+    if (op.transposeX && x.rank() > 1) {
+      int64_t m = product.m, k = product.k;
+      x = context.scratchTensor(x.dtype, {matricesIn(x), m, k});
+      copyStrided(op, x.shape, x.dtype, {op.x.data, {m * k, 1, m}},
+                  Strided::of(x));
+    }
+    return wordsOf(context, x, x.numElements(), panelsOf(op, product).isPaired);
+  }
+
+  /// A batch times one matrix is a single product with more rows.
+  void runAsOne(const Op &op, const MatmulGeometry &product, const float *left,
+                const Target &target) const {
+    KernelContext &context = *op.call.context;
+    Panels panels = panelsOf(op, product);
     const float *packed =
-        weights.get(context, op.y, panels.packedSize(), packer(op, product));
+        weights.get(context, panels.packedSize(), packer(op, product));
     Partition(context.threads, product.batch.product() * product.m, panels)
         .run(context.threads, [&](const Partition::Task &task, int) {
-          multiplyDense(op.x.template as<float>() + task.firstRow * product.k,
-                        task.rows, product.k, panels, packed, task.firstPanel,
-                        task.lastPanel,
-                        Target::at(epilogue, out, task.firstRow, product.n));
+          multiplyDense(left + task.firstRow * panels.words, task.rows,
+                        panels.words, panels, packed, task.firstPanel,
+                        task.lastPanel, target.from(task.firstRow));
         });
   }
 
-  /// Each task packs its own columns of its own matrix, just before it uses
-  /// them.
+  /// Unless y is constant, each task packs its own columns of its own matrix,
+  /// just before it uses them.
   void runBatches(const Op &op, const MatmulGeometry &product,
-                  const Epilogue &epilogue, float *out) const {
+                  const float *left, const Target &target) const {
     KernelContext &context = *op.call.context;
-    Panels panels(product.k, product.n);
-    Walk batches(product.batch, {product.xStrides, product.yStrides});
-    if (batches.size() == 0)
+    Panels panels = panelsOf(op, product);
+    auto numbering = [&](const TensorView &tensor) {
+      return Addressing::of(
+          product.batch,
+          broadcastStrides(
+              tensor.shape.dropBack(std::min<int64_t>(tensor.rank(), 2)),
+              product.batch));
+    };
+    Addressing xMatrix = numbering(op.x), yMatrix = numbering(op.y);
+    int64_t batches = product.batch.product(), size = panels.packedSize();
+    if (batches == 0)
       return;
-    int64_t groups =
-        std::min(panels.count,
-                 ceilDiv<int64_t>(2 * context.threads.size(), batches.size()));
-    auto *scratch =
-        context.scratch<float>(context.threads.size() * panels.packedSize());
-    context.threads.run(batches.size() * groups, [&](int64_t task, int thread) {
+    int64_t groups = std::min(
+        panels.count, ceilDiv<int64_t>(2 * context.threads.size(), batches));
+    PerThread<float> scratch(context, weights.isConstant() ? 0 : size);
+    auto runTask = [&](int64_t task, int thread) {
       int64_t batch = task / groups,
-              first = task % groups * panels.count / groups;
-      int64_t last = (task % groups + 1) * panels.count / groups;
-      Walk::Offsets at = batches.offsetsAt(batch);
-      float *packed = scratch + thread * panels.packedSize();
-      panels.pack(op.y.template as<float>() + at[1], rowOffsets(product),
-                  product.yStrides.back(), packed, first, last);
-      multiplyDense(op.x.template as<float>() + at[0], product.m, product.k,
-                    panels, packed, first, last,
-                    Target::at(epilogue, out, batch * product.m, product.n));
-    });
+              first = task % groups * panels.count / groups,
+              last = (task % groups + 1) * panels.count / groups;
+      const float *packed = scratch[thread];
+      if (weights.isConstant())
+        packed = weights.constant() + yMatrix(batch) * size;
+      else
+        panels.pack({Data(op.y) + yMatrix(batch) * product.k * product.n,
+                     rowOffsets(product), product.yStrides.back()},
+                    scratch[thread], first, last);
+      multiplyDense(left + xMatrix(batch) * product.m * panels.words, product.m,
+                    panels.words, panels, packed, first, last,
+                    target.from(batch * product.m));
+    };
+    context.threads.forRanges(batches * groups,
+                              product.m * size / kLanes / groups,
+                              [&](int64_t begin, int64_t end, int thread) {
+                                for (int64_t task = begin; task < end; ++task)
+                                  runTask(task, thread);
+                              });
   }
 
   PackedWeights weights;
 };
 
-template <class Op>
-void addMatmul(KernelRegistry &registry) {
-  registry.add({&Op::kSchema,
-                Backend::Simd,
-                {DType::F32},
-                createKernel<Matmul<Op>>,
-                Layout::Any,
-                [](const Call &call) {
-                  return Op(call).transposeX && call.operands[0].rank() > 1
-                             ? "it reads x by rows"
-                             : nullptr;
-                }});
+template <class... Ops>
+void addAll(KernelRegistry &registry) {
+  (registry.add({&Ops::kSchema, Backend::Simd, kDTypes,
+                 createKernel<Matmul<Ops>>, Layout::Any, yieldToMatrixUnit}),
+   ...);
 }
 
 void addMatmuls(KernelRegistry &registry) {
-  addMatmul<ops::Matmul>(registry);
-  addMatmul<ops::FusedMatmul>(registry);
+  addAll<ops::Matmul, ops::FusedMatmul>(registry);
 }
 
 } // namespace

@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
+template <class T>
 void concat(const ops::Concat &op) {
   int64_t rows = AxisSplit(op.out.shape, -1).outer,
           stride = op.out.shape.back();
@@ -22,16 +23,14 @@ void concat(const ops::Concat &op) {
         // once.
         constexpr int64_t kBand = 16;
         for (int64_t top = begin; top < end; top += kBand) {
-          float *corner = op.out.as<float>() + top * stride;
+          T *corner = op.out.as<T>() + top * stride;
           for (const TensorView &part : op.x) {
             int64_t width = part.shape.back();
-            const float *from = part.as<float>() + top * width;
-            float *to = std::exchange(corner, corner + width);
+            const T *from = part.as<T>() + top * width;
+            T *to = std::exchange(corner, corner + width);
             for (int64_t row = top; row < std::min(top + kBand, end);
                  ++row, from += width, to += stride)
-              forVectors(width, [&](int64_t at, auto access) {
-                access.save(access.load(from + at), to + at);
-              });
+              copyRow(from, to, width);
           }
         }
       });
@@ -45,17 +44,21 @@ const char *checkConcat(const Call &call) {
   return isLast ? nullptr : "it joins along the last axis";
 }
 
+template <class T>
 void interleaveColours(const ops::Transpose &op) {
+  using Bits = std::conditional_t<kIsHalf<T>, uint16_t, float>;
+  constexpr hn::Rebind<Bits, hn::ScalableTag<float>> kBits;
   int64_t pixels = op.x.shape[2] * op.x.shape[3];
   for (int64_t image = 0; image < op.x.shape[0]; ++image) {
-    const float *red = op.x.as<float>() + image * 3 * pixels,
-                *green = red + pixels, *blue = green + pixels;
-    float *to = op.out.as<float>() + image * 3 * pixels;
+    const Bits *red = op.x.as<Bits>() + image * 3 * pixels,
+               *green = red + pixels, *blue = green + pixels;
+    Bits *to = op.out.as<Bits>() + image * 3 * pixels;
     op.call.context->threads.forRanges(
         pixels, /*cost=*/1, [=](int64_t at, int64_t end) {
           for (; at + kLanes <= end; at += kLanes)
-            hn::StoreInterleaved3(load(red + at), load(green + at),
-                                  load(blue + at), kTag, to + 3 * at);
+            hn::StoreInterleaved3(
+                hn::LoadU(kBits, red + at), hn::LoadU(kBits, green + at),
+                hn::LoadU(kBits, blue + at), kBits, to + 3 * at);
           for (; at < end; ++at)
             std::ranges::copy(std::array{red[at], green[at], blue[at]},
                               to + 3 * at);
@@ -71,8 +74,9 @@ const char *checkTranspose(const Call &call) {
 }
 
 void addMovements(KernelRegistry &registry) {
-  add<ops::Concat, concat>(registry, Layout::Any, checkConcat);
-  add<ops::Transpose, interleaveColours>(registry, Layout::Any, checkTranspose);
+  add<ops::Concat>(registry, PIRC_TYPED(concat), Layout::Any, checkConcat);
+  add<ops::Transpose>(registry, PIRC_TYPED(interleaveColours), Layout::Any,
+                      checkTranspose);
 }
 
 } // namespace

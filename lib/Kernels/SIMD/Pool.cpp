@@ -15,8 +15,8 @@ namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
 /// out = factor * the sum of the rows.
-void sumRows(const float *x, int64_t rows, int64_t width, float factor,
-             float *out) {
+template <class In, class Out>
+void sumRows(const In *x, int64_t rows, int64_t width, float factor, Out *out) {
   forVectors(width, [&](int64_t at, auto access) {
     constexpr int kChains = 4;
     Vec sums[kChains] = {splat(0), splat(0), splat(0), splat(0)};
@@ -34,21 +34,23 @@ void sumRows(const float *x, int64_t rows, int64_t width, float factor,
 /// The mean over the middle axis of [outer, rows, width]. It adds up blocks of
 /// rows, and then the blocks, which is parallel, accurate and kind to the
 /// cache.
-void meanOfRows(const OpView &op, const float *x, int64_t outer, int64_t rows,
-                int64_t width, float factor, float *out) {
+template <class In, class Out>
+void meanOfRows(const OpView &op, const In *x, int64_t outer, int64_t rows,
+                int64_t width, float factor, Out *out) {
   int64_t height = std::max<int64_t>(4096 / width, 32),
           blocks = std::max<int64_t>(ceilDiv(rows, height), 1);
-  float *partial = blocks > 1
-                       ? op.call.context->scratch<float>(outer * blocks * width)
-                       : out;
-  forRows(op, outer * blocks, height * width / 4, [&](int64_t index) {
-    int64_t top = index % blocks * height;
-    sumRows(x + (index / blocks * rows + top) * width,
-            std::min(height, rows - top), width, blocks > 1 ? 1 : factor,
-            partial + index * width);
-  });
-  if (blocks > 1)
-    meanOfRows(op, partial, outer, blocks, width, factor, out);
+  auto sumBlocks = [&](float share, auto *to) {
+    forRows(op, outer * blocks, height * width / 4, [&](int64_t index) {
+      int64_t top = index % blocks * height;
+      sumRows(x + (index / blocks * rows + top) * width,
+              std::min(height, rows - top), width, share, to + index * width);
+    });
+  };
+  if (blocks == 1)
+    return sumBlocks(factor, out);
+  auto *partial = op.call.context->scratch<float>(outer * blocks * width);
+  sumBlocks(1, partial);
+  meanOfRows(op, partial, outer, blocks, width, factor, out);
 }
 
 /// The reduced axes as [first, last), if they are next to each other.
@@ -62,13 +64,14 @@ std::optional<std::pair<int, int>> adjacentAxes(const ops::Mean &op) {
              : std::nullopt;
 }
 
+template <class T>
 void mean(const ops::Mean &op) {
   auto [first, last] = adjacentAxes(op).value_or(std::pair(0, 0));
   const Dims &shape = op.x.shape;
   int64_t rows = shape.slice(first, last).product();
-  meanOfRows(op, op.x.as<float>(), shape.slice(0, first).product(), rows,
+  meanOfRows(op, op.x.as<T>(), shape.slice(0, first).product(), rows,
              shape.dropFront(last).product(), 1 / static_cast<float>(rows),
-             op.out.as<float>());
+             op.out.as<T>());
 }
 
 const char *checkMean(const Call &call) {
@@ -80,48 +83,64 @@ const char *checkMean(const Call &call) {
 }
 
 template <bool kIsMax>
-void poolRow(const PoolGeometry &pool, const float *image, int64_t y,
-             float *out) {
-  int64_t channels = pool.channels;
+HWY_INLINE Vec fold(Vec element, Vec others) {
+  return kIsMax ? larger(element, others) : hn::Add(element, others);
+}
+
+/// Folds the rows under the window into `line`, and then that along the row.
+template <bool kIsMax, class T>
+void poolRow(const PoolGeometry &pool, const PoolGeometry::Span *spans,
+             const T *image, int64_t y, float *line, T *out) {
+  int64_t channels = pool.channels, width = pool.w.in * channels;
   PoolGeometry::Span rows = pool.span(pool.h, y);
-  for (int64_t x = 0; x < pool.w.out; ++x, out += channels) {
-    PoolGeometry::Span columns = pool.span(pool.w, x);
+  Vec nothing = splat(kIsMax ? -INFINITY : 0);
+  forVectors(width, [&](int64_t at, auto access) {
+    Vec value = nothing;
+#pragma nounroll
+    for (int64_t i = rows.begin; i < rows.end; ++i)
+      value = fold<kIsMax>(access.load(image + i * width + at), value);
+    access.save(value, line + at);
+  });
+  for (int64_t x = 0, count = pool.w.out; x < count; ++x, out += channels) {
+    PoolGeometry::Span columns = spans[x];
     Vec share = splat(1 / static_cast<float>(rows.count * columns.count));
     forVectors(channels, [&](int64_t c, auto access) {
-      Vec value = splat(kIsMax ? -INFINITY : 0);
-      for (int64_t i = rows.begin; i < rows.end; ++i) {
-        const float *pixel =
-            image + (i * pool.w.in + columns.begin) * channels + c;
-        for (int64_t j = columns.begin; j < columns.end; ++j, pixel += channels)
-          value = kIsMax ? larger(access.load(pixel), value)
-                         : hn::Add(value, access.load(pixel));
-      }
+      Vec value = nothing;
+#pragma nounroll
+      for (int64_t j = columns.begin; j < columns.end; ++j)
+        value = fold<kIsMax>(access.load(line + j * channels + c), value);
       access.save(kIsMax ? value : hn::Mul(value, share), out + c);
     });
   }
 }
 
+template <class T>
 void pool2d(const ops::Pool2d &op) {
   PoolGeometry pool = PoolGeometry::of(op);
   int64_t pixels = pool.h.in * pool.w.in, width = pool.w.out * pool.channels;
   if (pool.adaptive && !pool.isMax && pool.h.out == 1 && pool.w.out == 1)
-    return meanOfRows(op, op.x.as<float>(), pool.batch, pixels, pool.channels,
-                      1 / static_cast<float>(pixels), op.out.as<float>());
-  forRows(op, pool.batch * pool.h.out, pixels * pool.channels / pool.h.out,
-          [&](int64_t row) {
-            (pool.isMax ? poolRow<true>
-                        : poolRow<false>)(pool,
-                                          op.x.as<float>() + row / pool.h.out *
-                                                                 pixels *
-                                                                 pool.channels,
-                                          row % pool.h.out,
-                                          op.out.as<float>() + row * width);
-          });
+    return meanOfRows(op, op.x.as<T>(), pool.batch, pixels, pool.channels,
+                      1 / static_cast<float>(pixels), op.out.as<T>());
+  KernelContext &context = *op.call.context;
+  auto *spans = context.scratch<PoolGeometry::Span>(pool.w.out);
+  for (int64_t x = 0; x < pool.w.out; ++x)
+    spans[x] = pool.span(pool.w, x);
+  PerThread<float> lines(context, pool.w.in * pool.channels);
+  auto *compute = pool.isMax ? poolRow<true, T> : poolRow<false, T>;
+  context.threads.forRanges(
+      pool.batch * pool.h.out, pixels * pool.channels / pool.h.out,
+      [&](int64_t begin, int64_t end, int thread) {
+        for (int64_t row = begin; row < end; ++row)
+          compute(pool, spans,
+                  op.x.as<T>() + row / pool.h.out * pixels * pool.channels,
+                  row % pool.h.out, lines[thread],
+                  op.out.as<T>() + row * width);
+      });
 }
 
 void addPools(KernelRegistry &registry) {
-  add<ops::Pool2d, pool2d>(registry, Layout::NHWC);
-  add<ops::Mean, mean>(registry, Layout::Any, checkMean);
+  add<ops::Pool2d>(registry, PIRC_TYPED(pool2d), Layout::NHWC);
+  add<ops::Mean>(registry, PIRC_TYPED(mean), Layout::Any, checkMean);
 }
 
 } // namespace

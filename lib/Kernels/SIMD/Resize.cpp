@@ -12,6 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
+template <class T>
 void nearest(const ops::NearestInterp &op) {
   ResizeGeometry resize = ResizeGeometry::of(op);
   const ResizeAxis &h = resize.h, &w = resize.w;
@@ -20,10 +21,10 @@ void nearest(const ops::NearestInterp &op) {
   for (int64_t x = 0; x < w.out; ++x)
     sources[x] = w.nearest(x) * channels;
   forRows(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
-    const float *from =
-        op.x.as<float>() +
+    const T *from =
+        op.x.as<T>() +
         (row / h.out * h.in + h.nearest(row % h.out)) * w.in * channels;
-    float *to = op.output.as<float>() + row * w.out * channels;
+    T *to = op.output.as<T>() + row * w.out * channels;
     for (int64_t x = 0; x < w.out; ++x, to += channels)
       forVectors(channels,
                  [&, pixel = from + sources[x]](int64_t c, auto access) {
@@ -37,20 +38,20 @@ HWY_INLINE Vec blend(Vec low, Vec high, float highWeight) {
                     hn::Mul(high, splat(highWeight)));
 }
 
+template <class T>
 void bilinear(const ops::BilinearInterp &op) {
   ResizeGeometry resize = ResizeGeometry::of(op);
   const ResizeAxis &h = resize.h, &w = resize.w;
   int64_t channels = resize.inner;
   forRows(op, resize.outer * h.out, w.out * channels, [&](int64_t row) {
     ResizeAxis::Blend y = h.linear(row % h.out);
-    const float *image =
-        op.x.as<float>() + row / h.out * h.in * w.in * channels;
-    float *to = op.output.as<float>() + row * w.out * channels;
+    const T *image = op.x.as<T>() + row / h.out * h.in * w.in * channels;
+    T *to = op.output.as<T>() + row * w.out * channels;
     for (int64_t column = 0; column < w.out; ++column, to += channels) {
       ResizeAxis::Blend x = w.linear(column);
       forVectors(channels, [&](int64_t c, auto access) {
         auto across = [&](int64_t line) {
-          const float *start = image + line * w.in * channels + c;
+          const T *start = image + line * w.in * channels + c;
           return blend(access.load(start + x.low * channels),
                        access.load(start + x.high * channels), x.highWeight);
         };
@@ -61,11 +62,11 @@ void bilinear(const ops::BilinearInterp &op) {
 }
 
 void addResizes(KernelRegistry &registry) {
-  add<ops::NearestInterp, nearest>(
-      registry, Layout::NHWC, [](const Call &call) {
+  add<ops::NearestInterp>(
+      registry, PIRC_TYPED(nearest), Layout::NHWC, [](const Call &call) {
         return call.operands[0].rank() == 4 ? nullptr : "it resizes images";
       });
-  add<ops::BilinearInterp, bilinear>(registry, Layout::NHWC);
+  add<ops::BilinearInterp>(registry, PIRC_TYPED(bilinear), Layout::NHWC);
 }
 
 } // namespace

@@ -1,6 +1,6 @@
-// Kernels in Highway, for f32. Each file here is compiled once per instruction
-// set, and registers the kernels of the best one that the CPU has. Nothing in
-// them depends on the number of lanes.
+// Kernels in Highway, for f32 and bf16. Each file here is compiled once per
+// instruction set, and registers the kernels of the best one that the CPU has.
+// Nothing in them depends on the number of lanes. All arithmetic is in f32.
 
 #ifndef PIRC_LIB_KERNELS_SIMD_SIMD_H
 #define PIRC_LIB_KERNELS_SIMD_SIMD_H
@@ -10,7 +10,10 @@
 
 namespace pirc::simd {
 
+void addAttentionKernels(KernelRegistry &registry);
+void addChainKernels(KernelRegistry &registry);
 void addConvKernels(KernelRegistry &registry);
+void addConvSumKernels(KernelRegistry &registry);
 void addElementwiseKernels(KernelRegistry &registry);
 void addMatmulKernels(KernelRegistry &registry);
 void addMovementKernels(KernelRegistry &registry);
@@ -18,20 +21,27 @@ void addNormKernels(KernelRegistry &registry);
 void addPoolKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);
 
-using Predicate = const char *(*)(const Call &);
+inline constexpr int64_t kCacheLine = 64;
 
-/// Registers a kernel with no state.
-template <class Op, void (*kRun)(const Op &)>
-void add(KernelRegistry &registry, Layout layout = Layout::Any,
+using Predicate = const char *(*)(const Call &);
+inline constexpr DTypeSet kDTypes{DType::F32, DType::BF16};
+
+/// Registers `Run::operator()<T>`, a kernel with no state, for both dtypes.
+template <class Op, class Run>
+void add(KernelRegistry &registry, Run, Layout layout = Layout::Any,
          Predicate predicate = nullptr) {
-  auto run = [](const Op &op) { kRun(op); };
-  registry.add({&Op::kSchema,
-                Backend::Simd,
-                {DType::F32},
-                createStateless<Op, decltype(run)>,
-                layout,
-                predicate});
+  auto run = [](const Op &op) {
+    if (op.call.keyType() == DType::BF16)
+      Run().template operator()<BFloat16>(op);
+    else
+      Run().template operator()<float>(op);
+  };
+  registry.add({&Op::kSchema, Backend::Simd, kDTypes,
+                createStateless<Op, decltype(run)>, layout, predicate});
 }
+
+/// Declines a product that oneDNN can give to the CPU's matrix unit.
+const char *yieldToMatrixUnit(const Call &call);
 
 /// Calls `body(i)` for each i in [0, count), on the host's threads.
 template <class Body>
@@ -43,52 +53,82 @@ void forRows(const OpView &op, int64_t count, int64_t cost, Body body) {
                                      });
 }
 
-/// Calls `compute(epilogue, out)`, with no epilogue and a scratch result if the
-/// residual broadcasts. The channels are the last axis.
-inline void runFused(const OpView &op, const Epilogue &epilogue,
-                     const Dims &sumsShape,
-                     FunctionRef<void(const Epilogue &, float *)> compute) {
-  const TensorView &out = op.call.results[0];
-  if (!epilogue.broadcastsWith(sumsShape))
-    return compute(epilogue, out.as<float>());
-  TensorView sums = op.call.context->scratchTensor(DType::F32, sumsShape);
-  compute(Epilogue(), sums.as<float>());
-  applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
-}
+/// Points to f32 or to bf16, so that large kernels are compiled only once.
+struct Data {
+  Data() = default;
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <class T>
+  Data(const T *elements)
+      : address(const_cast<T *>(elements)), isHalf(kIsHalf<T>) {}
+  Data(const TensorView &tensor)
+      : address(tensor.data), isHalf(tensor.dtype == DType::BF16) {}
+  // NOLINTEND(google-explicit-constructor)
+  static Data orNull(const TensorView *tensor) {
+    return tensor ? Data(*tensor) : Data();
+  }
+
+  explicit operator bool() const { return address; }
+  int64_t elementSize() const { return isHalf ? 2 : 4; }
+  /// Null stays null.
+  Data operator+(int64_t elements) const {
+    Data moved = *this;
+    if (address)
+      moved.address = as<char>() + elements * elementSize();
+    return moved;
+  }
+  template <class T>
+  T *as() const {
+    return static_cast<T *>(address);
+  }
+  template <class Body>
+  void visit(Body body) const {
+    if (isHalf)
+      body(as<BFloat16>());
+    else
+      body(as<float>());
+  }
+
+  void *address = nullptr;
+  bool isHalf = false;
+};
+
+/// Scratch memory of which each thread has a share, on cache lines of its own.
+template <class T>
+class PerThread {
+public:
+  PerThread(KernelContext &context, int64_t count)
+      : stride(roundUp<int64_t>(count, kAlignment / sizeof(T))),
+        start(context.scratch<T>(stride * context.threads.size())) {}
+  T *operator[](int thread) const { return start + thread * stride; }
+
+private:
+  int64_t stride;
+  T *start;
+};
 
 /// Weights in a kernel's own order: made once if they are constant, and on
 /// every run if they are not.
 class PackedWeights {
 public:
-  using Packer = FunctionRef<void(const float *weights, float *packed)>;
+  using Packer = FunctionRef<void(float *packed)>;
 
-  void packIfConstant(const TensorView &weights, int64_t size, Packer pack) {
-    if (!weights.data)
-      return;
+  void packOnce(int64_t size, Packer pack) {
     packed = Tensor::allocate(DType::F32, {size});
-    pack(weights.as<float>(), packed.as<float>());
+    pack(packed.as<float>());
   }
-  const float *get(KernelContext &context, const TensorView &weights,
-                   int64_t size, Packer pack) const {
+  const float *get(KernelContext &context, int64_t size, Packer pack) const {
     if (isConstant())
       return packed.as<float>();
     auto *scratch = context.scratch<float>(size);
-    pack(weights.as<float>(), scratch);
+    pack(scratch);
     return scratch;
   }
   bool isConstant() const { return packed.data; }
+  const float *constant() const { return packed.as<float>(); }
 
 private:
   Tensor packed;
 };
-
-inline const float *dataOrNull(const TensorView *tensor) {
-  return tensor ? tensor->as<float>() : nullptr;
-}
-
-inline const float *offsetOrNull(const float *data, int64_t offset) {
-  return data ? data + offset : nullptr;
-}
 
 } // namespace pirc::simd
 

@@ -19,39 +19,124 @@ inline constexpr hn::ScalableTag<float> kTag;
 using Vec = hn::Vec<hn::ScalableTag<float>>;
 inline constexpr int64_t kLanes = hn::MaxLanes(kTag);
 
+inline constexpr bool kHas32Registers =
+    HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2;
+
 HWY_INLINE Vec splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vec load(const float *from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void save(Vec value, float *to) { hn::StoreU(value, kTag, to); }
+
+inline constexpr hn::Rebind<hwy::bfloat16_t, hn::ScalableTag<float>> kHalfTag;
+HWY_INLINE const hwy::bfloat16_t *native(const BFloat16 *elements) {
+  return reinterpret_cast<const hwy::bfloat16_t *>(elements);
+}
+HWY_INLINE hwy::bfloat16_t *native(BFloat16 *elements) {
+  return reinterpret_cast<hwy::bfloat16_t *>(elements);
+}
+
+/// Keeps work in the order written. With 16 registers, the compiler's own order
+/// runs out of them.
+HWY_INLINE Vec inOrder(Vec value) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("" : "+x"(value.raw));
+#endif
+  return value;
+}
+
+/// Keeps one moving pointer, where the compiler would keep one for each step.
+template <class T>
+HWY_INLINE void advance(T *&pointer, int64_t step) {
+  pointer += step;
+  asm("" : "+r"(pointer));
+}
 
 /// Reads and writes whole vectors.
 struct Whole {
   HWY_INLINE Vec load(const float *from, Vec = splat(0)) const {
     return hn::LoadU(kTag, from);
   }
+  HWY_INLINE Vec load(const BFloat16 *from, Vec = splat(0)) const {
+    return hn::PromoteTo(kTag, hn::LoadU(kHalfTag, native(from)));
+  }
   HWY_INLINE void save(Vec value, float *to) const {
     hn::StoreU(value, kTag, to);
   }
+  HWY_INLINE void save(Vec value, BFloat16 *to) const {
+    hn::StoreU(hn::DemoteTo(kHalfTag, value), kHalfTag, native(to));
+  }
 };
 
-/// Reads and writes the first lanes of vectors, and no memory beyond them.
+/// Reads and writes fewer lanes than a vector has, and no memory beyond them.
 struct Part {
+  static constexpr hn::Rebind<uint16_t, hn::ScalableTag<float>> kBits{};
+
   HWY_INLINE Vec load(const float *from, Vec others = splat(0)) const {
     return hn::LoadNOr(others, kTag, from, lanes);
   }
+  HWY_INLINE Vec load(const BFloat16 *from, Vec others = splat(0)) const {
+    auto halves = hn::BitCast(kHalfTag, hn::LoadN(kBits, &from->bits, lanes));
+    return hn::IfThenElse(hn::FirstN(kTag, lanes), hn::PromoteTo(kTag, halves),
+                          others);
+  }
   HWY_INLINE void save(Vec value, float *to) const {
+#if HWY_TARGET == HWY_AVX2
+    // AMD's masked store takes longer than these few.
+    hn::Half<hn::ScalableTag<float>> half;
+    auto rest = hn::LowerHalf(value);
+    if (lanes & 4) {
+      hn::StoreU(rest, half, to);
+      rest = hn::UpperHalf(half, value);
+    }
+    if (lanes & 2) {
+      hn::StoreU(hn::LowerHalf(rest), hn::Full64<float>(), to + (lanes & 4));
+      rest = hn::ConcatUpperUpper(half, rest, rest);
+    }
+    if (lanes & 1)
+      to[lanes & 6] = hn::GetLane(rest);
+#else
     hn::StoreN(value, kTag, to, lanes);
+#endif
+  }
+  HWY_INLINE void save(Vec value, BFloat16 *to) const {
+    hn::StoreN(hn::BitCast(kBits, hn::DemoteTo(kHalfTag, value)), kBits,
+               &to->bits, lanes);
   }
   size_t lanes;
 };
 
 /// Calls `body(offset, access)` for the vectors that make up `count` elements.
 template <class Body>
-HWY_INLINE void forVectors(int64_t count, Body body) {
+HWY_INLINE HWY_FLATTEN void forVectors(int64_t count, Body body) {
   int64_t at = 0;
   for (; at + kLanes <= count; at += kLanes)
     body(at, Whole());
   if (at < count)
     body(at, Part{static_cast<size_t>(count - at)});
+}
+
+template <class From, class To>
+HWY_INLINE void copyRow(const From *from, To *to, int64_t count) {
+  forVectors(count, [&](int64_t at, auto access) {
+    access.save(access.load(from + at), to + at);
+  });
+}
+
+/// The sum of `term(offset, access)` over a row. Blocks are added up in f64, so
+/// that a long row loses nothing.
+template <class Term>
+HWY_INLINE double sumOver(int64_t count, Term term) {
+  constexpr int64_t kBlock = 1024;
+  double total = 0;
+  for (int64_t start = 0; start < count; start += kBlock) {
+    Vec sum = splat(0), other = splat(0);
+    forVectors(std::min(kBlock, count - start), [&](int64_t at, auto access) {
+      Vec next = hn::Add(other, term(start + at, access));
+      other = sum;
+      sum = next;
+    });
+    total += hn::ReduceSum(kTag, hn::Add(sum, other));
+  }
+  return total;
 }
 
 /// These keep a NaN in `x`: on x86, the second operand wins if either is one.
@@ -123,28 +208,8 @@ HWY_INLINE Vec gelu(Vec x) {
   return hn::NegMulAdd(hn::Mul(size, root), root, atLeast(x, 0));
 }
 
-/// `rows` rows of `width` elements, `stride` apart.
-struct Patch {
-  int64_t rows, width, stride;
-};
-
-/// to = activation(from) * scale + shift. The two may be the same memory.
-void activate(const Epilogue &epilogue, const float *from, float *to,
-              Patch patch);
-
-/// The part of an epilogue that is cheap in registers: relu is a lower bound.
-struct Clamp {
-  explicit Clamp(const Epilogue &epilogue)
-      : isAll(epilogue.activation.kind <= Activation::Relu &&
-              !epilogue.hasAffine()),
-        low(isAll && epilogue.activation.kind == Activation::Relu ? 0
-                                                                  : -INFINITY) {
-  }
-
-  /// If not, `activate` must follow.
-  bool isAll;
-  float low;
-};
+/// In Norm.cpp. `x` and `out` may be the same.
+void softmaxRow(const float *x, float *out, int64_t count);
 
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -77,7 +77,6 @@ public:
 private:
   static constexpr int64_t kSide = kMatrices.kPoints, kStep = kSide - 2,
                            kArea = kSide * kSide;
-  static constexpr int64_t kMaxBand = 16 * kRowUnit;
 
   static int64_t blocksOf(const Window &window) {
     return ceilDiv(window.size, 3);
@@ -152,34 +151,37 @@ void Winograd<kMatrices>::pack(ThreadPool &threads, const ConvGeometry &conv,
 /// Writes one tile as [point, channel].
 template <auto kMatrices>
 void Winograd<kMatrices>::transformInput(int64_t source, float *to) const {
-  int64_t image = source / gridWidth / gridHeight, channels = conv.inChannels,
-          stride = depth;
+  int64_t image = source / gridWidth / gridHeight, stride = depth;
   int64_t top = conv.h.origin(source / gridWidth % gridHeight * kStep);
   int64_t left = conv.w.origin(source % gridWidth * kStep);
-  const float *pixels[kSide][kSide];
-  for (int64_t i = 0; i < kSide; ++i) {
-    bool hasRow = uint64_t(top + i) < uint64_t(conv.h.in);
-    const float *row =
-        arguments.input +
-        ((image * conv.h.in + top + i) * conv.w.in + left) * channels;
-    for (int64_t j = 0; j < kSide; ++j)
-      pixels[i][j] = hasRow && uint64_t(left + j) < uint64_t(conv.w.in)
-                         ? row + j * channels
-                         : zeros;
+  for (const Source &part : arguments.sources) {
+    int64_t channels = part.channels;
+    const float *pixels[kSide][kSide];
+    for (int64_t i = 0; i < kSide; ++i) {
+      bool hasRow = uint64_t(top + i) < uint64_t(conv.h.in);
+      const float *row =
+          part.data.as<float>() +
+          ((image * conv.h.in + top + i) * conv.w.in + left) * channels;
+      for (int64_t j = 0; j < kSide; ++j)
+        pixels[i][j] = hasRow && uint64_t(left + j) < uint64_t(conv.w.in)
+                           ? row + j * channels
+                           : zeros;
+    }
+    forVectors(channels, [&](int64_t c, auto access) {
+      transformSquare<kMatrices.input>(
+          [&](size_t i, size_t j) { return access.load(pixels[i][j] + c); },
+          [&](size_t i, size_t j, Vec value) {
+            access.save(value, to + (i * kSide + j) * stride + c);
+          });
+    });
+    to += channels;
   }
-  forVectors(channels, [&](int64_t c, auto access) {
-    transformSquare<kMatrices.input>(
-        [&](size_t i, size_t j) { return access.load(pixels[i][j] + c); },
-        [&](size_t i, size_t j, Vec value) {
-          save(value, to + (i * kSide + j) * stride + c);
-        });
-  });
 }
 
 template <auto kMatrices>
 void Winograd<kMatrices>::transformOutput(int64_t tile,
                                           const float *from) const {
-  const Epilogue &epilogue = arguments.epilogue;
+  const Epilogue &epilogue = *arguments.target.epilogue;
   int64_t top = tile / across % down * kStep, left = tile % across * kStep,
           channels = conv.outChannels;
   int64_t height = std::min(kStep, conv.h.out - top),
@@ -187,10 +189,13 @@ void Winograd<kMatrices>::transformOutput(int64_t tile,
   int64_t rowStride = conv.w.out * channels, stride = panels.n;
   int64_t start =
       (tile / across / down * conv.h.out + top) * rowStride + left * channels;
-  const float *residual = offsetOrNull(dataOrNull(epilogue.residual), start),
-              *biases = dataOrNull(epilogue.bias);
-  float *out = arguments.out + start;
-  Clamp clamp(epilogue);
+  const float *residual = (arguments.target.residual + start).as<float>(),
+              *biases = arguments.target.bias;
+  float *out = arguments.target.out.as<float>() + start;
+  bool isRelu = epilogue.activation.kind == Activation::Relu;
+  bool isAll =
+      epilogue.activation.kind <= Activation::Relu && !epilogue.hasAffine();
+  float low = isRelu ? 0 : -INFINITY;
   forVectors(channels, [&](int64_t c, auto access) {
     Vec bias = biases ? access.load(biases + c) : splat(0);
     transformSquare<kMatrices.output>(
@@ -203,10 +208,10 @@ void Winograd<kMatrices>::transformOutput(int64_t tile,
           int64_t at = i * rowStride + j * channels + c;
           sum = hn::Add(
               sum, residual ? hn::Add(bias, access.load(residual + at)) : bias);
-          access.save(atLeast(sum, clamp.low), out + at);
+          access.save(atLeast(sum, low), out + at);
         });
   });
-  if (!clamp.isAll)
+  if (!isAll)
     activate(epilogue, out, out, {height, width * channels, rowStride});
 }
 
@@ -226,10 +231,10 @@ void Winograd<kMatrices>::runBand(int64_t first, int64_t count, float *inputs,
         starts[piece * count + row] = own + (i * gridWidth + j) * kArea * depth;
   }
   threads.run(kArea, [&](int64_t point, int) {
-    multiply({starts, count, pieces, conv.inChannels, point * depth}, panels,
-             arguments.packed + point * panels.packedSize(), 0, panels.count,
-             {Epilogue(), nullptr, nullptr, sums + point * panels.n,
-              kArea * panels.n});
+    multiply({starts, count, pieces, {&conv.inChannels, 1}, point * depth},
+             panels, arguments.packed + point * panels.packedSize(), 0,
+             panels.count,
+             Target::plain(sums + point * panels.n, kArea * panels.n));
   });
   threads.forRanges(count, kArea * panels.n, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
@@ -246,7 +251,7 @@ void Winograd<kMatrices>::runBands() {
   // its tiles stay in cache between the three steps.
   constexpr int64_t kFewWeights = 160 * 1024;
   int64_t tiles = conv.batch * down * across;
-  int64_t most = pieces > 1                        ? kMaxBand
+  int64_t most = pieces > 1                        ? kMaxBlockRows
                  : packedSize(conv) <= kFewWeights ? 2 * kRowUnit
                                                    : 8 * kRowUnit;
   int64_t band = roundUp(
@@ -275,11 +280,15 @@ void Winograd<kMatrices>::runBands() {
 
 } // namespace
 
-const ConvAlgorithm kWinogradConv{"winograd", Winograd<kFour>::packedSize,
-                                  Winograd<kFour>::pack, Winograd<kFour>::run};
-const ConvAlgorithm kBlockedWinogradConv{
-    "winograd", Winograd<kThree>::packedSize, Winograd<kThree>::pack,
-    Winograd<kThree>::run};
+const ConvAlgorithm kWinogradConv{
+    "winograd",           Winograd<kFour>::packedSize, Winograd<kFour>::pack,
+    Winograd<kFour>::run, /*readsHalves=*/false,       /*writesHalves=*/false};
+const ConvAlgorithm kBlockedWinogradConv{"winograd",
+                                         Winograd<kThree>::packedSize,
+                                         Winograd<kThree>::pack,
+                                         Winograd<kThree>::run,
+                                         /*readsHalves=*/false,
+                                         /*writesHalves=*/false};
 
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -4,7 +4,7 @@
 !scores = tensor<1x2x?x?xf32>
 
 // CHECK-LABEL: @scaled
-// CHECK: pd_op.fused_attention(%arg0, %arg1, %arg2) {scale = {{0.25|2.5.*}}}
+// CHECK: pd_op.fused_attention(%arg0, %arg1, %arg2, none) {scale = {{0.25|2.5.*}}}
 // CHECK-NEXT: return
 func.func @scaled(%q: !x, %k: !x, %v: !x) -> !x {
   %quarter = pd_op.constant dense<0.25> : tensor<1xf32>

@@ -7,6 +7,9 @@ class Pd_Pass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
   let dependentDialects = ["::pirc::pd::PdOpDialect"];
 }
 
+def Pd_DeviceOption : Option<"device", "device", "std::string", [{"cuda"}],
+                             "Fuse what the kernels of cpu or cuda take">;
+
 def InferTypesPass : Pd_Pass<"pd-infer-types"> {
   let summary = "Infer dtypes and shapes, and correct wrongly declared ones";
 }
@@ -26,10 +29,16 @@ def FusePass : Pd_Pass<"pd-fuse"> {
 
 def FuseAttentionPass : Pd_Pass<"pd-fuse-attention"> {
   let summary = "Turn two matmuls around a softmax into one op";
+  let options = [Pd_DeviceOption];
 }
 
 def FuseElementwisePass : Pd_Pass<"pd-fuse-elementwise"> {
   let summary = "Turn chains of elementwise ops into one pass over memory";
+  let options = [Pd_DeviceOption];
+}
+
+def RestructurePass : Pd_Pass<"pd-restructure"> {
+  let summary = "Rewrite layers into equal ones that are less work for a CPU";
 }
 
 def ChannelsLastPass : Pd_Pass<"pd-channels-last"> {

@@ -36,6 +36,9 @@ void moveOutOfRegions(mlir::OpBuilder &builder, mlir::Value value,
 /// The program's ops, each before those in its regions.
 llvm::SmallVector<mlir::Operation *> opsInOrder(mlir::func::FuncOp program);
 
+/// Reports a pass's `device` option if it names none.
+mlir::LogicalResult checkDevice(mlir::Operation *op, llvm::StringRef device);
+
 /// Applies patterns, from the top of the program down, until none matches.
 /// Infers types first if they are only declared, and again afterwards.
 mlir::LogicalResult applyPatterns(mlir::func::FuncOp program,
@@ -44,6 +47,8 @@ mlir::LogicalResult applyPatterns(mlir::func::FuncOp program,
 using SchemaRewrite = mlir::LogicalResult(SchemaOp, mlir::PatternRewriter &);
 void addSchemaPattern(mlir::RewritePatternSet &patterns,
                       SchemaRewrite *rewrite);
+/// Replaces an op on constants with its results, unless they are too large.
+SchemaRewrite foldConstants;
 
 } // namespace pirc::pd
 

@@ -1,14 +1,9 @@
-// Finds softmax(scale * q k^T) v.
+// Finds softmax(scale * q k^T + mask) v.
 
-#include "pirc/Dialect/PdOp/Constants.h"
-#include "pirc/Dialect/PdOp/LinearOps.h"
-#include "pirc/Dialect/PdOp/Locations.h"
-#include "pirc/Dialect/PdOp/MathOps.h"
-#include "pirc/Dialect/PdOp/MovementOps.h"
+#include "Parts.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
-#include "pirc/Dialect/PdOp/Rewriting.h"
-#include "pirc/Dialect/PdOp/Types.h"
+#include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
 namespace pirc::pd {
@@ -33,48 +28,160 @@ static Value unscaled(Value value, double &factor) {
   return scale.getX();
 }
 
+namespace {
+
+/// scale * q k^T + mask, where k may be given transposed.
+struct Scores {
+  static std::optional<Scores> of(Value value, Value mask = nullptr);
+
+  Value q, k, mask;
+  double scale = 1;
+  bool isTransposed = false;
+};
+
+/// Some heads of a tensor in BSHD.
+struct Heads {
+  /// Looks through what put them in BHSD, after the axes are taken in `order`.
+  static std::optional<Heads> behind(Value value, const Dims &order);
+
+  /// Of rank 5 if the heads are one `group` of several.
+  Value tensor;
+  int64_t group = 0;
+};
+
+} // namespace
+
+std::optional<Scores> Scores::of(Value value, Value mask) {
+  if (!value.hasOneUse())
+    return std::nullopt;
+  if (auto add = value.getDefiningOp<AddOp>(); add && !mask) {
+    std::optional<Scores> found = of(add.getX(), add.getY());
+    return found ? found : of(add.getY(), add.getX());
+  }
+  Scores scores{.mask = mask};
+  Operation *product = unscaled(value, scores.scale).getDefiningOp();
+  // In a saved model, the product has taken in the scale or the mask.
+  if (auto fused = dyn_cast_or_null<FusedMatmulOp>(product)) {
+    scores.scale *= fused.getPostScale();
+    if (fused.getBias() || fused.getActivation() != "identity" ||
+        fused.getPostShift() != 0 ||
+        (fused.getResidual() && (mask || scores.scale != 1)))
+      return std::nullopt;
+    scores.mask = mask ? mask : fused.getResidual();
+  } else if (!isa_and_present<MatmulOp>(product)) {
+    return std::nullopt;
+  }
+  auto isSet = [&](StringRef flag) {
+    return product->getAttrOfType<BoolAttr>(flag).getValue();
+  };
+  scores.q = unscaled(product->getOperand(0), scores.scale);
+  scores.k = unscaled(product->getOperand(1), scores.scale);
+  scores.isTransposed = !isSet("transpose_y");
+  if (!product->hasOneUse() || isSet("transpose_x") ||
+      typeOf(scores.q).rank() != 4 || typeOf(scores.k).rank() != 4 ||
+      typeOf(value).rank() != 4 || (mask && typeOf(mask).rank() > 4))
+    return std::nullopt;
+  return scores;
+}
+
+std::optional<Heads> Heads::behind(Value value, const Dims &order) {
+  Dims swapped{0, 2, 1, 3};
+  if (auto transpose = value.getDefiningOp<TransposeOp>()) {
+    Dims both = permute(Ints(transpose.getPerm()), order);
+    return both == swapped ? Heads{transpose.getX()}
+                           : behind(transpose.getX(), both);
+  }
+  // One projection gives all three, as [batch, position, 3, head, depth].
+  auto pick = value.getDefiningOp<SliceOp>();
+  auto transpose =
+      pick ? pick.getInput().getDefiningOp<TransposeOp>() : nullptr;
+  std::optional<Tensor> start =
+      pick ? contentsOf(pick.getStarts()) : std::nullopt;
+  if (!transpose || !start || !llvm::is_sorted(order) ||
+      Dims(Ints(transpose.getPerm())) != Dims{2, 0, 3, 1, 4} ||
+      Dims(Ints(pick.getAxes())) != Dims{0} ||
+      Dims(Ints(pick.getDecreaseAxis())) != Dims{0} ||
+      !isConstant(pick.getEnds()))
+    return std::nullopt;
+  int64_t group = loadInt(*start);
+  Dims shape = typeOf(transpose.getX()).shape;
+  if (group < 0 || group >= shape[2] || shape[3] <= 0)
+    return std::nullopt;
+  return Heads{transpose.getX(), group};
+}
+
+/// Attention on the tensors that the heads were cut from, if all three were.
+static Value attendInPlace(const Scores &scores, Value v, Parts &parts) {
+  std::array<Value, 3> operands{scores.q, scores.k, v};
+  std::vector<int64_t> firstHeads;
+  int64_t count = typeOf(v).shape[1];
+  std::array<Heads, 3> found;
+  bool hasGroups = false, hasEqualCounts = true;
+  for (auto [index, operand] : llvm::enumerate(operands)) {
+    std::optional<Heads> heads = Heads::behind(
+        operand, index == 1 && scores.isTransposed ? Dims{0, 1, 3, 2}
+                                                   : Dims{0, 1, 2, 3});
+    if (!heads)
+      return nullptr;
+    found[index] = *heads;
+    hasGroups |= typeOf(heads->tensor).rank() == 5;
+    hasEqualCounts &= typeOf(operand).shape[1] == count;
+  }
+  if (hasGroups && !hasEqualCounts)
+    return nullptr;
+  for (auto [operand, heads] : llvm::zip_equal(operands, found)) {
+    operand = typeOf(heads.tensor).rank() == 5
+                  ? parts.flatten(heads.tensor, 2, 2)
+                  : heads.tensor;
+    if (hasGroups)
+      firstHeads.push_back(heads.group * count);
+  }
+  return parts.make<FusedAttentionOp>(
+      {operands[0], operands[1], operands[2], scores.mask},
+      {{"scale", scores.scale},
+       {"layout", std::string("BSHD")},
+       {"heads", hasGroups ? count : 0},
+       {"first_heads", firstHeads}});
+}
+
+/// cuDNN's attention takes neither a mask nor strided heads.
+template <bool kIsForCpu>
 static LogicalResult fuseAttention(MatmulOp mix, PatternRewriter &rewriter) {
   auto softmax = mix.getX().getDefiningOp<SoftmaxOp>();
   if (!softmax || !softmax->hasOneUse() || mix.getTransposeX() ||
-      mix.getTransposeY() ||
-      (softmax.getAxis() != -1 && softmax.getAxis() != 3) ||
-      !softmax.getX().hasOneUse())
+      mix.getTransposeY() || typeOf(mix.getY()).rank() != 4 ||
+      (softmax.getAxis() != -1 && softmax.getAxis() != 3))
     return failure();
-  double factor = 1;
-  Operation *scores = unscaled(softmax.getX(), factor).getDefiningOp();
-  auto isSet = [&](StringRef flag) {
-    return scores->getAttrOfType<BoolAttr>(flag).getValue();
-  };
-  // In a saved model, the product has taken in the scale.
-  auto fused = dyn_cast_or_null<FusedMatmulOp>(scores);
-  if (fused && fused->getNumOperands() == 2 &&
-      fused.getActivation() == "identity" && fused.getPostShift() == 0)
-    factor *= fused.getPostScale();
-  else if (!isa_and_present<MatmulOp>(scores))
-    return failure();
-  if (!scores->hasOneUse() || isSet("transpose_x"))
-    return failure();
-  Value q = unscaled(scores->getOperand(0), factor),
-        k = unscaled(scores->getOperand(1), factor), v = mix.getY();
-  if (typeOf(q).rank() != 4 || typeOf(k).rank() != 4 || typeOf(v).rank() != 4)
+  std::optional<Scores> scores = Scores::of(softmax.getX());
+  if (!scores || (scores->mask && !kIsForCpu))
     return failure();
 
-  if (!isSet("transpose_y"))
-    k = TransposeOp::create(rewriter, helperLoc(scores->getLoc()), {k},
-                            {{"perm", std::vector<int64_t>{0, 1, 3, 2}}});
-  rewriter.replaceOp(mix,
-                     FusedAttentionOp::create(rewriter, mix.getLoc(), {q, k, v},
-                                              {{"scale", factor}}));
+  emitRemark(mix.getLoc()) << "fuses attention, and stores no scores";
+  Parts helpers{rewriter, helperLoc(mix.getLoc())},
+      last{rewriter, mix.getLoc()};
+  if (Value result =
+          kIsForCpu ? attendInPlace(*scores, mix.getY(), helpers) : nullptr) {
+    rewriter.replaceOp(mix, last.transpose(result, {0, 2, 1, 3}));
+    return success();
+  }
+  Value k = scores->isTransposed ? helpers.transpose(scores->k, {0, 1, 3, 2})
+                                 : scores->k;
+  rewriter.replaceOp(
+      mix, last.make<FusedAttentionOp>({scores->q, k, mix.getY(), scores->mask},
+                                       {{"scale", scores->scale}}));
   return success();
 }
 
 namespace {
 
 struct FuseAttentionPass : pd::impl::FuseAttentionPassBase<FuseAttentionPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(fuseAttention);
-    if (failed(applyPatterns(getOperation(), std::move(patterns))))
+    patterns.add(device == "cpu" ? fuseAttention<true> : fuseAttention<false>);
+    if (failed(checkDevice(getOperation(), device)) ||
+        failed(applyPatterns(getOperation(), std::move(patterns))))
       signalPassFailure();
   }
 };

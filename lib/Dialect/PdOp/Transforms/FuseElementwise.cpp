@@ -138,9 +138,16 @@ namespace {
 
 struct FuseElementwisePass
     : pd::impl::FuseElementwisePassBase<FuseElementwisePass> {
+  using Base::Base;
   void runOnOperation() override {
-    if (failed(inferTypesIfDeclared(getOperation())))
+    if (failed(checkDevice(getOperation(), device)) ||
+        failed(inferTypesIfDeclared(getOperation())))
       return signalPassFailure();
+    // The CPU's fast kernel for chains takes these.
+    auto isTaken = [&](Value value) {
+      return device != "cpu" ||
+             DTypeSet{DType::F32, DType::BF16}.contains(typeOf(value).dtype);
+    };
     DenseSet<Operation *> taken;
     std::vector<llvm::SetVector<Operation *>> trees;
     SmallVector<Operation *> ops = opsInOrder(getOperation());
@@ -148,7 +155,8 @@ struct FuseElementwisePass
       if (!taken.contains(op) && stepFor(op))
         taken.insert_range(trees.emplace_back(growTree(op)));
     for (const llvm::SetVector<Operation *> &tree : trees)
-      if (tree.size() > 1)
+      if (tree.size() > 1 && isTaken(tree.front()->getResult(0)) &&
+          llvm::all_of(inputsOf(tree), isTaken))
         fuse(tree);
   }
 };

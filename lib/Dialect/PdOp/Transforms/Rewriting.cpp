@@ -68,6 +68,13 @@ SmallVector<Operation *> pd::opsInOrder(func::FuncOp program) {
   return ops;
 }
 
+LogicalResult pd::checkDevice(Operation *op, StringRef device) {
+  if (device == "cpu" || device == "cuda")
+    return success();
+  return emitError(op->getLoc())
+         << "the device is cpu or cuda, not '" << device << "'";
+}
+
 LogicalResult pd::applyPatterns(func::FuncOp program,
                                 RewritePatternSet &&patterns) {
   GreedyRewriteConfig config;

@@ -36,7 +36,7 @@ static bool isWorthFolding(const Call &call) {
          call.schema->countFlops(call) <= kMaxFlops;
 }
 
-static LogicalResult foldConstants(SchemaOp op, PatternRewriter &rewriter) {
+LogicalResult pd::foldConstants(SchemaOp op, PatternRewriter &rewriter) {
   const OpSchema &schema = op.getSchema();
   auto isKnown = [&](OpOperand &operand) {
     return isConstant(operand.get()) ||

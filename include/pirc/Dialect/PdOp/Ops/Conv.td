@@ -6,11 +6,12 @@
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
 // `paddings` is [h, w] or [top, bottom, left, right].
-defvar Pd_ConvAttrs =
+defvar Pd_WindowAttrs =
     (ins Pd_I32s<"{1, 1}">:$strides, Pd_I32s<"{0, 0}">:$paddings,
          Pd_Choice<["EXPLICIT", "SAME", "VALID"]>:$padding_algorithm,
-         Pd_I32s<"{1, 1}">:$dilations, Pd_I32<"1">:$groups,
-         Pd_Choice<["NCHW", "NHWC"]>:$data_format);
+         Pd_I32s<"{1, 1}">:$dilations);
+defvar Pd_ConvAttrs = !con(Pd_WindowAttrs,
+    (ins Pd_I32<"1">:$groups, Pd_Choice<["NCHW", "NHWC"]>:$data_format));
 
 class Pd_ConvOp<string mnemonic, dag args = Pd_ConvAttrs,
                 list<string> extraFlags = []>
@@ -55,6 +56,27 @@ def Pd_FusedConv2dOp : Pd_ConvOp<"fused_conv2d",
     out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
   }];
   let inplace = [Pd_Alias<"out", "residual">];
+}
+
+def Pd_FusedConv2dSumOp : Pd_Op<"fused_conv2d_sum",
+    !con((ins Variadic<Pd_Float>:$inputs, Variadic<Pd_Float>:$filters),
+         Pd_EpilogueOperands,
+         (ins Pd_I64s<>:$scales, Pd_Bool<"false">:$broadcasts), Pd_WindowAttrs,
+         Pd_EpilogueAttrs),
+    (outs Pd_Result:$out), ["Internal"]> {
+  let summary = "The sum of the convolutions of several enlarged NHWC images";
+  let description = [{
+    Each input has two `scales`: how often its pixels repeat down and across.
+    The enlarged inputs have one size or, if `broadcasts`, a size of 1 stretches.
+    A filter is [h, w, out, in], or a batch of these with one for each image.
+  }];
+  let inplace = [Pd_Alias<"out", "residual">];
+  let amp = "White";
+  let ampNames = ["conv2d"];
+  let flopsPerElement = [{
+    2.0 * geometryOf(*this).h.size * geometryOf(*this).w.size *
+    geometryOf(*this).inChannels
+  }];
 }
 
 def Pd_Conv2dTransposeOp : Pd_ConvTransposeOp<"conv2d_transpose"> {

@@ -33,18 +33,18 @@ def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul", Pd_Float,
 }
 
 def Pd_FusedAttentionOp : Pd_Op<"fused_attention",
-    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v, Pd_F64<"1">:$scale),
+    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v, Optional<Pd_Float>:$mask,
+         Pd_F64<"1">:$scale, Pd_Choice<["BHSD", "BSHD"]>:$layout,
+         Pd_I64<"0">:$heads, Pd_I64s<"{}">:$first_heads),
     (outs Pd_Result:$out), ["Internal"]> {
-  let summary = "softmax(scale * q k^T) v, over [batch, head, position, depth]";
-  let rule = [{
-    for (const TensorView &operand : call.operands)
-      requireRank(operand, 4, "each operand");
-    MatmulGeometry scores(q.shape, k.shape, false, true);
-    out = {q.dtype,
-           MatmulGeometry(scores.outputShape, v.shape, false, false).outputShape};
+  let summary = "softmax(scale * q k^T + mask) v";
+  let description = [{
+    `layout` orders the batch, heads, sequence and depth of q, k, v and the
+    result. The mask is [batch, head, query, key]. With `first_heads`, only
+    `heads` heads of each of q, k and v count, so all three can be one tensor.
   }];
   let amp = "White";
-  let flopsPerElement = "4.0 * k.shape[2]";
+  let flopsPerElement = "4.0 * AttentionGeometry(*this).keys";
 }
 
 def Pd_LinearV2Op : Pd_Op<"linear_v2",

@@ -38,6 +38,19 @@ def Pd_LayerNormOp : Pd_Op<"layer_norm",
   let amp = "BlackAtO1";
 }
 
+def Pd_FusedAddLayerNormOp : Pd_Op<"fused_add_layer_norm",
+    (ins Pd_Float:$x, Pd_Float:$y, Optional<Pd_Param>:$scale,
+         Optional<Pd_Param>:$bias, Pd_F32<"1e-5">:$epsilon),
+    (outs Pd_Result:$out, Pd_OptionalResult:$sum), ["Internal"]> {
+  let summary = "layer_norm of x + y over the last axis, and the sum itself";
+  let description = [{
+    The axes before the last one broadcast.
+  }];
+  let inplace = [Pd_Alias<"out", "x">];
+  let amp = "BlackAtO1";
+  let ampNames = ["layer_norm"];
+}
+
 def Pd_InstanceNormOp : Pd_Op<"instance_norm",
     (ins Pd_Float:$x, Optional<Pd_Param>:$scale, Optional<Pd_Param>:$bias,
          Pd_F32<"1e-5">:$epsilon),

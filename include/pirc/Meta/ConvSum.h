@@ -1,0 +1,14 @@
+#ifndef PIRC_META_CONVSUM_H
+#define PIRC_META_CONVSUM_H
+
+#include "pirc/Meta/ConvOps.h"
+#include "pirc/Meta/Window.h"
+
+namespace pirc {
+
+/// That of one convolution of all the inputs, enlarged and concatenated.
+ConvGeometry geometryOf(const ops::FusedConv2dSum &op);
+
+} // namespace pirc
+
+#endif // PIRC_META_CONVSUM_H

@@ -1,0 +1,53 @@
+// Rewrites that remove work, and the cost model that chooses them.
+
+#ifndef PIRC_LIB_DIALECT_PDOP_TRANSFORMS_RESTRUCTURE_H
+#define PIRC_LIB_DIALECT_PDOP_TRANSFORMS_RESTRUCTURE_H
+
+#include "FusedLayer.h"
+#include "Parts.h"
+#include "pirc/Meta/Window.h"
+
+namespace pirc::pd {
+
+/// The unit is one multiply-add of a matrix product.
+namespace cost {
+/// Storing an element of a tensor, and loading it again.
+inline constexpr double kMove = 16;
+/// Adding an element that is in cache.
+inline constexpr double kAdd = 4;
+/// Starting a kernel on all threads.
+inline constexpr double kLaunch = 1 << 18;
+/// Winograd's method, transforms included, as a share of the direct one.
+inline constexpr double kWinogradShare = 0.5;
+/// The pixels of an image, or the rows of a matrix, whose size is not known.
+inline constexpr double kUnknownRows = 1024;
+/// The most that computing one new weight tensor may add to loading.
+inline constexpr double kMostFolding = 1 << 26;
+
+/// The product of all sizes but the last, for one sample.
+double rowsOf(mlir::Value value);
+} // namespace cost
+
+/// Says what a rewrite did and, from the costs, what it is expected to gain.
+void remarkOnSaving(mlir::Operation *op, llvm::StringRef what, double before,
+                    double after);
+
+/// An f32 convolution in NHWC, with a constant filter.
+struct ConstantConv : FusedLayer {
+  static std::optional<ConstantConv> of(mlir::Value result);
+
+  int64_t taps() const { return shape.h.size * shape.w.size; }
+  /// Whether it maps each pixel on its own, with one matrix.
+  bool isPointwise() const;
+
+  ConvGeometry shape;
+};
+
+void addAveragingPattern(mlir::RewritePatternSet &patterns);
+void addCompositionPatterns(mlir::RewritePatternSet &patterns);
+void addDistributionPattern(mlir::RewritePatternSet &patterns);
+void addTransformerPatterns(mlir::RewritePatternSet &patterns);
+
+} // namespace pirc::pd
+
+#endif // PIRC_LIB_DIALECT_PDOP_TRANSFORMS_RESTRUCTURE_H

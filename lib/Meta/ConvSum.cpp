@@ -1,0 +1,81 @@
+#include "pirc/Meta/ConvSum.h"
+
+#include "pirc/Meta/Epilogue.h"
+
+#include <numeric>
+
+using namespace pirc;
+
+namespace {
+
+/// The size of the enlarged inputs along one axis.
+class CommonSize {
+public:
+  explicit CommonSize(bool broadcasts) : broadcasts(broadcasts) {}
+
+  void add(int64_t given, int64_t scale = 1) {
+    if (broadcasts && given == 1) {
+      unit = std::lcm(unit, scale);
+      require(unit <= INT32_MAX, "has scales with no small common multiple");
+      return;
+    }
+    isSettled = true;
+    size = mergeSizes(size, Dims{given, scale}.product(),
+                      "has inputs whose enlarged sizes");
+  }
+  int64_t get() const {
+    require(size == kDynamic || size % unit == 0, "cannot broadcast a size of ",
+            unit, " to ", size);
+    return isSettled ? size : unit;
+  }
+
+private:
+  bool broadcasts, isSettled = false;
+  int64_t size = kDynamic, unit = 1;
+};
+
+} // namespace
+
+ConvGeometry pirc::geometryOf(const ops::FusedConv2dSum &op) {
+  size_t count = op.inputs.size();
+  require(count > 0 && op.filters.size() == count &&
+              op.scales.size() == 2 * count,
+          "needs a filter and two scales for each of its inputs");
+  constexpr int64_t kMostScale = 1 << 14;
+  for (int64_t scale : op.scales)
+    require(scale >= 1 && scale <= kMostScale, "needs scales from 1 to ",
+            kMostScale, ", not ", op.scales);
+  CommonSize batch(op.broadcasts), height(op.broadcasts), width(op.broadcasts);
+  Dims window = Dims::filled(3, kDynamic);
+  int64_t channels = 0;
+  for (size_t i = 0; i < count; ++i) {
+    const TensorView &input = op.inputs[i], &filter = op.filters[i];
+    requireRank(input, 4, "each input");
+    require(filter.rank() == 4 || filter.rank() == 5,
+            "needs filters of rank 4 or 5, not ", filter);
+    batch.add(input.shape[0]);
+    height.add(input.shape[1], op.scales[2 * i]);
+    width.add(input.shape[2], op.scales[2 * i + 1]);
+    if (filter.rank() == 5)
+      batch.add(filter.shape[0]);
+    window = mergeShapes(window,
+                         filter.shape.dropFront(filter.rank() - 4).dropBack(1),
+                         "has filters whose shapes");
+    int64_t depth = mergeSizes(input.shape[3], filter.shape.back(),
+                               "has an input and a filter whose channels");
+    require(depth != 0, "has the empty filter ", filter);
+    require(depth <= INT32_MAX, "has too many channels in ", filter);
+    channels =
+        depth == kDynamic || channels == kDynamic ? kDynamic : channels + depth;
+  }
+  DType dtype = op.call.keyType();
+  return {{dtype, {batch.get(), height.get(), width.get(), channels}},
+          {dtype, {window[2], channels, window[0], window[1]}},
+          {op.strides, op.paddings, op.dilations, op.paddingAlgorithm, "NHWC",
+           /*groups=*/1}};
+}
+
+void ops::FusedConv2dSum::infer() const {
+  ConvGeometry conv = geometryOf(*this);
+  out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+}
