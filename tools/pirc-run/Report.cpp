@@ -146,6 +146,11 @@ void Report::addProfile(ArrayRef<internal::ProfileEntry> entries) {
   json["profile"] = std::move(list);
 }
 
+void Report::addPlanning(double seconds) {
+  text += formatv("{0,9:f3} more to plan a new shape\n", seconds * 1e3);
+  json["planning_ms"] = seconds * 1e3;
+}
+
 void Report::addVerification(const internal::Verification &verification,
                              double tolerance) {
   json["verified_values"] = verification.valuesCompared;

@@ -156,10 +156,12 @@ static void runModel(const Flags &flags, Report &report) {
     report.addBenchmark(
         timeRuns(session, tensors, flags.benchmark, flags.resident));
   constexpr int kProfiledRuns = 5;
-  if (flags.profile)
+  if (flags.profile) {
     report.addProfile(internal::profile(session, inputs,
                                         flags.benchmark > 0 ? flags.benchmark
                                                             : kProfiledRuns));
+    report.addPlanning(internal::planningSeconds(session, inputs));
+  }
   if (!flags.outputDir.empty())
     writeOutputs(flags.outputDir, model.outputs(), outputs);
 }

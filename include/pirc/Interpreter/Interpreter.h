@@ -33,10 +33,13 @@ public:
   /// and waits.
   void transferNow(const TensorView &from, const TensorView &to) const;
   size_t planCount() const;
+  void forgetPlans();
 
   std::map<std::string, Tensor> state;
   /// If set, is called after each kernel, with the seconds that it took.
   std::function<void(const Instruction &, const Call &, double)> observer;
+  /// Spent on making plans, in all runs so far.
+  double planningSeconds = 0;
 
 private:
   void runStage(const Segment &segment);

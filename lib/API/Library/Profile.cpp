@@ -51,3 +51,18 @@ internal::profile(Session &session,
   }
   return entries;
 }
+
+double
+internal::planningSeconds(Session &session,
+                          const std::map<std::string, TensorView> &inputs) {
+  interp::Interpreter &interpreter = Access::interpreterOf(session);
+  std::array<double, 3> trials;
+  for (double &seconds : trials) {
+    interpreter.forgetPlans();
+    interpreter.planningSeconds = 0;
+    session.run(inputs);
+    seconds = interpreter.planningSeconds;
+  }
+  std::ranges::sort(trials);
+  return trials[1];
+}

@@ -45,12 +45,19 @@ Plan &Interpreter::planFor(const Segment &segment) {
       found != cache.end()) {
     cache.splice(cache.begin(), cache, found);
   } else {
+    auto start = std::chrono::steady_clock::now();
     cache.push_front(makePlan(executable, segment, slots, contexts));
+    planningSeconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     cache.front().key = key;
     if (cache.size() > kMaxPlans)
       cache.pop_back();
   }
   return cache.front();
+}
+
+void Interpreter::forgetPlans() {
+  for (std::list<Plan> &cache : plans)
+    cache.clear();
 }
 
 void Interpreter::bindBuffers(const Plan &plan) {

@@ -43,19 +43,44 @@ struct Tile {
   const char *nextInput, *nextOut;
   int64_t newRows;
 
+  template <int kWidth, int kStride, bool kIsEdge>
+  HWY_INLINE void addRow(Vec (&sums)[kTile], int64_t row, int64_t c) const {
+    const T *start = input + row * rowStride + c;
+    Vec own[kWidth];
+    for (int j = 0; j < kWidth; ++j)
+      own[j] = load(weights + c * taps + (row * kWidth + j) * kLanes);
+// Columns a window apart share no output, so no FMA waits for the last.
+#pragma unroll
+    for (int first = 0; first < kWidth; ++first, advance(start, channels)) {
+      const T *pixel = start;
+#pragma unroll
+      for (int column = first; column < (kTile - 1) * kStride + kWidth;
+           column += kWidth, advance(pixel, kWidth * channels)) {
+        if (kIsEdge && uint64_t(left + column) >= uint64_t(inputWidth))
+          continue;
+        Vec value = Whole().load(pixel);
+#pragma unroll
+        for (int x = 0; x < kTile; ++x)
+          if (int j = column - x * kStride; j >= 0 && j < kWidth)
+            sums[x] = inOrder(hn::MulAdd(value, own[j], sums[x]));
+      }
+    }
+  }
+
   template <class Access>
   HWY_INLINE void save(Vec (&sums)[kTile], int64_t count, int64_t at,
                        Access access) const {
-    if (residual)
+    if (const float *from = residual ? residual + at : nullptr)
 #pragma unroll
-      for (int x = 0; x < kTile; ++x)
+      for (int x = 0; x < kTile; ++x, advance(from, channels))
         if (x < count)
-          sums[x] = hn::Add(sums[x], access.load(residual + at + x * channels));
+          sums[x] = hn::Add(sums[x], access.load(from));
     quick.apply(sums);
+    float *to = out + at;
 #pragma unroll
-    for (int x = 0; x < kTile; ++x)
+    for (int x = 0; x < kTile; ++x, advance(to, channels))
       if (x < count)
-        access.save(sums[x], out + at + x * channels);
+        access.save(sums[x], to);
   }
 };
 
@@ -68,7 +93,7 @@ HWY_INLINE void fetch(const char *from) {
 /// The whole vectors of channels. An edge tile has padding, or too few outputs.
 template <class T, int kWidth, int kStride, bool kIsEdge>
 void computeTile(const Tile<T> &given) {
-  constexpr int kColumns = (kTile - 1) * kStride + kWidth;
+  
   constexpr int64_t kPixelBytes = kTile * sizeof(T);
   const Tile<T> tile = given;
   for (int64_t c = 0; c + kLanes <= tile.channels; c += kLanes) {
@@ -79,25 +104,8 @@ void computeTile(const Tile<T> &given) {
                                             row * tile.rowStride * sizeof(T));
     Vec sums[kTile];
     std::ranges::fill(sums, tile.bias ? load(tile.bias + c) : splat(0));
-    const float *weights = tile.weights + c * tile.taps;
-    for (int64_t row = 0; row < tile.rows; ++row, weights += kWidth * kLanes) {
-      const T *pixel = tile.input + row * tile.rowStride + c;
-      Vec taps[kWidth];
-      for (int j = 0; j < kWidth; ++j)
-        taps[j] = load(weights + j * kLanes);
-#pragma unroll
-      for (int column = 0; column < kColumns;
-           ++column, advance(pixel, tile.channels)) {
-        if (kIsEdge &&
-            uint64_t(tile.left + column) >= uint64_t(tile.inputWidth))
-          continue;
-        Vec value = Whole().load(pixel);
-#pragma unroll
-        for (int x = 0; x < kTile; ++x)
-          if (int j = column - x * kStride; j >= 0 && j < kWidth)
-            sums[x] = hn::MulAdd(value, taps[j], sums[x]);
-      }
-    }
+    for (int64_t row = 0; row < tile.rows; ++row)
+      tile.template addRow<kWidth, kStride, kIsEdge>(sums, row, c);
     tile.save(sums, kIsEdge ? tile.outputs : kTile, c, Whole());
   }
 }
@@ -149,7 +157,7 @@ struct TileKernels {
 
 template <class T>
 void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
-                int64_t line, float *buffer) {
+                int64_t line, int64_t begin, int64_t end, float *buffer) {
   const auto &[context, conv, sources, packed, target] = arguments;
   const Window &h = conv.h, &w = conv.w;
   int64_t channels = conv.outChannels, top = h.origin(line % h.out);
@@ -170,15 +178,18 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
                .inputWidth = w.in,
                .quick = isBuffered ? QuickFinish() : quick,
                .newRows = top <= -h.padBefore ? last - first : h.stride};
-  for (int64_t x = 0; x < w.out; x += kTile) {
+  for (int64_t x = begin; x < end; x += kTile) {
     Target own = target.from(line * w.out + x);
     tile.left = w.origin(x);
     tile.input = pixels + tile.left * channels;
     tile.outputs = std::min<int64_t>(kTile, w.out - x);
-    tile.nextOut = (own.out + kTile * channels).as<char>();
+    bool isLast = x + kTile >= end;
+    int64_t nextOut = isLast ? w.out + begin - x : kTile,
+            nextInput = isLast ? h.stride * w.in + (begin - x) * w.stride
+                               : (kTile - 1) * w.stride + w.size;
+    tile.nextOut = (own.out + nextOut * channels).as<char>();
     tile.nextInput = reinterpret_cast<const char *>(
-        tile.input + (tile.rows - 1) * tile.rowStride +
-        ((kTile - 1) * w.stride + w.size) * channels);
+        tile.input + (tile.rows - 1) * tile.rowStride + nextInput * channels);
     if (!isBuffered) {
       tile.residual = own.residual.as<float>();
       tile.out = own.out.as<float>();
@@ -200,13 +211,23 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
 void run(const ConvArguments &arguments) {
   const ConvGeometry &conv = arguments.conv;
   PerThread<float> buffers(arguments.context, kTile * conv.outChannels);
+  // Rows are cut into strips, of which a window's worth stays in the second
+  // cache level until the next output row.
+  constexpr int64_t kCachedInputs = 32 * 1024;
+  int64_t column = conv.h.size * conv.w.stride * conv.outChannels;
+  int64_t width = roundUp<int64_t>(
+      ceilDiv(conv.w.out, ceilDiv(conv.w.out * column, kCachedInputs)), kTile);
+  int64_t strips = ceilDiv(conv.w.out, width), height = conv.h.out;
   arguments.sources.front().data.visit([&]<class T>(T *) {
     const TileKernels<T> *kernels = TileKernels<T>::find(conv.w);
     arguments.context.threads.forRanges(
-        conv.batch * conv.h.out, conv.w.out * packedSize(conv) / kLanes,
+        conv.batch * strips * height, width * packedSize(conv) / kLanes,
         [&](int64_t begin, int64_t end, int thread) {
-          for (int64_t line = begin; line < end; ++line)
-            computeRow(arguments, kernels, line, buffers[thread]);
+          for (int64_t i = begin; i < end; ++i) {
+            int64_t left = i / height % strips * width;
+            computeRow(arguments, kernels, i / height / strips * height + i % height,
+                       left, std::min(left + width, conv.w.out), buffers[thread]);
+          }
         });
   });
 }

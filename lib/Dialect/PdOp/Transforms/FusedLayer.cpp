@@ -79,13 +79,16 @@ void FusedLayer::scaleWeights(OpBuilder &builder, const ChannelAffine &map) {
     groups = static_cast<int64_t>(number("groups", 1));
   }
   AxisSplit split(old.shape, axis);
-  auto scaleAs = [&]<class T>(const T *from, T *to) {
+  auto scaleAs = [&, inner = split.inner]<class T>(const T *from, T *to) {
     for (int64_t outer = 0; outer < split.outer; ++outer) {
       int64_t first = outer * groups / split.outer * split.size;
       for (int64_t c = 0; c < split.size; ++c) {
         auto factor = static_cast<T>(map.scaleAt(first + c));
-        for (int64_t i = 0; i < split.inner; ++i)
-          *to++ = *from++ * factor;
+        #pragma clang loop vectorize(enable) vectorize_width(4) interleave_count(2)
+        for (int64_t i = 0; i < inner; ++i)
+          to[i] = from[i] * factor;
+        to += inner;
+        from += inner;
       }
     }
   };
