@@ -72,8 +72,9 @@ struct Flags {
   cl::opt<std::string> save{
       "save", cl::value_desc("FILE.mlirbc"), own,
       cl::desc("Save the model with its weights; with no inputs, run nothing")};
-  cl::opt<bool> remarks{"remarks", own,
-                        cl::desc("Show corrected types and kernel fallbacks")};
+  cl::opt<bool> remarks{
+      "remarks", own,
+      cl::desc("Show corrected types, rewrites and kernel fallbacks")};
   cl::opt<bool> json{"json", own,
                      cl::desc("Print one line of JSON in place of text")};
 };
