@@ -25,6 +25,7 @@ std::vector<ChainStep> pirc::parseChain(std::string_view steps, size_t inputs) {
   std::vector<ChainStep> chain;
   for (auto part : std::views::split(steps, ',')) {
     std::istringstream words(std::string(part.begin(), part.end()));
+    words.imbue(std::locale::classic());
     std::string name;
     ChainStep step{};
     words >> name >> step.x;

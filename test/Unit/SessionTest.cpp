@@ -31,9 +31,8 @@ static Tensor randomImages(const Dims &shape) {
   return images;
 }
 
-TEST(Session, SteadyRunsAllocateNothing) {
-  Session session = Model::load(kExample).session();
-  Tensor image = readNpy(kExample / "inputs/image.npy");
+static void expectNoSteadyAllocations(Session session,
+                                      const TensorView &image) {
   std::array<TensorView, 1> inputs{image};
   std::array<Tensor, 1> outputs;
   int64_t atStart = allocations;
@@ -45,6 +44,64 @@ TEST(Session, SteadyRunsAllocateNothing) {
   for (int i = 0; i < 10; ++i)
     session.run(inputs, outputs);
   EXPECT_EQ(allocations, whenWarm);
+}
+
+static constexpr std::string_view kPyramid = R"(
+  !x = tensor<?x16x?x?xf32>
+  !both = tensor<?x32x?x?xf32>
+  func.func @main(%x: !x) -> !x {
+    %w = pd_op.constant dense<0.25> : tensor<16x32x3x3xf32>
+    %axis = pd_op.constant dense<1> : tensor<1xi64>
+    %down = pd_op.constant dense<0.5> : tensor<16x16x2x2xf32>
+    %0 = pd_op.conv2d(%x, %down) {strides = [2, 2]} : (!x, tensor<16x16x2x2xf32>) -> !x
+    %1 = pd_op.nearest_interp(%0, none, [], none)
+        {scale = [2.0, 2.0], align_corners = false} : (!x) -> !x
+    %2 = pd_op.concat([%x, %1], %axis) : (!x, !x, tensor<1xi64>) -> !both
+    %3 = pd_op.conv2d(%2, %w) {paddings = [1, 1]} : (!both, tensor<16x32x3x3xf32>) -> !x
+    %4 = pd_op.abs(%3) : (!x) -> !x
+    %5 = pd_op.sqrt(%4) : (!x) -> !x
+    return %5 : !x
+  })";
+
+TEST(Session, SteadyRunsAllocateNothing) {
+  expectNoSteadyAllocations(Model::load(kExample).session(),
+                            readNpy(kExample / "inputs/image.npy"));
+  expectNoSteadyAllocations(compile(kPyramid).session(),
+                            randomImages({2, 16, 8, 6}));
+}
+
+TEST(Session, WorksAfterEachKindOfFailure) {
+  constexpr size_t kLimit = 4 << 20;
+  Session session = compile(kPyramid, {.memoryLimit = kLimit}).session();
+  Tensor image = randomImages({1, 16, 8, 8}),
+         want = session.run({{"arg0", image}})[0];
+  auto failsOn = [&](const Dims &shape, const RunOptions &options,
+                     std::string_view cause) {
+    EXPECT_TRUE(failsWith(
+        [&] { session.run({{"arg0", randomImages(shape)}}, options); }, cause));
+    EXPECT_TRUE(isClose(session.run({{"arg0", image}})[0], want, 0)) << cause;
+  };
+  failsOn({1, 16, 400, 400}, {}, "memory limit");
+  failsOn({1, 16, 9, 8}, {}, "enlarged sizes");
+  failsOn({1, 3, 8, 8}, {}, "arg0");
+  failsOn({1, 16, 8, 8}, {.timeoutSeconds = 1e-9}, "deadline");
+}
+
+TEST(Session, IgnoresTheGlobalLocale) {
+  struct German : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return ' '; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  Tensor image = randomImages({1, 16, 8, 8});
+  auto run = [&] {
+    return compile(kPyramid).session().run({{"arg0", image}})[0];
+  };
+  Tensor want = run();
+  std::shared_ptr<void> restorer(
+      nullptr, [old = std::locale::global({std::locale(), new German})](
+                   void *) { std::locale::global(old); });
+  EXPECT_TRUE(isClose(run(), want, 0));
 }
 
 TEST(Session, MemoryIsFlatOverManyShapes) {

@@ -16,6 +16,8 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 
+#include <csignal>
+
 using namespace mlir;
 using namespace pirc;
 namespace cl = llvm::cl;
@@ -61,7 +63,7 @@ struct Flags {
 } // namespace
 
 static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
-                                raw_ostream &os) {
+                                raw_ostream &os, OutputFiles &outputs) {
   func::FuncOp program = pd::findProgram(module);
   if (program && program->hasAttr(pd::kDeviceAttr))
     return emitError(program.getLoc(),
@@ -78,7 +80,7 @@ static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
   if (!exported->weights.empty() && flags.output != "-") {
     SmallString<128> path(flags.output);
     llvm::sys::path::replace_extension(path, "pdiparams");
-    writeFile(path, [&](raw_ostream &file) {
+    outputs.add(path, [&](raw_ostream &file) {
       paddle::writeWeights(exported->weights, file);
     });
   }
@@ -87,7 +89,8 @@ static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
 
 static LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
                                MLIRContext &context, const ModelFiles &files,
-                               const Flags &flags, raw_ostream &os) {
+                               const Flags &flags, raw_ostream &os,
+                               OutputFiles &outputs) {
   DefaultTimingManager timing;
   applyDefaultTimingManagerCLOptions(timing);
   TimingScope scope = timing.getRootScope();
@@ -121,13 +124,13 @@ static LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
   else if (flags.format == Format::Mlir)
     module->print(os), os << '\n';
   else
-    return emitPaddle(*module, flags, os);
+    return emitPaddle(*module, flags, os, outputs);
   return success();
 }
 
 static LogicalResult process(std::unique_ptr<llvm::MemoryBuffer> buffer,
                              const ModelFiles &files, const Flags &flags,
-                             raw_ostream &os) {
+                             raw_ostream &os, OutputFiles &outputs) {
   auto source = std::make_shared<llvm::SourceMgr>();
   source->AddNewSourceBuffer(std::move(buffer), SMLoc());
   DialectRegistry registry;
@@ -137,7 +140,7 @@ static LogicalResult process(std::unique_ptr<llvm::MemoryBuffer> buffer,
   context.printOpOnDiagnostic(false);
   if (flags.verifyDiagnostics) {
     SourceMgrDiagnosticVerifierHandler verifier(*source, &context);
-    (void)transform(source, context, files, flags, os);
+    (void)transform(source, context, files, flags, os, outputs);
     return verifier.verify();
   }
   SourceMgrDiagnosticHandler withSourceLines(*source, &context);
@@ -148,12 +151,13 @@ static LogicalResult process(std::unique_ptr<llvm::MemoryBuffer> buffer,
     llvm::errs() << pd::describe(diagnostic) << '\n';
     return success();
   });
-  return transform(source, context, files, flags, os);
+  return transform(source, context, files, flags, os, outputs);
 }
 
 static LogicalResult run(const Flags &flags) {
   std::string text;
   llvm::raw_string_ostream os(text);
+  OutputFiles outputs;
   LogicalResult result = success();
   if (flags.opReference) {
     emitOpReference(os);
@@ -162,18 +166,22 @@ static LogicalResult run(const Flags &flags) {
     result = splitAndProcessBuffer(
         files.program.borrow(),
         [&](std::unique_ptr<llvm::MemoryBuffer> chunk, raw_ostream &out) {
-          return process(std::move(chunk), files, flags, out);
+          return process(std::move(chunk), files, flags, out, outputs);
         },
         os, flags.split ? kDefaultSplitMarker : "",
         flags.split ? kDefaultSplitMarker : "");
   }
-  if (succeeded(result) || (flags.split && flags.output == "-"))
-    writeFile(flags.output, [&](raw_ostream &file) { file << text; });
+  if (succeeded(result) || (flags.split && flags.output == "-")) {
+    outputs.add(flags.output, [&](raw_ostream &file) { file << text; });
+    outputs.commit();
+  }
   return result;
 }
 
 int pirc::optMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  // A file size limit is then an error like a full disk, and not a crash.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
   registerPasses();
   registerAsmPrinterCLOptions();
   registerMLIRContextCLOptions();

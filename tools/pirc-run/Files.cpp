@@ -96,14 +96,16 @@ void pirc::writeOutputs(StringRef folder, ArrayRef<TensorSpec> specs,
                         ArrayRef<Tensor> outputs) {
   std::error_code error = llvm::sys::fs::create_directories(folder);
   require(!error, folder, ": cannot create the folder: ", error.message());
+  OutputFiles files;
   for (auto [spec, output] : llvm::zip_equal(specs, outputs)) {
     Tensor tensor = output.dtype == DType::BF16
                         ? convertTensor(output, DType::F32)
                         : output;
-    writeFile(folder.str() + "/" + fileNameFor(spec.name),
+    files.add(folder.str() + "/" + fileNameFor(spec.name),
               [&](llvm::raw_ostream &os) {
                 os << npyHeader(tensor)
                    << StringRef(tensor.as<char>(), tensor.numBytes());
               });
   }
+  files.commit();
 }

@@ -146,9 +146,15 @@ void Report::addProfile(ArrayRef<internal::ProfileEntry> entries) {
   json["profile"] = std::move(list);
 }
 
-void Report::addPlanning(double seconds) {
-  text += formatv("{0,9:f3} more to plan a new shape\n", seconds * 1e3);
-  json["planning_ms"] = seconds * 1e3;
+void Report::addPlans(const internal::PlanProfile &plans) {
+  double arena = double(plans.arenaBytes) / 0x1p20,
+         live = double(plans.liveBytes) / 0x1p20;
+  text += formatv("{0,9:f3} more to plan a new shape, which lays {1:f1} MB of "
+                  "live values out in {2:f1} MB\n",
+                  plans.seconds * 1e3, live, arena);
+  json["planning_ms"] = plans.seconds * 1e3;
+  json["live_mb"] = live;
+  json["arena_mb"] = arena;
 }
 
 void Report::addVerification(const internal::Verification &verification,

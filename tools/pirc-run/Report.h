@@ -15,7 +15,7 @@ public:
                   llvm::ArrayRef<Tensor> outputs);
   void addBenchmark(std::vector<double> milliseconds);
   void addProfile(llvm::ArrayRef<internal::ProfileEntry> entries);
-  void addPlanning(double seconds);
+  void addPlans(const internal::PlanProfile &plans);
   void addVerification(const internal::Verification &verification,
                        double tolerance);
 

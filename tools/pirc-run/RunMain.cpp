@@ -10,6 +10,8 @@
 
 #include <chrono>
 
+#include <csignal>
+
 using namespace pirc;
 namespace cl = llvm::cl;
 using Inputs = std::map<std::string, TensorView>;
@@ -161,7 +163,7 @@ static void runModel(const Flags &flags, Report &report) {
     report.addProfile(internal::profile(session, inputs,
                                         flags.benchmark > 0 ? flags.benchmark
                                                             : kProfiledRuns));
-    report.addPlanning(internal::planningSeconds(session, inputs));
+    report.addPlans(internal::profilePlans(session, inputs));
   }
   if (!flags.outputDir.empty())
     writeOutputs(flags.outputDir, model.outputs(), outputs);
@@ -169,6 +171,8 @@ static void runModel(const Flags &flags, Report &report) {
 
 int pirc::runMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
+  // A file size limit is then an error like a full disk, and not a crash.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
   Flags flags;
   cl::HideUnrelatedOptions(flags.category);
   cl::SetVersionPrinter(

@@ -66,7 +66,7 @@ def main() -> None:
     link = re.sub(r"-Xlinker --dependency-file=\S+|lib/libPircSimdKernels.a", "", link)
     link = link.replace("-o lib/libpirc.so", f"-o {OUT.name}/libpirc.so")
     subprocess.run(link, shell=True, cwd=BUILD, check=True)
-    tests = sys.argv[1:] or [ROOT / "test/Ops", ROOT / "test/Properties/restructure.py"]
+    tests = sys.argv[1:] or [f"{ROOT}/test/Ops", f"{ROOT}/test/Properties/restructure.py"]
     environment = {**os.environ, "LD_LIBRARY_PATH": str(OUT)}
     sys.exit(subprocess.run([ROOT / "utils/test", *tests], env=environment, check=False).returncode)
 

@@ -29,10 +29,14 @@ PIRC_API std::vector<ProfileEntry>
 profile(Session &session, const std::map<std::string, TensorView> &inputs,
         int runs);
 
-/// What a run on these inputs spends on plans if its shapes are new: the median
-/// of a few.
-PIRC_API double planningSeconds(Session &session,
-                                const std::map<std::string, TensorView> &inputs);
+/// What a run spends on plans if its shapes are new, and what they need.
+struct PlanProfile {
+  double seconds;
+  size_t arenaBytes, liveBytes;
+};
+
+PIRC_API PlanProfile
+profilePlans(Session &session, const std::map<std::string, TensorView> &inputs);
 
 /// A model, and the same program at -O0 in f32.
 struct ModelPair {

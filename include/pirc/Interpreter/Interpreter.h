@@ -38,8 +38,11 @@ public:
   std::map<std::string, Tensor> state;
   /// If set, is called after each kernel, with the seconds that it took.
   std::function<void(const Instruction &, const Call &, double)> observer;
-  /// Spent on making plans, in all runs so far.
-  double planningSeconds = 0;
+  /// Of all plans made so far: their time, and the most that one needs.
+  struct {
+    double seconds = 0;
+    size_t arenaBytes = 0, liveBytes = 0;
+  } planning;
 
 private:
   void runStage(const Segment &segment);

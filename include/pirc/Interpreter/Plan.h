@@ -70,7 +70,8 @@ struct Plan {
   std::vector<Replay> replays;
   /// That of the GPU's memory when the plan last ran to its end.
   uint64_t generation = 0;
-  ByPlace<size_t> arenaBytes{};
+  /// The arena, and the most of it that is in use at once.
+  ByPlace<size_t> arenaBytes{}, liveBytes{};
 };
 
 /// `slots` holds the segment's inputs, by their ids.

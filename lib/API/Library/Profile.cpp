@@ -52,17 +52,18 @@ internal::profile(Session &session,
   return entries;
 }
 
-double
-internal::planningSeconds(Session &session,
-                          const std::map<std::string, TensorView> &inputs) {
+internal::PlanProfile
+internal::profilePlans(Session &session,
+                       const std::map<std::string, TensorView> &inputs) {
   interp::Interpreter &interpreter = Access::interpreterOf(session);
   std::array<double, 3> trials;
   for (double &seconds : trials) {
     interpreter.forgetPlans();
-    interpreter.planningSeconds = 0;
+    interpreter.planning = {};
     session.run(inputs);
-    seconds = interpreter.planningSeconds;
+    seconds = interpreter.planning.seconds;
   }
   std::ranges::sort(trials);
-  return trials[1];
+  return {trials[1], interpreter.planning.arenaBytes,
+          interpreter.planning.liveBytes};
 }

@@ -47,7 +47,14 @@ Plan &Interpreter::planFor(const Segment &segment) {
   } else {
     auto start = std::chrono::steady_clock::now();
     cache.push_front(makePlan(executable, segment, slots, contexts));
-    planningSeconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    Place place = stream ? Place::Gpu : Place::Cpu;
+    planning.arenaBytes =
+        std::max(planning.arenaBytes, cache.front().arenaBytes[place]);
+    planning.liveBytes =
+        std::max(planning.liveBytes, cache.front().liveBytes[place]);
+    planning.seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+            .count();
     cache.front().key = key;
     if (cache.size() > kMaxPlans)
       cache.pop_back();

@@ -165,14 +165,19 @@ void Planner::add(const Instruction &instruction) {
 void Planner::layOutArena(Place place) {
   ArenaLayout layout;
   std::multimap<uint32_t, const Buffer *> live;
+  size_t bytes = 0;
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     Buffer &buffer = plan.buffers[i];
     if (buffer.kind != Buffer::Arena || buffer.place != place)
       continue;
     for (auto next = live.begin();
          next != live.end() && next->first < lifetimes[i].first;
-         next = live.erase(next))
+         next = live.erase(next)) {
       layout.release(next->second->offset, next->second->bytes);
+      bytes -= next->second->bytes;
+    }
+    bytes += buffer.bytes;
+    plan.liveBytes[place] = std::max(plan.liveBytes[place], bytes);
     buffer.offset = layout.allocate(buffer.bytes);
     live.emplace(lifetimes[i].last, &buffer);
   }

@@ -50,6 +50,7 @@ private:
   }
 
   void attend(int64_t head, int64_t top, int thread) const {
+    context.checkWatch();
     int64_t count = std::min(kQueries, shape.queries - top),
             stride = shape.q.row;
     const T *given = op.q.as<T>() + shape.q.at(head, top);

@@ -101,11 +101,9 @@ public:
 
   void run(const Call &call) const override {
     ops::FusedElementwise op(call);
-    std::vector<Walk> walks;
-    walks.reserve(op.inputs.size());
+    ScratchList<Walk> walks(*call.context, op.inputs.size());
     for (const TensorView &input : op.inputs)
-      walks.push_back(
-          {op.out.shape, {broadcastStrides(input.shape, op.out.shape)}});
+      walks.add({op.out.shape, {broadcastStrides(input.shape, op.out.shape)}});
     int64_t size = op.out.numElements();
     forRows(op, ceilDiv(size, kBlock), kBlock * std::ssize(steps) / 2,
             [&](int64_t block) {

@@ -30,13 +30,11 @@ void ConvAlgorithm::apply(const ConvArguments &arguments) const {
   const auto &[context, conv, sources, packed, target] = arguments;
   ConvArguments own = arguments;
   if (!readsHalves && sources.front().data.isHalf) {
-    auto *wide = context.scratch<Source>(std::ssize(sources));
+    ScratchList<Source> wide(context, sources.size());
     int64_t pixels = conv.batch * conv.h.in * conv.w.in;
-    std::ranges::transform(sources, wide, [&](Source source) {
-      return Source{widened(context, source.data, pixels * source.channels),
-                    source.channels};
-    });
-    own.sources = {wide, sources.size()};
+    for (auto [data, channels] : sources)
+      wide.add({widened(context, data, pixels * channels), channels});
+    own.sources = wide;
   }
   if (writesHalves || !target.hasHalves())
     return run(own);

@@ -73,7 +73,7 @@ public:
     ConvGeometry conv = geometryOf(op);
     runFused(op, Epilogue::of(op), conv.outputShape(), conv.outChannels,
              [&](const Target &target) {
-               std::vector<TensorView> inputs = broadcastInputs(op, conv);
+               std::span<const TensorView> inputs = broadcastInputs(op, conv);
                int64_t images = conv.batch;
                conv.batch = hasImageFilters ? 1 : images;
                for (int64_t image = 0; image < images; image += conv.batch)
@@ -130,10 +130,11 @@ private:
   }
 
   /// The inputs, with a copy for the rare one that has to be broadcast.
-  static std::vector<TensorView> broadcastInputs(const Op &op,
-                                                 const ConvGeometry &conv) {
-    std::vector<TensorView> inputs(op.inputs.begin(), op.inputs.end());
-    for (size_t i = 0; i < inputs.size(); ++i) {
+  static std::span<const TensorView> broadcastInputs(const Op &op,
+                                                     const ConvGeometry &conv) {
+    ScratchList<TensorView> inputs(*op.call.context, op.inputs.size());
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      inputs.add(op.inputs[i]);
       Dims shape{conv.batch, conv.h.in / op.scales[2 * i],
                  conv.w.in / op.scales[2 * i + 1], inputs[i].shape.back()};
       if (shape == inputs[i].shape)
@@ -155,14 +156,14 @@ private:
     };
     auto dataOf = [&](size_t i) { return Data(inputs[i]) + image * sizeOf(i); };
     if (!enlarged.empty()) {
-      std::vector<SmallInput> small;
+      ScratchList<SmallInput> small(context, enlarged.size());
       for (size_t i : enlarged) {
         Panels panels = panelsOf(op, conv, i);
-        small.push_back({wordsOf(context, dataOf(i), conv.batch * sizeOf(i),
-                                 panels.isPaired),
-                         op.scales[2 * i], op.scales[2 * i + 1], panels,
-                         filters[i].get(context, panels.packedSize(),
-                                        enlargedPacker(op, conv, i, image))});
+        small.add({wordsOf(context, dataOf(i), conv.batch * sizeOf(i),
+                           panels.isPaired),
+                   op.scales[2 * i], op.scales[2 * i + 1], panels,
+                   filters[i].get(context, panels.packedSize(),
+                                  enlargedPacker(op, conv, i, image))});
       }
       if (level.empty())
         return convolveEnlarged(context, conv, small, target);
@@ -175,10 +176,9 @@ private:
           {&kNoEpilogue, nullptr, target.residual, partial, target.stride});
       target.residual = partial;
     }
-    std::vector<Source> sources;
-    sources.reserve(level.size());
+    ScratchList<Source> sources(context, level.size());
     for (size_t i : level)
-      sources.push_back({dataOf(i), inputs[i].shape.back()});
+      sources.add({dataOf(i), inputs[i].shape.back()});
     ConvGeometry own = levelGeometry(op, conv);
     const float *packed = filters[level.front()].get(
         context, algorithm->packedSize(own),

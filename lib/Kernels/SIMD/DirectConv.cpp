@@ -133,11 +133,12 @@ void run(const ConvArguments &arguments) {
   Panels panels = panelsOf<kPairs>(conv);
   Partition partition(threads, conv.batch * conv.h.out * conv.w.out, panels);
   Patches patches(arguments, partition.height, kPairs ? 2 : 1);
-  partition.run(threads, [&](const Partition::Task &task, int thread) {
-    multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
-             arguments.packed, task.firstPanel, task.lastPanel,
-             arguments.target.from(task.firstRow));
-  });
+  partition.run(
+      arguments.context, [&](const Partition::Task &task, int thread) {
+        multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
+                 arguments.packed, task.firstPanel, task.lastPanel,
+                 arguments.target.from(task.firstRow));
+      });
 }
 
 template <bool kPairs>

@@ -128,12 +128,13 @@ public:
         terms(std::ssize(inputs) * conv.w.size + (target.bias ? 1 : 0)),
         sums(context.scratch<float>(stripWidth * conv.outChannels + kSlack)),
         zeros(context.scratch<float>(2 * conv.outChannels + kSlack)),
-        shares(context.scratch<const float *>(stripWidth * terms)) {
+        shares(context.scratch<const float *>(stripWidth * terms)),
+        products(context, inputs.size()) {
     std::fill_n(zeros, 2 * conv.outChannels + kSlack, 0.0F);
     if (target.bias)
       std::copy_n(target.bias, conv.outChannels, zeros + conv.outChannels);
     for (const SmallInput &input : inputs)
-      products.emplace_back(context, conv, input, stripWidth);
+      products.add({context, conv, input, stripWidth});
   }
 
   void compute(const Region &region) {
@@ -170,7 +171,7 @@ private:
   /// The bias follows the zeros.
   float *sums, *zeros;
   const float **shares;
-  std::vector<Products> products;
+  ScratchList<Products> products;
 };
 
 } // namespace
@@ -194,12 +195,12 @@ void convolveEnlarged(KernelContext &context, const ConvGeometry &conv,
       ceilDiv(conv.h.out, kLeastHeight),
       threads > 1 ? ceilDiv(kTasksPerThread * threads, conv.batch * strips)
                   : 1);
-  std::vector<Worker> workers;
-  workers.reserve(threads);
+  ScratchList<Worker> workers(context, threads);
   for (int64_t thread = 0; thread < threads; ++thread)
-    workers.emplace_back(context, conv, inputs, width, target);
+    workers.add({context, conv, inputs, width, target});
   context.threads.run(conv.batch * bands * strips, [&](int64_t task,
                                                        int thread) {
+    context.checkWatch();
     int64_t left = task % strips * width, band = task / strips % bands;
     workers[thread].compute({task / strips / bands, band * conv.h.out / bands,
                              (band + 1) * conv.h.out / bands, left,

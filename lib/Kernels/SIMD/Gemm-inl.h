@@ -109,7 +109,7 @@ public:
 
   Partition(const ThreadPool &threads, int64_t rows, const Panels &panels);
   /// Calls `body(task, thread)` for each task.
-  void run(ThreadPool &threads,
+  void run(KernelContext &context,
            FunctionRef<void(const Task &, int)> body) const;
 
   /// The most rows in a task.

@@ -102,6 +102,11 @@ addPiece(Vec (&sums)[kRows * kVectors], const float *const *starts, int64_t k,
   int64_t end = k + length;
   for (; k + 4 <= end; k += 4, ahead.next += ahead.step) {
     __builtin_prefetch(ahead.next, /*rw=*/0, /*locality=*/2);
+    // One row has nothing to hide memory's latency behind.
+    constexpr int64_t kLead = 1024;
+    for (int at = 0; kRows == 1 && at < 4 * kVectors * kLanes;
+         at += kCacheLine / 4)
+      __builtin_prefetch(weights + kLead + at);
 #pragma unroll
     for (int i = 0; i < 4; ++i)
       step(k + i);
@@ -283,9 +288,10 @@ Partition::Partition(const ThreadPool &threads, int64_t rows,
   splitsWeights = panels.n > rows;
 }
 
-void Partition::run(ThreadPool &threads,
+void Partition::run(KernelContext &context,
                     FunctionRef<void(const Task &, int)> body) const {
   auto runTask = [&](int64_t task, int thread) {
+    context.checkWatch();
     // Threads share the smaller matrix, and divide the larger one.
     int64_t block = splitsWeights ? task % blocks : task / groups;
     int64_t group = splitsWeights ? task / blocks : task % groups;
@@ -294,7 +300,7 @@ void Partition::run(ThreadPool &threads,
          thread);
   };
   if (isWorthThreads)
-    return threads.run(blocks * groups, runTask);
+    return context.threads.run(blocks * groups, runTask);
   for (int64_t task = 0; task < blocks; ++task)
     runTask(task, 0);
 }

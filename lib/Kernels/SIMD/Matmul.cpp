@@ -88,7 +88,7 @@ private:
     const float *packed =
         weights.get(context, panels.packedSize(), packer(op, product));
     Partition(context.threads, product.batch.product() * product.m, panels)
-        .run(context.threads, [&](const Partition::Task &task, int) {
+        .run(context, [&](const Partition::Task &task, int) {
           multiplyDense(left + task.firstRow * panels.words, task.rows,
                         panels.words, panels, packed, task.firstPanel,
                         task.lastPanel, target.from(task.firstRow));
@@ -116,6 +116,7 @@ private:
         panels.count, ceilDiv<int64_t>(2 * context.threads.size(), batches));
     PerThread<float> scratch(context, weights.isConstant() ? 0 : size);
     auto runTask = [&](int64_t task, int thread) {
+      context.checkWatch();
       int64_t batch = task / groups,
               first = task % groups * panels.count / groups,
               last = (task % groups + 1) * panels.count / groups;

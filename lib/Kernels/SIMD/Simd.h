@@ -106,6 +106,21 @@ private:
   T *start;
 };
 
+/// A list in scratch memory, as a run with known shapes allocates nothing.
+template <class T>
+  requires std::is_trivially_destructible_v<T>
+class ScratchList : public std::span<T> {
+public:
+  ScratchList(KernelContext &context, size_t capacity)
+      : std::span<T>(context.scratch<T>(int64_t(capacity)), 0) {}
+
+  T &add(const T &element) {
+    T *end = this->data() + this->size();
+    std::span<T>::operator=({this->data(), end + 1});
+    return *std::construct_at(end, element);
+  }
+};
+
 /// Weights in a kernel's own order: made once if they are constant, and on
 /// every run if they are not.
 class PackedWeights {

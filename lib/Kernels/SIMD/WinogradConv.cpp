@@ -268,6 +268,7 @@ void Winograd<kMatrices>::runBands() {
   auto *floats = context.scratch<float>(lanes * (inputSize + sumSize));
   auto *starts = context.scratch<const float *>(lanes * pieces * band);
   auto runOne = [&](int64_t index, int thread) {
+    context.checkWatch();
     float *inputs = floats + thread * (inputSize + sumSize);
     runBand(index * band, std::min(band, tiles - index * band), inputs,
             inputs + inputSize, starts + thread * pieces * band);
