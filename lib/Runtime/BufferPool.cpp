@@ -7,6 +7,18 @@
 
 using namespace pirc;
 
+template <class Predicate>
+void BufferPool::dropIf(Predicate isUnwanted) {
+  std::erase_if(entries, [&](const Entry &entry) {
+    return isUnwanted(entry) && addresses.erase(entry.block.data());
+  });
+}
+
+void BufferPool::clear() {
+  entries.clear();
+  addresses.clear();
+}
+
 std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   // Four sizes for each power of two, so that a growing tensor reuses buffers.
   size_t capacity = roundUp(std::max<size_t>(bytes, 1),
@@ -14,32 +26,36 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   auto isFree = [](const Entry &entry) {
     return entry.block.memory.use_count() == 1;
   };
-  for (Entry &entry : entries) {
+  // A very large pool is searched in part, from the last hit on: runs ask for
+  // their buffers in the same order.
+  constexpr size_t kMostTries = 1024;
+  size_t count = entries.size(), at = count > kMostTries ? cursor % count : 0;
+  for (size_t tries = std::min(count, kMostTries); tries > 0; --tries) {
+    Entry &entry = entries[at];
+    at = at + 1 == count ? 0 : at + 1;
     if (entry.block.size() == capacity && isFree(entry)) {
       // Another thread may have held it last.
       std::atomic_thread_fence(std::memory_order_acquire);
       entry.lastRun = run;
+      cursor = at;
       return entry.block.memory;
     }
   }
   if (!heap.hasRoomFor(capacity))
-    std::erase_if(entries, isFree);
+    dropIf(isFree);
   entries.push_back({heap.allocate(capacity), run});
+  addresses.insert(entries.back().block.data());
   return entries.back().block.memory;
 }
 
 bool BufferPool::isExclusive(const Tensor &tensor) const {
-  auto holdsIt = [&](const Entry &entry) {
-    return entry.block.memory == tensor.owner;
-  };
   return tensor.owner && tensor.owner.use_count() ==
-                             1 + std::ranges::count_if(entries, holdsIt);
+                             (addresses.contains(tensor.owner.get()) ? 2 : 1);
 }
 
 void BufferPool::endRun() {
   // A caller who holds one result while asking for the next alternates between
   // two buffers, so each must survive a run in which it is not asked for.
-  std::erase_if(entries,
-                [&](const Entry &entry) { return entry.lastRun + 1 < run; });
+  dropIf([&](const Entry &entry) { return entry.lastRun + 1 < run; });
   ++run;
 }

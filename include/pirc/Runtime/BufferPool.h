@@ -5,6 +5,8 @@
 
 #include <vector>
 
+#include <unordered_set>
+
 namespace pirc {
 
 /// Memory for what outlives a segment: outputs, state, and values that control
@@ -18,7 +20,7 @@ public:
   bool isExclusive(const Tensor &tensor) const;
   /// Forgets the buffers that the last few runs have not asked for.
   void endRun();
-  void clear() { entries.clear(); }
+  void clear();
 
 private:
   struct Entry {
@@ -26,8 +28,14 @@ private:
     uint64_t lastRun;
   };
 
+  template <class Predicate>
+  void dropIf(Predicate isUnwanted);
+
   Heap &heap;
   std::vector<Entry> entries;
+  std::unordered_set<const void *> addresses;
+  /// Where the next search starts.
+  size_t cursor = 0;
   uint64_t run = 0;
 };
 

@@ -202,6 +202,24 @@ static LogicalResult absorbTranspose(MatmulOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
+/// MLIR's hash leaves out regions, so all ifs on one condition would be
+/// compared with each other. A number for each keeps them apart.
+static void mergeEqualOps(func::FuncOp program) {
+  constexpr StringLiteral kNumber = "pd_op.number";
+  IRRewriter rewriter(program.getContext());
+  int64_t count = 0;
+  program.getBody().walk([&](Operation *op) {
+    if (op->getNumRegions() > 0)
+      op->setAttr(kNumber, rewriter.getI64IntegerAttr(count++));
+  });
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, program);
+  program.getBody().walk([&](Operation *op) {
+    if (op->getNumRegions() > 0)
+      op->removeAttr(kNumber);
+  });
+}
+
 namespace {
 struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
@@ -215,9 +233,7 @@ struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
         .add(absorbTranspose);
     if (failed(applyPatterns(getOperation(), std::move(patterns))))
       return signalPassFailure();
-    IRRewriter rewriter(&getContext());
-    DominanceInfo dominance;
-    eliminateCommonSubExpressions(rewriter, dominance, getOperation());
+    mergeEqualOps(getOperation());
   }
 };
 } // namespace
