@@ -4,6 +4,7 @@ import argparse
 import ctypes
 import gc
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,11 @@ def holdings() -> dict[str, float]:
     }
 
 
+# malloc counts what its threads have cached as in use.
+if "GLIBC_TUNABLES" not in os.environ:
+    os.environ["GLIBC_TUNABLES"] = "glibc.malloc.tcache_count=0"
+    os.execv(sys.executable, sys.orig_argv)
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("model", type=Path, help="a folder with inputs/NAME.npy")
 parser.add_argument("--loads", type=int, default=500)
@@ -43,13 +49,13 @@ args = parser.parse_args()
 
 inputs = {file.stem: np.load(file) for file in (args.model / "inputs").glob("*.npy")}
 counts = []
-# The first few fill the caches of malloc and of Python.
+# The first few fill caches.
 for loads in (20, args.loads):
     for _ in range(loads):
         pirc.load(args.model).run(inputs)
     counts.append(holdings())
-# These caches still move a little. A leak of 128 bytes in each of 500 loads would show.
-slack = {"kB from malloc": 60, "MB resident": 2, "mappings": 4}
+# The smallest block, leaked in each of 500 loads, would show.
+slack = {"kB from malloc": 16, "MB resident": 2, "mappings": 4}
 conclude(
     *(
         (

@@ -165,7 +165,7 @@ func.func @projections(%x: !x) -> !heads {
   %k = pd_op.reshape(%1, %shape) : (!x, tensor<4xi64>) -> !heads
   %v = pd_op.reshape(%2, %shape) : (!x, tensor<4xi64>) -> !heads
   // expected-remark @+1 {{merges 3 projections}}
-  %3 = pd_op.fused_attention(%q, %k, %v, none) {layout = "BSHD"} : (!heads, !heads, !heads) -> !heads
+  %3 = pd_op.fused_attention(%q, %k, %v) {layout = "BSHD"} : (!heads, !heads, !heads) -> !heads
   return %3 : !heads
 }
 

@@ -60,10 +60,20 @@ ParseResult pd::parseArguments(OpAsmParser &parser, const OpSchema &schema,
                                ParsedArguments &arguments) {
   if (parser.parseLParen())
     return failure();
-  for (auto [index, spec] : llvm::enumerate(schema.operands))
-    if ((index > 0 && parser.parseComma()) ||
-        parseGroup(parser, spec, arguments))
+  // Optional operands at the end may be left out, so that an op can gain one.
+  bool isClosed = false;
+  for (auto [index, spec] : llvm::enumerate(schema.operands)) {
+    isClosed = isClosed || (llvm::all_of(schema.operands.subspan(index),
+                                         [](const OperandSpec &rest) {
+                                           return rest.arity == Arity::Optional;
+                                         }) &&
+                            succeeded(parser.parseOptionalRParen()));
+    if (isClosed)
+      arguments.groupSizes.push_back(0);
+    else if ((index > 0 && parser.parseComma()) ||
+             parseGroup(parser, spec, arguments))
       return failure();
+  }
   auto parseEntry = [&]() -> ParseResult {
     SMLoc loc = parser.getCurrentLocation();
     std::string name;
@@ -79,7 +89,7 @@ ParseResult pd::parseArguments(OpAsmParser &parser, const OpSchema &schema,
     arguments.attrs.append(name, value);
     return success();
   };
-  if (parser.parseRParen() ||
+  if ((!isClosed && parser.parseRParen()) ||
       parser.parseCommaSeparatedList(Delimiter::OptionalBraces, parseEntry))
     return failure();
   addDefaults(parser.getContext(), schema, arguments.attrs);
