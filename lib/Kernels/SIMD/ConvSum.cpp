@@ -73,7 +73,7 @@ public:
     ConvGeometry conv = geometryOf(op);
     runFused(op, Epilogue::of(op), conv.outputShape(), conv.outChannels,
              [&](const Target &target) {
-               std::span<const TensorView> inputs = broadcastInputs(op, conv);
+               ScratchList<TensorView> inputs = broadcastInputs(op, conv);
                int64_t images = conv.batch;
                conv.batch = hasImageFilters ? 1 : images;
                for (int64_t image = 0; image < images; image += conv.batch)
@@ -130,8 +130,8 @@ private:
   }
 
   /// The inputs, with a copy for the rare one that has to be broadcast.
-  static std::span<const TensorView> broadcastInputs(const Op &op,
-                                                     const ConvGeometry &conv) {
+  static ScratchList<TensorView> broadcastInputs(const Op &op,
+                                                 const ConvGeometry &conv) {
     ScratchList<TensorView> inputs(*op.call.context, op.inputs.size());
     for (size_t i = 0; i < op.inputs.size(); ++i) {
       inputs.add(op.inputs[i]);
