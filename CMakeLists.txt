@@ -14,6 +14,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 option(PIRC_BUILD_TESTS "Build the tests" ON)
 option(PIRC_BUILD_CUDA "Build the CUDA backend, if its toolkit is found" ON)
+option(PIRC_SANITIZE "Build under ASan and UBSan, for the fuzzers" OFF)
 
 find_package(MLIR 21.1 REQUIRED CONFIG)
 find_package(dnnl 3.13 REQUIRED CONFIG)
@@ -26,6 +27,9 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 include(utils/cmake/Pirc.cmake)
 
 add_subdirectory(tools/pirc-tblgen)
+if(PIRC_SANITIZE)
+  include(utils/cmake/Sanitizers.cmake)
+endif()
 add_subdirectory(include/pirc)
 add_subdirectory(lib)
 add_subdirectory(tools)

@@ -14,8 +14,11 @@ target_compile_options(PircPortableKernels PRIVATE -O2)
 # Highway includes each file once per instruction set. These few are enough:
 # AVX-512 with and without bf16 instructions, AVX2, and the baseline.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
+if(NOT PIRC_SANITIZE)
+  set(avx512 "HWY_AVX3_ZEN4|HWY_AVX3|")
+endif()
 target_compile_definitions(PircSimdKernels PRIVATE
-  "HWY_DISABLED_TARGETS=(~(HWY_AVX3_ZEN4|HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128))")
+  "HWY_DISABLED_TARGETS=(~(${avx512}HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128))")
 
 # These do.
 file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")

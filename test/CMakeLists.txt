@@ -9,6 +9,7 @@ target_compile_options(pirc-unit-tests PRIVATE -O1)
 set_target_properties(pirc-unit-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Unit)
 
+add_subdirectory(Fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(HostDevice)
 add_dependencies(pirc-unit-tests pirc_host_device)
 if(TARGET PircNvrtc)

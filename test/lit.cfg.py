@@ -47,3 +47,5 @@ if (shared / "models").is_dir():
     config.available_features.add("shared")
 if (build / "lib/libpirc_cuda.so").exists():
     config.available_features.add("cuda-toolkit")
+if "PIRC_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text():
+    config.available_features.add("sanitizers")

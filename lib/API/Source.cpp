@@ -3,10 +3,12 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "pirc/API/Bytecode.h"
+#include "pirc/API/Limits.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Paddle/Import.h"
 #include "pirc/Paddle/Weights.h"
+#include "pirc/Support/Brackets.h"
 #include "pirc/Support/Memory.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -161,14 +163,21 @@ ModelFiles ModelFiles::copyOf(StringRef program, StringRef weights) {
 std::optional<paddle::Block>
 pirc::readPaddleProgram(llvm::MemoryBufferRef buffer) {
   StringRef text = buffer.getBuffer(), name = buffer.getBufferIdentifier();
+  if (isBytecode(buffer))
+    return std::nullopt;
   bool isText = paddle::looksLikeText(text);
   bool isJson = name.ends_with(".json") || (text.ltrim().starts_with('{') &&
                                             !text.ltrim().starts_with("{-#"));
   try {
     if (isText)
       return paddle::readText(text);
-    if (isJson && !isBytecode(buffer))
+    if (isJson)
       return paddle::readJson(text);
+    if (std::optional<std::string> dump = paddle::findTextInLog(text)) {
+      isText = true;
+      return paddle::readText(*dump);
+    }
+    requireShallow(text);
   } catch (const Error &error) {
     fail(name, isText ? ":" : ": ", error.what());
   }
@@ -233,10 +242,12 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
           ? paddle::importProgram(context, *program,
                                   buffer.getBufferIdentifier(), records.size())
           : parseSourceFile<ModuleOp>(source, context);
-  if (module && isBytecode(buffer))
+  if (!module || failed(checkLimits(*module)))
+    return nullptr;
+  if (isBytecode(buffer))
     holdResources(*module, files.program);
-  if (module && (weights == Weights::Require ||
-                 (weights == Weights::IfPresent && haveFile)))
+  if (weights == Weights::Require ||
+      (weights == Weights::IfPresent && haveFile))
     for (auto function : module->getOps<func::FuncOp>())
       attachWeights(function, files, records);
   return module;

@@ -329,6 +329,7 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
 }
 
 std::optional<Executable> Builder::run() {
+  executable.location = pd::describe(program.getLoc());
   for (unsigned index : llvm::seq(program.getNumArguments()))
     executable.inputNames.push_back(pd::inputName(program, index));
   for (unsigned index : llvm::seq(program.getNumResults()))

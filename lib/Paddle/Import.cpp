@@ -26,13 +26,31 @@ struct OpError {
   std::string text;
 };
 
+/// Lists and shared values let a short file stand for a vast program, so this
+/// counts what is made of it.
+struct Growth : mlir::OpBuilder::Listener {
+  void notifyOperationInserted(mlir::Operation *op,
+                               mlir::OpBuilder::InsertPoint) override {
+    ++ops;
+    operands += op->getNumOperands();
+  }
+  void check() const {
+    require(ops <= kMaxOps, "is past the limit of ", kMaxOps, " ops");
+    require(operands <= kMaxOperands, "is past the limit of ", kMaxOperands,
+            " operands");
+  }
+
+  size_t ops = 0, operands = 0;
+};
+
 class Importer {
 public:
   using Handler = void (Importer::*)(const Op &);
 
   Importer(mlir::func::FuncOp program, StringRef fileName, bool persistsData)
-      : builder(program.getBody()), loc(program.getLoc()), program(program),
-        fileName(builder.getStringAttr(fileName)), persistsData(persistsData) {}
+      : builder(program.getBody(), &growth), loc(program.getLoc()),
+        program(program), fileName(builder.getStringAttr(fileName)),
+        persistsData(persistsData) {}
   void run(const Block &block);
   /// For the ops that are structure, not computation.
   static Handler handlerFor(StringRef name);
@@ -74,6 +92,7 @@ private:
             "cannot be inside a region");
   }
 
+  Growth growth;
   mlir::OpBuilder builder;
   Location loc;
   mlir::func::FuncOp program;
@@ -496,6 +515,7 @@ void Importer::import(const Op &op) {
   try {
     Handler handler = handlerFor(op.name);
     (this->*(handler ? handler : &Importer::importSchemaOp))(op);
+    growth.check();
   } catch (const Error &error) {
     throw OpError{loc, message("'", op.name, "' op ", error.what())};
   }
@@ -557,6 +577,14 @@ mlir::OwningOpRef<mlir::ModuleOp>
 paddle::importProgram(mlir::MLIRContext *context, const Block &program,
                       StringRef fileName, size_t weightCount) {
   Location loc = mlir::FileLineColLoc::get(context, fileName, 0, 0);
+  size_t ops = 0;
+  for (const auto &[name, count] : countOps(program))
+    ops += count;
+  if (ops > kMaxOps) {
+    mlir::emitError(
+        loc, message("it has ", ops, " ops, and the limit is ", kMaxOps));
+    return nullptr;
+  }
   if (std::vector<std::string> names = unsupportedOps(context, program);
       !names.empty()) {
     mlir::emitError(loc, "unsupported ops: ") << llvm::join(names, ", ");

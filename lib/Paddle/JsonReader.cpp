@@ -1,6 +1,8 @@
 #include "pirc/Paddle/Program.h"
+#include "pirc/Support/Brackets.h"
 #include "pirc/Support/Message.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/JSON.h"
 
 #include <simdjson.h>
 
@@ -92,6 +94,13 @@ static std::string readName(StringRef name) {
 
 static Value readResult(Json json) { return {json["%"], readType(json["TT"])}; }
 
+static const char *faultOf(const simdjson::simdjson_error &error) {
+  return error.error() == simdjson::NO_SUCH_FIELD ||
+                 error.error() == simdjson::INDEX_OUT_OF_BOUNDS
+             ? "lacks a field"
+             : "has a field of the wrong kind";
+}
+
 static Block readRegion(Json region, int depth);
 
 static Op readOp(Json json, int depth) {
@@ -124,20 +133,50 @@ static Block readRegion(Json region, int depth) {
   for (Json json : blocks) {
     for (Json argument : itemsOf(json, "args"))
       block.arguments.push_back({argument["#"], readType(argument["TT"])});
-    for (Json op : Array(json["ops"]))
-      block.ops.push_back(readOp(op, depth));
+    for (Json op : Array(json["ops"])) {
+      try {
+        block.ops.push_back(readOp(op, depth));
+      } catch (const simdjson::simdjson_error &error) {
+        std::string_view name;
+        fail("it is a malformed Paddle program: op ", block.ops.size() + 1,
+             depth ? " of a region" : "",
+             op["#"].get(name) ? "" : ", '" + readName(name) + "',", " ",
+             faultOf(error));
+      }
+    }
   }
   return block;
+}
+
+/// simdjson does not say where a fault is, so LLVM's slower parser finds it.
+[[noreturn]] static void refuseInvalid(StringRef json) {
+  requireShallow(json);
+  // The spaces tell a text that ends too soon from a fault in its last byte.
+  json = json.rtrim();
+  llvm::Expected<llvm::json::Value> value =
+      llvm::json::parse(json.str() + "  ");
+  require(!value, "it is not valid JSON: a number or an escape is malformed, "
+                  "or is out of range");
+  // Such as "[1:7, byte=7]: Expected object key".
+  std::string error = llvm::toString(value.takeError());
+  auto [place, cause] = StringRef(error).split("]: ");
+  size_t end = 0;
+  llvm::to_integer(place.split('=').second, end);
+  StringRef read = json.take_front(end);
+  require(end <= json.size(), "it is truncated: it ends in line ",
+          1 + read.count('\n'));
+  fail("it is not valid JSON in line ", 1 + read.count('\n'), ", near column ",
+       std::max<size_t>(end - (read.rfind('\n') + 1), 1), ": ",
+       cause.take_front().lower(), cause.substr(1));
 }
 
 Block paddle::readJson(StringRef json) {
   simdjson::dom::parser parser;
   Json root;
-  if (simdjson::error_code error =
-          parser.parse(json.data(), json.size()).get(root))
-    fail(json.rtrim().ends_with('}') ? "it is truncated, or is not valid JSON: "
-                                     : "it is truncated: ",
-         simdjson::error_message(error));
+  require(!parser.allocate(json.size(), kMaxBrackets + 1),
+          "it is too large to read");
+  if (parser.parse(json.data(), json.size()).get(root))
+    refuseInvalid(json);
   std::string_view magic;
   require(!root["base_code"]["magic"].get(magic) && magic == "pir",
           "it is JSON, but not a Paddle program");
@@ -149,6 +188,6 @@ Block paddle::readJson(StringRef json) {
             "its program has no block");
     return readRegion(root["program"]["regions"].at(0), 0);
   } catch (const simdjson::simdjson_error &error) {
-    fail("it is a malformed Paddle program: ", error.what());
+    fail("it is a malformed Paddle program: it ", faultOf(error));
   }
 }

@@ -311,6 +311,6 @@ bool paddle::looksLikeText(StringRef text) {
   while ((text = text.ltrim()).starts_with("//"))
     text = text.substr(text.find('\n'));
   if (!text.consume_front("{"))
-    return text.starts_with('(');
+    return text.consume_front("(") && text.ltrim().find_first_of("%)<") == 0;
   return text.ltrim().find_first_of("(/^") == 0;
 }

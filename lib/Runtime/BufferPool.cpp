@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <sanitizer/asan_interface.h>
 
 using namespace pirc;
 
@@ -14,18 +15,23 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   auto isFree = [](const Entry &entry) {
     return entry.block.memory.use_count() == 1;
   };
+  auto lend = [&](const Heap::Block &block) {
+    ASAN_POISON_MEMORY_REGION(block.data(), heap.isOnHost() ? capacity : 0);
+    ASAN_UNPOISON_MEMORY_REGION(block.data(), heap.isOnHost() ? bytes : 0);
+    return block.memory;
+  };
   for (Entry &entry : entries) {
     if (entry.block.size() == capacity && isFree(entry)) {
       // Another thread may have held it last.
       std::atomic_thread_fence(std::memory_order_acquire);
       entry.lastRun = run;
-      return entry.block.memory;
+      return lend(entry.block);
     }
   }
   if (!heap.hasRoomFor(capacity))
     std::erase_if(entries, isFree);
   entries.push_back({heap.allocate(capacity), run});
-  return entries.back().block.memory;
+  return lend(entries.back().block);
 }
 
 bool BufferPool::isExclusive(const Tensor &tensor) const {

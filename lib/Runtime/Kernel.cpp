@@ -3,8 +3,11 @@
 
 using namespace pirc;
 
-void *KernelContext::scratchBytes(size_t size) {
-  size = roundUp(std::max<size_t>(size, 1), kAlignment);
+void *KernelContext::scratchBytes(int64_t count, size_t elementSize) {
+  require(count >= 0 &&
+              static_cast<size_t>(count) <= SIZE_MAX / 2 / elementSize,
+          "out of memory: its scratch space would have too many elements");
+  size_t size = roundUp(std::max<size_t>(count * elementSize, 1), kAlignment);
   if (used + size <= block.size())
     return block.data() + std::exchange(used, used + size);
   overflow.push_back(heap.allocate(size));
@@ -26,7 +29,7 @@ void KernelContext::trim() {
 }
 
 TensorView KernelContext::scratchTensor(DType dtype, const Dims &shape) {
-  return {dtype, shape, scratchBytes(shape.product() * sizeOf(dtype))};
+  return {dtype, shape, scratchBytes(shape.product(), sizeOf(dtype))};
 }
 
 void KernelContext::allocate(TensorView &result, const Dims &shape) {

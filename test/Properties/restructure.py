@@ -111,10 +111,11 @@ def normalized_sum(net):
 
 # A network names what its lowered form should have or, after "!", should not.
 SMALL = (stacked_convs, stacked_matmuls, branches, upsampler, projections, one_projection)
-for make, count in ((pyramid, 40), (normalized_sum, 6), *((each, 8) for each in SMALL)):
-    rewritten = 0
-    for seed in range(count):
-        net = Network(rng, hides_sizes=seed % 2)
-        outputs, sign = make(net)
-        rewritten += (sign.lstrip("!") in net.check(outputs)) != sign.startswith("!")
-    assert rewritten >= (count // 2 if make is pyramid else count), (make.__name__, rewritten)
+if __name__ == "__main__":
+    for make, count in ((pyramid, 40), (normalized_sum, 6), *((each, 8) for each in SMALL)):
+        rewritten = 0
+        for seed in range(count):
+            net = Network(rng, hides_sizes=seed % 2)
+            outputs, sign = make(net)
+            rewritten += (sign.lstrip("!") in net.check(outputs)) != sign.startswith("!")
+        assert rewritten >= (count // 2 if make is pyramid else count), (make.__name__, rewritten)

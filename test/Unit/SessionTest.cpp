@@ -10,7 +10,8 @@ using namespace pirc::test;
 
 static std::atomic<int64_t> allocations;
 
-#if !__has_feature(thread_sanitizer) // It has operators of its own.
+// These have operators of their own.
+#if !__has_feature(thread_sanitizer) && !__has_feature(address_sanitizer)
 [[gnu::visibility("default")]] void *operator new(size_t size) {
   ++allocations;
   return std::malloc(std::max<size_t>(size, 1));

@@ -85,6 +85,7 @@ struct Stage {
 };
 
 struct Executable {
+  std::string location;
   std::vector<ValueInfo> values;
   /// Its arguments are the inputs, then `stateReads`. It yields the outputs,
   /// then `stateWrites`.

@@ -52,7 +52,8 @@ private:
   void launch(const Instruction &instruction, const Call &call);
   /// Runs a block, and leaves what it yields in `passed`.
   void runAndYield(const Block &block);
-  void assignPassed(std::span<const ValueId> targets, size_t skipped = 0);
+  void assignPassed(std::span<const ValueId> targets, std::string_view location,
+                    size_t skipped = 0);
   void transfer(const TensorView &from, const TensorView &to) const;
   Tensor copyTo(Place place, const TensorView &tensor);
   void runMain(std::span<const TensorView> inputs, size_t outputCount,

@@ -4,6 +4,7 @@
 #ifndef PIRC_PADDLE_PROGRAM_H
 #define PIRC_PADDLE_PROGRAM_H
 
+#include "pirc/Support/Limits.h"
 #include "pirc/Support/Tensor.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/raw_ostream.h"
@@ -17,8 +18,7 @@ namespace pirc::paddle {
 /// The id of an absent operand.
 inline constexpr int64_t kNullValue = 0;
 inline constexpr int64_t kNewestFormat = 4;
-/// How deep regions, lists and arrays may nest.
-inline constexpr int kMaxNesting = 64;
+using pirc::kMaxNesting;
 
 struct Type {
   enum Kind : uint8_t { Null, Tensor, List, Array, Unsupported };
@@ -82,6 +82,9 @@ Block readJson(llvm::StringRef json);
 Block readText(llvm::StringRef text);
 /// Whether the text is Paddle's printed PIR, as opposed to JSON or MLIR.
 bool looksLikeText(llvm::StringRef text);
+/// The log with all but its printed PIR blanked out, so that lines and columns
+/// stay as they are; or nothing, if it has no op.
+std::optional<std::string> findTextInLog(llvm::StringRef log);
 
 void writeJson(const Block &program, llvm::raw_ostream &os);
 void writeText(const Block &program, llvm::raw_ostream &os);

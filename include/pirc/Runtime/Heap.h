@@ -32,6 +32,7 @@ public:
   /// Three quarters of what the machine or the container has.
   static size_t defaultLimit();
 
+  bool isOnHost() const { return !stream; }
   bool hasRoomFor(size_t bytes) const { return bytes <= limit - used; }
   Block allocate(size_t bytes);
 

@@ -33,7 +33,7 @@ public:
   /// Memory that lasts until the kernel returns. Each call adds to it.
   template <class T>
   T *scratch(int64_t count) {
-    return static_cast<T *>(scratchBytes(count * sizeof(T)));
+    return static_cast<T *>(scratchBytes(count, sizeof(T)));
   }
   TensorView scratchTensor(DType dtype, const Dims &shape);
   /// Gives a result of a data-dependent op its shape, and memory.
@@ -62,7 +62,7 @@ public:
   std::vector<Tensor> allocated;
 
 private:
-  void *scratchBytes(size_t size);
+  void *scratchBytes(int64_t count, size_t elementSize);
   void grow();
 
   Watch *watch;

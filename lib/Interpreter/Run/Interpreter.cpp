@@ -1,9 +1,11 @@
 #include "pirc/Interpreter/Interpreter.h"
 
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Limits.h"
 
 #include <chrono>
 #include <cstring>
+#include <sanitizer/asan_interface.h>
 
 using namespace pirc;
 using namespace pirc::interp;
@@ -47,7 +49,9 @@ Plan &Interpreter::planFor(const Segment &segment) {
   } else {
     auto start = std::chrono::steady_clock::now();
     cache.push_front(makePlan(executable, segment, slots, contexts));
-    planningSeconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    planningSeconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+            .count();
     cache.front().key = key;
     if (cache.size() > kMaxPlans)
       cache.pop_back();
@@ -69,6 +73,7 @@ void Interpreter::bindBuffers(const Plan &plan) {
       arenas[place] = contexts[place].heap.allocate(plan.arenaBytes[place]);
     }
   }
+  ASAN_POISON_MEMORY_REGION(arenas.cpu.data(), arenas.cpu.size());
   addresses.resize(plan.buffers.size());
   owners.resize(plan.buffers.size());
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
@@ -127,10 +132,24 @@ void Interpreter::runStep(Plan::Step &step) {
                                        all.subspan(operands), &context));
 }
 
+/// Shows ASan which parts of the host's arena a step may touch.
+static void expose(const Plan &plan, const Plan::Step &step, char *arena,
+                   bool isExposed) {
+#if __has_feature(address_sanitizer)
+  for (size_t i = 0; i < step.views.size(); ++i)
+    if (const Buffer &buffer = plan.buffers[step.buffers[i]];
+        buffer.kind == Buffer::Arena && buffer.place == Place::Cpu)
+      (isExposed ? __asan_unpoison_memory_region : __asan_poison_memory_region)(
+          arena + buffer.offset, buffer.bytes);
+#endif
+}
+
 void Interpreter::runSteps(Plan &plan, size_t first, size_t end) {
   for (Plan::Step &step : std::span(plan.steps).subspan(first, end - first)) {
     try {
+      expose(plan, step, arenas.cpu.data(), true);
       runStep(step);
+      expose(plan, step, arenas.cpu.data(), false);
     } catch (const std::exception &error) {
       step.instruction->blame(error);
     }
@@ -173,6 +192,18 @@ void Interpreter::runStage(const Segment &segment) {
   owners.clear();
 }
 
+/// A data-dependent kernel runs on empty operands too, and walks their other
+/// axes, which no memory limit has bounded.
+static void requireModestIfEmpty(const TensorView &operand) {
+  if (!operand.shape.contains(0))
+    return;
+  Dims others = operand.shape;
+  std::ranges::replace(others, 0, 1);
+  require(others.product() <= kMaxEmptyExtent, "cannot take the empty ",
+          operand, ", whose other sizes multiply to more than ",
+          kMaxEmptyExtent);
+}
+
 void Interpreter::runStage(const Instruction &instruction) {
   KernelContext &context = contexts[placeOf(instruction.backend)];
   views.clear();
@@ -181,12 +212,18 @@ void Interpreter::runStage(const Instruction &instruction) {
   views.resize(views.size() + instruction.results.size());
   try {
     Call call = inferViews(executable, instruction, views, context);
+    std::ranges::for_each(call.operands, requireModestIfEmpty);
     // The kernel may keep memory that it is offered, or allocate other memory.
     for (auto [result, operand] : instruction.inplace)
       if (const Tensor &old = slots[instruction.operands[operand]];
           context.pool.isExclusive(old))
         call.results[result] = context.allocated.emplace_back(old);
     launch(instruction, call);
+    for (size_t i = 0; i < call.results.size(); ++i) {
+      const TensorView &stated = executable.values[instruction.results[i]].type;
+      require(areCompatible(call.results[i], stated), "gives ", call.results[i],
+              ", but the program was compiled for ", stated);
+    }
   } catch (const std::exception &error) {
     instruction.blame(error);
   }
@@ -215,9 +252,16 @@ void Interpreter::runAndYield(const Block &block) {
 }
 
 void Interpreter::assignPassed(std::span<const ValueId> targets,
-                               size_t skipped) {
-  for (size_t i = 0; i < targets.size(); ++i)
-    slots[targets[i]] = std::move(passed[skipped + i]);
+                               std::string_view location, size_t skipped) {
+  for (size_t i = 0; i < targets.size(); ++i) {
+    // Kernels were made for the stated type, which may be narrower than the
+    // type of what flows into it.
+    const TensorView &type = executable.values[targets[i]].type;
+    Tensor &tensor = passed[skipped + i];
+    require(areCompatible(tensor, type), location, ": error: a value is ",
+            tensor, ", but the program was compiled for ", type);
+    slots[targets[i]] = std::move(tensor);
+  }
   passed.clear();
 }
 
@@ -230,7 +274,7 @@ void Interpreter::runStage(const ControlFlow &flow) {
   };
   if (flow.blocks.size() == 2) {
     runAndYield(flow.blocks[holds(slots[flow.operands[0]]) ? 0 : 1]);
-    return assignPassed(flow.results);
+    return assignPassed(flow.results, flow.location);
   }
   for (ValueId id : flow.operands)
     passed.push_back(slots[id]);
@@ -240,10 +284,10 @@ void Interpreter::runStage(const ControlFlow &flow) {
     } catch (const Error &error) {
       fail(flow.location, ": error: 'pd_op.while' op ", error.what());
     }
-    assignPassed(flow.blocks[0].arguments, /*skipped=*/1);
+    assignPassed(flow.blocks[0].arguments, flow.location, /*skipped=*/1);
     runAndYield(flow.blocks[0]);
   }
-  assignPassed(flow.results, /*skipped=*/1);
+  assignPassed(flow.results, flow.location, /*skipped=*/1);
 }
 
 void Interpreter::transfer(const TensorView &from, const TensorView &to) const {
@@ -304,7 +348,7 @@ void Interpreter::runMain(std::span<const TensorView> inputs,
   }
   for (const std::string &name : executable.stateReads)
     passed.push_back(state[name]);
-  assignPassed(main.arguments);
+  assignPassed(main.arguments, executable.location);
   runAndYield(main);
   for (size_t i = 0; i < passed.size(); ++i) {
     Tensor &result = passed[i];

@@ -103,7 +103,7 @@ uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
   const TensorView &type = step.views[instruction.operands.size() + result];
   Buffer fresh{.kind = Buffer::Arena, .bytes = type.numBytes()};
   for (AliasPair pair : instruction.inplace) {
-    if (pair.result != result || step.views[pair.operand].shape != type.shape)
+    if (pair.result != result || !areCompatible(step.views[pair.operand], type))
       continue;
     const Buffer &old = plan.buffers[step.buffers[pair.operand]];
     if (old.kind == Buffer::Arena || old.kind == Buffer::Donated)
@@ -175,6 +175,9 @@ void Planner::layOutArena(Place place) {
       layout.release(next->second->offset, next->second->bytes);
     buffer.offset = layout.allocate(buffer.bytes);
     live.emplace(lifetimes[i].last, &buffer);
+    // No heap has this much, and more could wrap around to a size that one has.
+    if (layout.size() > SIZE_MAX / 2)
+      break;
   }
   plan.arenaBytes[place] = layout.size();
 }

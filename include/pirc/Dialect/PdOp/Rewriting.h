@@ -49,6 +49,9 @@ void addSchemaPattern(mlir::RewritePatternSet &patterns,
                       SchemaRewrite *rewrite);
 /// Replaces an op on constants with its results, unless they are too large.
 SchemaRewrite foldConstants;
+/// The same as a pattern, with one budget for all of `program`.
+void addFoldingPattern(mlir::RewritePatternSet &patterns,
+                       mlir::func::FuncOp program);
 
 } // namespace pirc::pd
 

@@ -66,7 +66,9 @@ func::FuncOp pd::findProgram(ModuleOp module) {
 
 bool pd::hasDeclaredTypes(Operation *op) {
   auto program = op->getParentOfType<func::FuncOp>();
-  return program && program->hasAttr(kDeclaredTypesAttr);
+  // Nothing infers the types of a lowered program.
+  return program && program->hasAttr(kDeclaredTypesAttr) &&
+         !program->hasAttr(kDeviceAttr);
 }
 
 std::string pd::inputName(func::FuncOp program, unsigned index) {

@@ -129,7 +129,7 @@ struct RestructurePass : pd::impl::RestructurePassBase<RestructurePass> {
          {addCompositionPatterns, addAveragingPattern, +addOthers}) {
       RewritePatternSet patterns(&getContext());
       addStage(patterns);
-      addSchemaPattern(patterns, foldConstants);
+      addFoldingPattern(patterns, getOperation());
       if (failed(applyPatterns(getOperation(), std::move(patterns))))
         return signalPassFailure();
     }

@@ -7,7 +7,6 @@
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/TrainingOps.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
-#include "pirc/Kernels/Registration.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
@@ -19,62 +18,6 @@ namespace pirc::pd {
 using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
-
-/// Folding may not blow a program up, nor keep the compiler busy for long.
-static bool isWorthFolding(const Call &call) {
-  constexpr size_t kFreeBytes = size_t{1} << 20;
-  constexpr double kMaxFlops = 1e9;
-  size_t read = 0, written = 0;
-  for (const TensorView &operand : call.operands)
-    read += operand.data ? operand.numBytes() : 0;
-  for (const TensorView &result : call.results) {
-    if (result.shape.contains(kDynamic))
-      return false;
-    written += result.numBytes();
-  }
-  return written <= 4 * read + kFreeBytes &&
-         call.schema->countFlops(call) <= kMaxFlops;
-}
-
-LogicalResult pd::foldConstants(SchemaOp op, PatternRewriter &rewriter) {
-  const OpSchema &schema = op.getSchema();
-  auto isKnown = [&](OpOperand &operand) {
-    return isConstant(operand.get()) ||
-           (specOf(op, operand.getOperandNumber()).role == Role::Type &&
-            !typeOf(operand.get()).shape.contains(kDynamic));
-  };
-  if (schema.has(OpFlag::Random) || schema.has(OpFlag::Decomposed) ||
-      !llvm::all_of(op->getOpOperands(), isKnown))
-    return failure();
-
-  SmallVector<Value> constants;
-  try {
-    StaticCall call(op);
-    inferResults(call.get());
-    if (schema.has(OpFlag::View) && !call.results[0].shape.contains(kDynamic)) {
-      rewriter.replaceOp(op, reshapeTo(rewriter, op.getLoc(), op->getOperand(0),
-                                       call.results[0].shape));
-      return success();
-    }
-    for (auto [index, value] : llvm::enumerate(op->getOperands()))
-      if (auto constant = value.getDefiningOp<ConstantOp>())
-        call.setOperand(index, toTensor(constant.getValue()));
-    if (!isWorthFolding(call.get()))
-      return failure();
-    for (const Tensor &result : evaluate(builtinKernels(), call.get()))
-      constants.push_back(result.dtype == DType::None
-                              ? nullptr
-                              : createConstant(rewriter, op.getLoc(), result));
-  } catch (const Error &) {
-    // The fault is reported if the op is ever run.
-    return failure();
-  }
-  for (auto [result, constant] : llvm::zip_equal(op->getResults(), constants))
-    if (constant)
-      rewriter.replaceAllUsesWith(result, constant);
-  rewriter.eraseOp(op);
-  return success();
-}
 
 static LogicalResult dropUnusedResults(SchemaOp op, PatternRewriter &rewriter) {
   bool changed = false;
@@ -206,9 +149,9 @@ namespace {
 struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    for (SchemaRewrite *rewrite :
-         {dropUnusedResults, foldConstants, removeIdleView})
-      addSchemaPattern(patterns, rewrite);
+    addSchemaPattern(patterns, dropUnusedResults);
+    addFoldingPattern(patterns, getOperation());
+    addSchemaPattern(patterns, removeIdleView);
     patterns.add(removeIdleCast).add(removeIdleScale).add(removeDropout);
     patterns.add(mergeTransposes, /*benefit=*/2)
         .add(transposeAsView)
