@@ -37,23 +37,26 @@ std::optional<std::string> paddle::findTextInLog(StringRef log) {
   auto *first = llvm::find_if(lines, hasOp);
   if (first == lines.end())
     return std::nullopt;
-  // The dump reaches from the braces before its first op to those after its
-  // last.
-  auto *end = llvm::find_if(llvm::reverse(lines), hasOp).base();
-  while (first != lines.begin() && findStructure(first[-1]) != kNowhere &&
-         !first[-1].rtrim().ends_with('}'))
-    --first;
-  while (end != lines.end() && findStructure(*end) != kNowhere &&
-         end->rtrim().ends_with('}'))
-    ++end;
+  // The outer braces, if there are any, open with the last brace before that.
+  auto before = llvm::reverse(llvm::make_range(lines.begin(), first));
+  auto brace = llvm::find_if(before, [](StringRef line) {
+    return line.rtrim().ends_with('{') || line.rtrim().ends_with('}');
+  });
+  if (brace != before.end() && brace->rtrim().ends_with('{'))
+    first = &*brace;
 
+  const auto *end = llvm::find_if(llvm::reverse(lines), hasOp).base();
   std::string text(first - lines.begin(), '\n');
-  for (StringRef line : llvm::make_range(first, end)) {
-    size_t start = hasOp(line) ? findOp(line) : findStructure(line);
+  int64_t open = 0;
+  for (auto *line = first; line < end || (open > 0 && line != lines.end());
+       ++line) {
+    size_t start = hasOp(*line) ? findOp(*line) : findStructure(*line);
     // What may be a damaged op stays, for the parser to refuse.
     if (start == kNowhere)
-      start = std::min(line.find("(%"), line.size());
-    text.append(start, ' ').append(line.substr(start)).push_back('\n');
+      start = std::min(line->find("(%"), line->size());
+    StringRef kept = line->substr(start).rtrim();
+    open += kept.ends_with('{') - kept.starts_with('}');
+    text.append(start, ' ').append(kept).push_back('\n');
   }
   return text;
 }
