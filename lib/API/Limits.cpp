@@ -15,7 +15,16 @@ struct Tally {
 };
 } // namespace
 
+static void checkShapes(TypeRange types) {
+  for (Type type : types)
+    if (auto tensor = dyn_cast<RankedTensorType>(type))
+      Dims(Ints(tensor.getShape())).product();
+}
+
 void Tally::add(Operation *op) {
+  checkShapes(op->getResultTypes());
+  for (Region &region : op->getRegions())
+    checkShapes(region.getArgumentTypes());
   require(++ops <= kMaxOps, "is past the limit of ", kMaxOps, " ops");
   require((operands += op->getNumOperands()) <= kMaxOperands,
           "is past the limit of ", kMaxOperands, " operands");

@@ -40,6 +40,9 @@ struct Budget {
 
   size_t bytes = size_t{256} << 20;
   double flops = 1e10;
+  /// How many more elements the program's constants may come to hold. Unlike
+  /// `bytes`, this does not grow with them, so passes cannot compound it.
+  int64_t elements = 1 << 25;
 };
 
 } // namespace
@@ -48,18 +51,24 @@ bool Budget::spend(SchemaOp op, const Call &call) {
   constexpr size_t kFreeBytes = size_t{1} << 20;
   constexpr double kMaxFlops = 1e9;
   size_t read = 0, written = 0;
-  for (Value operand : op->getOperands())
+  int64_t added = 0;
+  for (Value operand : op->getOperands()) {
     read += constantBytes(operand);
+    if (isConstant(operand) && operand.hasOneUse())
+      added -= typeOf(operand).numElements();
+  }
   for (const TensorView &result : call.results) {
     if (result.shape.contains(kDynamic) ||
         (written += result.numBytes()) > bytes)
       return false;
+    added += result.numElements();
   }
   double work = workOf(call);
-  if (written > kGrowth * read + kFreeBytes ||
+  if (written > kGrowth * read + kFreeBytes || added > elements ||
       work > std::min(flops, kMaxFlops))
     return false;
   bytes -= written;
+  elements -= added;
   flops -= work;
   return true;
 }

@@ -75,6 +75,51 @@ LogicalResult pd::checkDevice(Operation *op, StringRef device) {
          << "the device is cpu or cuda, not '" << device << "'";
 }
 
+namespace {
+/// Reports what a pattern throws, and then lets no pattern match. MLIR's driver
+/// is built without exceptions, and would leak all that it holds.
+struct GuardedPattern : RewritePattern {
+  template <class... Root>
+  GuardedPattern(std::unique_ptr<RewritePattern> &pattern, bool &hasFailed,
+                 Root... root)
+      : RewritePattern(root..., pattern->getBenefit(), pattern->getContext()),
+        inner(std::move(pattern)), hasFailed(hasFailed) {}
+
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    // The pattern may have erased the op by the time it throws.
+    Location loc = op->getLoc();
+    OperationName name = op->getName();
+    try {
+      return hasFailed ? failure() : inner->matchAndRewrite(op, rewriter);
+    } catch (const Error &error) {
+      hasFailed = true;
+      return emitError(loc) << "'" << name << "' op " << error.what();
+    }
+  }
+
+  static void wrap(std::unique_ptr<RewritePattern> &pattern, bool &hasFailed);
+
+  std::unique_ptr<RewritePattern> inner;
+  bool &hasFailed;
+};
+} // namespace
+
+void GuardedPattern::wrap(std::unique_ptr<RewritePattern> &pattern,
+                          bool &hasFailed) {
+  auto wrapAs = [&](auto... root) {
+    pattern = std::make_unique<GuardedPattern>(pattern, hasFailed, root...);
+  };
+  if (std::optional<OperationName> name = pattern->getRootKind())
+    wrapAs(name->getStringRef());
+  else if (std::optional<TypeID> id = pattern->getRootInterfaceID())
+    wrapAs(MatchInterfaceOpTypeTag(), *id);
+  else if (std::optional<TypeID> trait = pattern->getRootTraitID())
+    wrapAs(MatchTraitOpTypeTag(), *trait);
+  else
+    wrapAs(MatchAnyOpTypeTag());
+}
+
 LogicalResult pd::applyPatterns(func::FuncOp program,
                                 RewritePatternSet &&patterns) {
   GreedyRewriteConfig config;
@@ -82,12 +127,12 @@ LogicalResult pd::applyPatterns(func::FuncOp program,
       GreedySimplifyRegionLevel::Disabled);
   if (failed(inferTypesIfDeclared(program)))
     return failure();
+  bool hasFailed = false;
+  for (std::unique_ptr<RewritePattern> &pattern : patterns.getNativePatterns())
+    GuardedPattern::wrap(pattern, hasFailed);
   // Every rewrite leaves a right program, whether or not they converge.
-  if (failed(reportErrors(program, [&] {
-        (void)applyPatternsGreedily(program, std::move(patterns), config);
-      })))
-    return failure();
-  return inferTypes(program);
+  (void)applyPatternsGreedily(program, std::move(patterns), config);
+  return hasFailed ? failure() : inferTypes(program);
 }
 
 void pd::addSchemaPattern(RewritePatternSet &patterns, SchemaRewrite *rewrite) {
