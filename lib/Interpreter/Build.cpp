@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Runtime/EmptyOperands.h"
 
 using namespace pirc;
 using namespace pirc::interp;
@@ -118,6 +119,7 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
       constants.emplace_back(index, constant,
                              pd::toTensor(constant.getValue()));
       call.setOperand(index, std::get<Tensor>(constants.back()));
+      requireModestIfEmpty(call.get(), index);
     }
   }
   instruction.kernel =

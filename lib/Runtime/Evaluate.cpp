@@ -1,3 +1,4 @@
+#include "pirc/Runtime/EmptyOperands.h"
 #include "pirc/Runtime/KernelRegistry.h"
 #include "pirc/Support/Elements.h"
 
@@ -31,8 +32,10 @@ std::vector<Tensor> pirc::evaluate(const KernelRegistry &registry,
     for (TensorView &view : views)
       if (view.dtype != DType::None)
         context.allocate(view, view.shape);
-  if (!hasOnlyEmptyResults(wide))
+  if (!hasOnlyEmptyResults(wide)) {
+    requireModestIfEmpty(wide);
     kernel->create(wide)->run(wide);
+  }
 
   std::vector<Tensor> results(views.size());
   for (size_t i = 0; i < views.size(); ++i) {

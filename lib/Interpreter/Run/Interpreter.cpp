@@ -1,7 +1,7 @@
 #include "pirc/Interpreter/Interpreter.h"
 
+#include "pirc/Runtime/EmptyOperands.h"
 #include "pirc/Support/Elements.h"
-#include "pirc/Support/Limits.h"
 
 #include <chrono>
 #include <cstring>
@@ -192,18 +192,6 @@ void Interpreter::runStage(const Segment &segment) {
   owners.clear();
 }
 
-/// A data-dependent kernel runs on empty operands too, and walks their other
-/// axes, which no memory limit has bounded.
-static void requireModestIfEmpty(const TensorView &operand) {
-  if (!operand.shape.contains(0))
-    return;
-  Dims others = operand.shape;
-  std::ranges::replace(others, 0, 1);
-  require(others.product() <= kMaxEmptyExtent, "cannot take the empty ",
-          operand, ", whose other sizes multiply to more than ",
-          kMaxEmptyExtent);
-}
-
 void Interpreter::runStage(const Instruction &instruction) {
   KernelContext &context = contexts[placeOf(instruction.backend)];
   views.clear();
@@ -212,7 +200,7 @@ void Interpreter::runStage(const Instruction &instruction) {
   views.resize(views.size() + instruction.results.size());
   try {
     Call call = inferViews(executable, instruction, views, context);
-    std::ranges::for_each(call.operands, requireModestIfEmpty);
+    requireModestIfEmpty(call);
     // The kernel may keep memory that it is offered, or allocate other memory.
     for (auto [result, operand] : instruction.inplace)
       if (const Tensor &old = slots[instruction.operands[operand]];

@@ -1,6 +1,7 @@
 #include "pirc/Interpreter/Plan.h"
 
 #include "pirc/Interpreter/ArenaLayout.h"
+#include "pirc/Runtime/EmptyOperands.h"
 
 #include <unordered_map>
 
@@ -152,6 +153,7 @@ void Planner::add(const Instruction &instruction) {
         call.specOf(i).role == Role::Shape && !call.operands[i].data;
   if (hasOnlyEmptyResults(call))
     return;
+  requireModestIfEmpty(call);
   step.kernelPlan = instruction.kernel->plan(call);
   if (instruction.runsInPlan) {
     context.plan = step.kernelPlan.get();
