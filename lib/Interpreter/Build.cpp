@@ -308,11 +308,15 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
           return mlir::failure();
       stageStarts.push_back(positions[&op]);
       block.stages.push_back({std::move(flow)});
+    } else if (auto call = dyn_cast<phi::CallOp>(op)) {
+      try {
+        addInstruction(buildInstruction(call), call, block, stageStarts);
+      } catch (const Error &error) {
+        return mlir::emitError(op.getLoc(), message("'pd_op.", call.getKernel(),
+                                                    "' op ", error.what()));
+      }
     } else if (!isa<pd::ConstantOp>(op) && failed(pd::reportErrors(&op, [&] {
-                 if (auto call = dyn_cast<phi::CallOp>(op))
-                   addInstruction(buildInstruction(call), call, block,
-                                  stageStarts);
-                 else if (auto copy = dyn_cast<phi::CopyOp>(op))
+                 if (auto copy = dyn_cast<phi::CopyOp>(op))
                    addInstruction(buildCopy(copy), nullptr, block, stageStarts);
                  else
                    addState(&op);

@@ -17,6 +17,7 @@ from program import Program, transform
 from random_programs import Generator
 
 TESTS = Path(__file__).resolve().parents[1]
+SPLATS = {"f": "0.5", "i": "1", "c": "(1.0, 1.0)"}
 SPLIT = "// -----"
 sys.path += [str(TESTS / "Ops"), str(TESTS / "Properties")]
 
@@ -25,7 +26,7 @@ def shortened(program):
     """Large constants become one number, and each input's name lists its sizes."""
     text = re.sub(
         r'dense<"0x\w{600,}">( : \S+x(f|i|c))',
-        lambda found: f"dense<{dict(f='0.5', i='1', c='(1.0, 1.0)')[found[2]]}>{found[1]}",
+        lambda found: f"dense<{SPLATS[found[2]]}>{found[1]}",
         program.text(),
     )
     for (name, array), value in zip(program.inputs.items(), program.arguments, strict=True):

@@ -59,7 +59,7 @@ for regions in (mlir_regions, paddle_regions, json_regions):
 DEEP = 1_000_000
 check(mlir_regions(DEEP // 10), "brackets nest more than 512 deep in line")
 check(f"module attributes {{a.b = {'[' * DEEP}", "brackets nest more than 512 deep in line 1")
-check(function(f"%0 = pd_op.parameter \"w\" : {'tuple<' * DEEP}"), "512 deep in line 2")
+check(function(f'%0 = pd_op.parameter "w" : {"tuple<" * DEEP}'), "512 deep in line 2")
 check(f'{{"a":\n{"[" * DEEP}{"]" * DEEP}}}', "brackets nest more than 512 deep in line 2")
 check(f'() = "a" () {{b:{"[" * DEEP}', "more than 64 deep")
 
