@@ -407,6 +407,17 @@ void Mutator::run() {
     program->setAttr(pd::kDeclaredTypesAttr, builder.getUnitAttr());
 }
 
+/// A function is printed without its resources, so zeros take their place.
+static void dropResource(pd::ConstantOp op) {
+  if (!isa<DenseResourceElementsAttr>(op.getValue()))
+    return;
+  TensorView type = pd::typeOf(op);
+  Tensor zeros = Tensor::allocate(type.dtype, type.shape);
+  std::fill_n(zeros.as<char>(), zeros.numBytes(), 0);
+  op.setValueAttr(
+      pd::withType(pd::toElements(op.getContext(), zeros), op.getType()));
+}
+
 size_t fuzz::mutateProgram(char *data, size_t size, size_t room,
                            unsigned seed) {
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(
@@ -415,7 +426,12 @@ size_t fuzz::mutateProgram(char *data, size_t size, size_t room,
   func::FuncOp program = module ? pd::findProgram(*module) : nullptr;
   if (!program)
     return size;
-  Mutator(program, seed).run();
+  try {
+    program.walk(dropResource);
+    Mutator(program, seed).run();
+  } catch (const Error &) { // An earlier change passed a limit.
+    return size;
+  }
   std::string text;
   llvm::raw_string_ostream os(text);
   program->print(os, OpPrintingFlags().printGenericOpForm().useLocalScope());

@@ -29,9 +29,11 @@ static StringRef wordAt(StringRef text, size_t at, bool isNumber) {
 static StringRef groupAt(StringRef text, size_t at, StringRef brackets) {
   StringRef rest = text.substr(text.find(brackets[0], at));
   int depth = 0;
-  for (size_t i = 0; i < rest.size(); ++i)
-    if ((depth += (rest[i] == brackets[0]) - (rest[i] == brackets[1])) == 0)
+  for (size_t i = 0; i < rest.size(); ++i) {
+    depth += (rest[i] == brackets[0]) - (rest[i] == brackets[1]);
+    if (depth == 0)
       return rest.take_front(i + 1);
+  }
   return rest;
 }
 

@@ -88,10 +88,12 @@ doubles = "".join(
     for i in range(40)
 )
 check(f"(%0) = {FULL}{doubles}", "would pass the memory limit")
-# This pool takes 10¹¹ additions, which only a run can be stopped in.
-pool = '(%1) = "pd_op.pool2d" (%0) {kernel_size:[1025,1025],strides:[1,1],paddings:[512,512],'
-pool += f'pooling_type:"avg"}} -> {ONE}'
-check(f"(%0) = {FULL.replace('[1]', '[1,1,512,512]')}{pool}", "memory limit", "--memory-limit=1")
 MEGABYTE = FULL.replace("[1]", str([2**18]))
 many = "".join(f"(%{i}) = {MEGABYTE.replace('value:1', f'value:{i}')}" for i in range(4000))
 check(many, "would pass the memory limit", "--memory-limit=100")
+
+# Nor is a pool of 10¹¹ additions folded. The vast output then ends the run before it starts.
+window = 'kernel_size:[1025,1025],strides:[1,1],paddings:[512,512],pooling_type:"avg"'
+pool = f'(%1) = "pd_op.pool2d" (%0) {{{window}}} -> {ONE}\n'
+image, vast = (FULL.replace("[1]", str(shape)) for shape in ([1, 1, 512, 512], [2**40]))
+check(f"(%0) = {image}{pool}(%2) = {vast}", "would pass the memory limit")

@@ -58,9 +58,9 @@ bool Budget::spend(SchemaOp op, const Call &call) {
       added -= typeOf(operand).numElements();
   }
   for (const TensorView &result : call.results) {
-    if (result.shape.contains(kDynamic) ||
-        (written += result.numBytes()) > bytes)
+    if (result.shape.contains(kDynamic) || result.numBytes() > bytes - written)
       return false;
+    written += result.numBytes();
     added += result.numElements();
   }
   double work = workOf(call);
