@@ -80,6 +80,13 @@ splats = "".join(f"%{i} = pd_op.constant dense<{i}.0> : {LARGE}\n" for i in rang
 check(function(splats, "%0, %1", f"{LARGE}, {LARGE}"), "constants of one repeated element")
 check(f"(%0) = {FULL.replace('[1]', str([2**40]))}", "would pass the memory limit")
 
+# The sizes of these temporaries add up to 2⁶⁴ bytes, which is 0 in a size_t.
+LARGEST = FULL.replace("[1]", str([2**48])).replace("float32", "float64")
+parts = "".join(f"(%{i}) = {LARGEST}" for i in range(8191))
+parts += f'(%l) = "builtin.combine" ({", ".join(f"%{i}" for i in range(8191))}) {{}} -> vec[]\n'
+parts += f'(%s) = "pd_op.add_n" (%l) {{}} -> {ONE}\n(%m) = "pd_op.mean_all" (%s) {{}} -> {ONE}'
+check(parts, "would pass the memory limit", "-O0")
+
 # Folding stops, and leaves the rest to the run and its memory limit: of a constant that doubles
 # 40 times, and of 4 GB of small ones.
 doubles = "".join(
