@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Runtime/EmptyOperands.h"
 
 using namespace pirc;
 using namespace pirc::interp;
@@ -118,6 +119,7 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
       constants.emplace_back(index, constant,
                              pd::toTensor(constant.getValue()));
       call.setOperand(index, std::get<Tensor>(constants.back()));
+      requireModestIfEmpty(call.get(), index);
     }
   }
   instruction.kernel =
@@ -306,11 +308,15 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
           return mlir::failure();
       stageStarts.push_back(positions[&op]);
       block.stages.push_back({std::move(flow)});
+    } else if (auto call = dyn_cast<phi::CallOp>(op)) {
+      try {
+        addInstruction(buildInstruction(call), call, block, stageStarts);
+      } catch (const Error &error) {
+        return mlir::emitError(op.getLoc(), message("'pd_op.", call.getKernel(),
+                                                    "' op ", error.what()));
+      }
     } else if (!isa<pd::ConstantOp>(op) && failed(pd::reportErrors(&op, [&] {
-                 if (auto call = dyn_cast<phi::CallOp>(op))
-                   addInstruction(buildInstruction(call), call, block,
-                                  stageStarts);
-                 else if (auto copy = dyn_cast<phi::CopyOp>(op))
+                 if (auto copy = dyn_cast<phi::CopyOp>(op))
                    addInstruction(buildCopy(copy), nullptr, block, stageStarts);
                  else
                    addState(&op);
@@ -329,6 +335,7 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
 }
 
 std::optional<Executable> Builder::run() {
+  executable.location = pd::describe(program.getLoc());
   for (unsigned index : llvm::seq(program.getNumArguments()))
     executable.inputNames.push_back(pd::inputName(program, index));
   for (unsigned index : llvm::seq(program.getNumResults()))

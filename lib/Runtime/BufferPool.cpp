@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <sanitizer/asan_interface.h>
 
 using namespace pirc;
 
@@ -26,6 +27,11 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   auto isFree = [](const Entry &entry) {
     return entry.block.memory.use_count() == 1;
   };
+  auto lend = [&](const Heap::Block &block) {
+    ASAN_POISON_MEMORY_REGION(block.data(), heap.isOnHost() ? capacity : 0);
+    ASAN_UNPOISON_MEMORY_REGION(block.data(), heap.isOnHost() ? bytes : 0);
+    return block.memory;
+  };
   // A very large pool is searched in part, from the last hit on: runs ask for
   // their buffers in the same order.
   constexpr size_t kMostTries = 1024;
@@ -38,14 +44,14 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
       std::atomic_thread_fence(std::memory_order_acquire);
       entry.lastRun = run;
       cursor = at;
-      return entry.block.memory;
+      return lend(entry.block);
     }
   }
   if (!heap.hasRoomFor(capacity))
     dropIf(isFree);
   entries.push_back({heap.allocate(capacity), run});
   addresses.insert(entries.back().block.data());
-  return entries.back().block.memory;
+  return lend(entries.back().block);
 }
 
 bool BufferPool::isExclusive(const Tensor &tensor) const {

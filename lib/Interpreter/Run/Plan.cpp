@@ -1,6 +1,7 @@
 #include "pirc/Interpreter/Plan.h"
 
 #include "pirc/Interpreter/ArenaLayout.h"
+#include "pirc/Runtime/EmptyOperands.h"
 
 #include <unordered_map>
 
@@ -103,7 +104,7 @@ uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
   const TensorView &type = step.views[instruction.operands.size() + result];
   Buffer fresh{.kind = Buffer::Arena, .bytes = type.numBytes()};
   for (AliasPair pair : instruction.inplace) {
-    if (pair.result != result || step.views[pair.operand].shape != type.shape)
+    if (pair.result != result || !areCompatible(step.views[pair.operand], type))
       continue;
     const Buffer &old = plan.buffers[step.buffers[pair.operand]];
     if (old.kind == Buffer::Arena || old.kind == Buffer::Donated)
@@ -152,6 +153,7 @@ void Planner::add(const Instruction &instruction) {
         call.specOf(i).role == Role::Shape && !call.operands[i].data;
   if (hasOnlyEmptyResults(call))
     return;
+  requireModestIfEmpty(call);
   step.kernelPlan = instruction.kernel->plan(call);
   if (instruction.runsInPlan) {
     context.plan = step.kernelPlan.get();
@@ -180,6 +182,9 @@ void Planner::layOutArena(Place place) {
     plan.liveBytes[place] = std::max(plan.liveBytes[place], bytes);
     buffer.offset = layout.allocate(buffer.bytes);
     live.emplace(lifetimes[i].last, &buffer);
+    // No heap has this much, and more could wrap around to a size that one has.
+    if (layout.size() > SIZE_MAX / 2)
+      break;
   }
   plan.arenaBytes[place] = layout.size();
 }
