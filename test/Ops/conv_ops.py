@@ -41,6 +41,14 @@ for size, stride in ((3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (7, 2), (9, 1)):
     same = {"strides": [stride] * 2, "paddings": [size // 2] * 2}
     conv("depthwise_conv2d", (1, 36, 6, 41), (36, 1, size, size), groups=36, **same)
     conv("conv2d", (2, 32, 13, 10), (40, 32, size, size), **same)
+# Channels that crowd a few cache sets, in several blocks, some of them all padding.
+for shape, size, window in (
+    ((2, 256, 5, 13), (5, 5), {"paddings": [2, 2]}),
+    ((1, 256, 17, 53), (7, 5), {"paddings": [3, 1, 0, 2], "strides": [1, 2]}),
+    ((1, 512, 29, 11), (3, 3), {"paddings": [0, 1], "strides": [2, 1]}),
+    ((1, 1024, 3, 4), (3, 7), {"paddings": [5, 30], "strides": [2, 2]}),
+):
+    conv("depthwise_conv2d", shape, (shape[1], 1, *size), groups=shape[1], **window)
 conv("conv2d", (1, 67, 9, 17), (35, 67, 3, 3), paddings=[0, 1, 2, 0])
 conv("conv2d", (1, 2, 3, 3), (3, 2, 1, 1), paddings=[2, 3])
 conv("conv2d", (0, 2, 3, 3), (3, 2, 2, 2))
@@ -74,6 +82,7 @@ def fused(weights, residual, size=None, channels=32, **settings):
 for epilogue in reference.EPILOGUES:
     fused((35, 32, 3, 3), (1, 5, 6, 35), paddings=[1, 1], **epilogue)
     fused((19, 1, 3, 3), (1, 5, 6, 19), channels=19, groups=19, paddings=[1, 1], **epilogue)
+    fused((512, 1, 5, 5), (1, 5, 6, 512), channels=512, groups=512, paddings=[2, 2], **epilogue)
     fused((32, 9, 2, 2), (1, 10, 12, 9), (), strides=[2, 2], **epilogue)
 # The residual may be absent, be broadcast, or make the sums be broadcast.
 for residual in (None, (6, 1), (3, 5, 6, 9)):

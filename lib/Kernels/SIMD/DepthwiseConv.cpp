@@ -1,17 +1,14 @@
-// Lanes are channels. A tile is a few outputs along a row, which share their
-// inputs: each is loaded once, and goes into every output that it belongs to.
+// Depthwise convolution, which reads its input where it is.
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "DepthwiseConv.cpp"
 #include <hwy/foreach_target.h>
 
-#include "Conv-inl.h"
+#include "Depthwise-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
-
-constexpr int kTile = 8;
 
 int64_t packedSize(const ConvGeometry &conv) {
   return roundUp(conv.outChannels, kLanes) * conv.h.size * conv.w.size;
@@ -43,44 +40,11 @@ struct Tile {
   const char *nextInput, *nextOut;
   int64_t newRows;
 
-  template <int kWidth, int kStride, bool kIsEdge>
-  HWY_INLINE void addRow(Vec (&sums)[kTile], int64_t row, int64_t c) const {
-    const T *start = input + row * rowStride + c;
-    Vec own[kWidth];
-    for (int j = 0; j < kWidth; ++j)
-      own[j] = load(weights + c * taps + (row * kWidth + j) * kLanes);
-// Columns a window apart share no output, so no FMA waits for the last.
-#pragma unroll
-    for (int first = 0; first < kWidth; ++first, advance(start, channels)) {
-      const T *pixel = start;
-#pragma unroll
-      for (int column = first; column < (kTile - 1) * kStride + kWidth;
-           column += kWidth, advance(pixel, kWidth * channels)) {
-        if (kIsEdge && uint64_t(left + column) >= uint64_t(inputWidth))
-          continue;
-        Vec value = Whole().load(pixel);
-#pragma unroll
-        for (int x = 0; x < kTile; ++x)
-          if (int j = column - x * kStride; j >= 0 && j < kWidth)
-            sums[x] = inOrder(hn::MulAdd(value, own[j], sums[x]));
-      }
-    }
-  }
-
   template <class Access>
   HWY_INLINE void save(Vec (&sums)[kTile], int64_t count, int64_t at,
                        Access access) const {
-    if (const float *from = residual ? residual + at : nullptr)
-#pragma unroll
-      for (int x = 0; x < kTile; ++x, advance(from, channels))
-        if (x < count)
-          sums[x] = hn::Add(sums[x], access.load(from));
-    quick.apply(sums);
-    float *to = out + at;
-#pragma unroll
-    for (int x = 0; x < kTile; ++x, advance(to, channels))
-      if (x < count)
-        access.save(sums[x], to);
+    saveTile(sums, count, residual ? residual + at : nullptr, out + at,
+             channels, quick, access);
   }
 };
 
@@ -93,7 +57,7 @@ HWY_INLINE void fetch(const char *from) {
 /// The whole vectors of channels. An edge tile has padding, or too few outputs.
 template <class T, int kWidth, int kStride, bool kIsEdge>
 void computeTile(const Tile<T> &given) {
-  
+
   constexpr int64_t kPixelBytes = kTile * sizeof(T);
   const Tile<T> tile = given;
   for (int64_t c = 0; c + kLanes <= tile.channels; c += kLanes) {
@@ -105,7 +69,13 @@ void computeTile(const Tile<T> &given) {
     Vec sums[kTile];
     std::ranges::fill(sums, tile.bias ? load(tile.bias + c) : splat(0));
     for (int64_t row = 0; row < tile.rows; ++row)
-      tile.template addRow<kWidth, kStride, kIsEdge>(sums, row, c);
+      addWindowRow<kWidth, kStride>(
+          sums, tile.input + row * tile.rowStride + c, tile.channels,
+          tile.weights + c * tile.taps + row * kWidth * kLanes,
+          [&](int column) {
+            return kIsEdge &&
+                   uint64_t(tile.left + column) >= uint64_t(tile.inputWidth);
+          });
     tile.save(sums, kIsEdge ? tile.outputs : kTile, c, Whole());
   }
 }
@@ -138,20 +108,9 @@ template <class T>
 struct TileKernels {
   template <int kWidth, int kStride>
   static constexpr TileKernels of() {
-    return {kWidth, kStride, computeTile<T, kWidth, kStride, false>,
+    return {computeTile<T, kWidth, kStride, false>,
             computeTile<T, kWidth, kStride, true>};
   }
-  static const TileKernels *find(const Window &window) {
-    static constexpr TileKernels kKernels[] = {
-        of<3, 1>(), of<3, 2>(), of<5, 1>(), of<5, 2>(), of<7, 1>(), of<7, 2>()};
-    for (const TileKernels &kernels : kKernels)
-      if (kernels.width == window.size && kernels.stride == window.stride &&
-          window.dilation == 1)
-        return &kernels;
-    return nullptr;
-  }
-
-  int64_t width, stride;
   void (*inner)(const Tile<T> &), (*edge)(const Tile<T> &);
 };
 
@@ -209,6 +168,8 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
 }
 
 void run(const ConvArguments &arguments) {
+  if (convolveInSlabs(arguments))
+    return;
   const ConvGeometry &conv = arguments.conv;
   PerThread<float> buffers(arguments.context, kTile * conv.outChannels);
   // Rows are cut into strips, of which a window's worth stays in the second
@@ -219,14 +180,15 @@ void run(const ConvArguments &arguments) {
       ceilDiv(conv.w.out, ceilDiv(conv.w.out * column, kCachedInputs)), kTile);
   int64_t strips = ceilDiv(conv.w.out, width), height = conv.h.out;
   arguments.sources.front().data.visit([&]<class T>(T *) {
-    const TileKernels<T> *kernels = TileKernels<T>::find(conv.w);
+    const auto *kernels = kernelsFor<TileKernels<T>>(conv.w);
     arguments.context.threads.forRanges(
         conv.batch * strips * height, width * packedSize(conv) / kLanes,
         [&](int64_t begin, int64_t end, int thread) {
           for (int64_t i = begin; i < end; ++i) {
             int64_t left = i / height % strips * width;
-            computeRow(arguments, kernels, i / height / strips * height + i % height,
-                       left, std::min(left + width, conv.w.out), buffers[thread]);
+            computeRow(arguments, kernels,
+                       i / height / strips * height + i % height, left,
+                       std::min(left + width, conv.w.out), buffers[thread]);
           }
         });
   });
