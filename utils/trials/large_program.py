@@ -1,11 +1,13 @@
 """Programs of 100,000 ops must compile in under 20 s, and in at most 12 times the time of 10,000.
 
-The time is pirc-run's, from its start to its first result on tiny tensors.
+The time is pirc-run's, from its start to its first result on tiny tensors. In each round, the large
+program runs once between two sets of five runs of the small one, so that both meet the same noise.
 """
 
 import argparse
 import itertools
 import resource
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -80,28 +82,35 @@ def many_branches(program: Program, count: int) -> list[str]:
     return [x]
 
 
-def seconds(write: Callable[[Program, int], list[str]], count: int) -> float:
-    """On the CPU, which other work disturbs less than the clock."""
+def save(write: Callable[[Program, int], list[str]], count: int, file: Path) -> Path:
     program = Program()
     outputs = write(program, count)
     types = ", ".join([X] * len(outputs))
     head = f"func.func @main(%x: {X}, %c: tensor<1xi1>) -> ({types}) {{"
-    with tempfile.NamedTemporaryFile("w", suffix=".mlir") as file:
-        print(
-            head,
-            *program.lines,
-            f"return {', '.join(outputs)} : {types}\n}}",
-            sep="\n",
-            file=file,
-            flush=True,
-        )
-        command = [BUILD / "bin/pirc-run", Path(file.name), Path("--random-inputs")]
-        times = []
+    file.write_text("\n".join([head, *program.lines, f"return {', '.join(outputs)} : {types}}}"]))
+    return file
+
+
+def seconds(file: Path, runs: int) -> float:
+    """On the CPU, which other work disturbs less than the clock."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for _ in range(runs):
+        command = [str(BUILD / "bin/pirc-run"), str(file), "--random-inputs"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return float(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / runs
+
+
+def measure(write: Callable[[Program, int], list[str]]) -> tuple[float, float]:
+    """The medians of the large program's time, and of that over the small one's."""
+    with tempfile.TemporaryDirectory() as folder:
+        small = save(write, args.ops // 10, Path(folder, "small.mlir"))
+        large = save(write, args.ops, Path(folder, "large.mlir"))
+        tenths, times = [seconds(small, 5)], []
         for _ in range(args.rounds):
-            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-            times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return float(min(times))
+            times.append(seconds(large, 1))
+            tenths.append(seconds(small, 5))
+    ratios = [time / statistics.mean(tenths[i : i + 2]) for i, time in enumerate(times)]
+    return statistics.median(times), statistics.median(ratios)
 
 
 KINDS = (
@@ -120,7 +129,7 @@ args = parser.parse_args()
 checks = []
 for kind in KINDS:
     if kind.__name__ in args.kinds or not args.kinds:
-        small, large = seconds(kind, args.ops // 10), seconds(kind, args.ops)
-        finding = f"{kind.__name__}: {large:.1f} s, {large / small:.1f} times that of a tenth"
-        checks.append((finding, large < 20 and large <= 12 * small))
+        time, ratio = measure(kind)
+        finding = f"{kind.__name__}: {time:.1f} s, {ratio:.1f} times that of a tenth"
+        checks.append((finding, time < 20 and ratio <= 12))
 conclude(*checks)

@@ -148,13 +148,15 @@ void pd::releaseResource(ElementsAttr elements) {
 }
 
 void pd::releaseUnusedResources(Operation *root) {
+  auto *dialect = root->getContext()->getLoadedDialect<PdOpDialect>();
+  if (dialect->resources.empty())
+    return;
   llvm::DenseSet<const void *> used;
   root->walk([&](Operation *op) {
     if (auto resource = op->getAttrOfType<DenseResourceElementsAttr>("value"))
       used.insert(resource.getRawHandle().getResource());
   });
-  for (DenseResourceElementsHandle handle :
-       root->getContext()->getLoadedDialect<PdOpDialect>()->resources)
+  for (DenseResourceElementsHandle handle : dialect->resources)
     if (!used.contains(handle.getResource()))
       release(handle);
 }

@@ -150,5 +150,13 @@ void Relayout::visit(SchemaOp op) {
     }
     old.replaceAllUsesWith(replacement);
   }
+  operands = op->getOperands();
   op->erase();
+  // At once, so that a long program's ops stay close together in memory.
+  for (Value value : operands)
+    if (bornNhwc.contains(value) && value.use_empty()) {
+      bornNhwc.erase(value);
+      twins.erase(value);
+      value.getDefiningOp()->erase();
+    }
 }

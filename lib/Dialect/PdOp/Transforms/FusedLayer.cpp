@@ -84,7 +84,7 @@ void FusedLayer::scaleWeights(OpBuilder &builder, const ChannelAffine &map) {
       int64_t first = outer * groups / split.outer * split.size;
       for (int64_t c = 0; c < split.size; ++c) {
         auto factor = static_cast<T>(map.scaleAt(first + c));
-        #pragma clang loop vectorize(enable) vectorize_width(4) interleave_count(2)
+#pragma clang loop vectorize(enable) vectorize_width(4) interleave_count(2)
         for (int64_t i = 0; i < inner; ++i)
           to[i] = from[i] * factor;
         to += inner;
