@@ -180,10 +180,12 @@ Block paddle::readJson(StringRef json) {
   std::string_view magic;
   require(!root["base_code"]["magic"].get(magic) && magic == "pir",
           "it is JSON, but not a Paddle program");
+  int64_t version = 0;
+  require(!root["base_code"]["version"].get(version),
+          "its format version is missing, or is not written as an integer");
+  require(version >= 1 && version <= kNewestFormat, "its format version, ",
+          version, ", is unknown: pirc reads versions 1 to ", kNewestFormat);
   try {
-    int64_t version = root["base_code"]["version"];
-    require(version >= 1 && version <= kNewestFormat, "its format version, ",
-            version, ", is unknown: pirc reads versions 1 to ", kNewestFormat);
     require(!itemsOf(root["program"]["regions"].at(0), "blocks").empty(),
             "its program has no block");
     return readRegion(root["program"]["regions"].at(0), 0);

@@ -112,11 +112,15 @@ class Case:
             np.promote_types(array.dtype, "float64")
         ) if array.dtype.kind in "fc" else array
 
-    def add_to(self, program, mode):
-        """Returns the expected results."""
+    def reference_in(self, program, mode):
+        """Adds the operands. Returns their values, and what the reference makes of them."""
         pairs = [self.add_operand(program, mode, i, x) for i, x in enumerate(self.operands)]
         with np.errstate(all="ignore"):
-            wanted = self.reference(*(array for _, array in pairs))
+            return [value for value, _ in pairs], self.reference(*(array for _, array in pairs))
+
+    def add_to(self, program, mode):
+        """Returns the expected results."""
+        operands, wanted = self.reference_in(program, mode)
         wanted = wanted if isinstance(wanted, (tuple, list)) else [wanted]
         arrays = [None if x is None else np.asarray(getattr(x, "array", x)) for x in wanted]
         results = [
@@ -124,7 +128,7 @@ class Case:
             for x, array in zip(wanted, arrays, strict=True)
         ]
         attrs = {k: DType(mode.float_type) if v is OWN_FLOAT else v for k, v in self.attrs.items()}
-        values = program.op(self.op, [value for value, _ in pairs], attrs, results)
+        values = program.op(self.op, operands, attrs, results)
         program.outputs += [value for value in values if value]
         return [array for array in arrays if array is not None]
 

@@ -35,11 +35,15 @@ def shortened(program):
     return text
 
 
-def op_programs():
-    """A few cases of each op, with inputs and with weights in turn."""
+def all_cases():
     for file in sorted(TESTS.glob("Ops/*_ops.py")):
         importlib.import_module(file.stem)
-    for op in sorted({each.op for each in cases.CASES}):
+    return cases.CASES
+
+
+def op_programs():
+    """A few cases of each op, with inputs and with weights in turn."""
+    for op in sorted({each.op for each in all_cases()}):
         own = [each for each in cases.CASES if each.op == op]
         most = 12 if "conv" in op or "fused" in op else 4
         for index, each in enumerate(own[:: -(-len(own) // most)]):

@@ -51,6 +51,9 @@ check_refused('{"a": 1,\n}', "it is not valid JSON in line 2, near column 1")
 check_refused(pretty[:-2], f"it is truncated: it ends in line {last - 1}")
 check_refused('{"a": 1e999}', "a number or an escape is malformed")
 check_refused(clean.replace('"TT"', '"T"', 1), "op 1, 'p', lacks a field")
+check_refused(
+    clean.replace('"version":4', '"version":4.0'), "version is missing, or is not written"
+)
 
 braced = dump[dump.index("{\n") :]
 bare = braced.strip()[1:-1]

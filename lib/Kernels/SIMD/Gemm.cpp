@@ -195,6 +195,8 @@ Lookahead nextRows(const Rows &rows, const Panels &panels, int64_t columns) {
 
 void multiply(const Rows &rows, const Panels &panels, const float *packed,
               int64_t first, int64_t last, const Target &target) {
+  if (panels.n == 0)
+    return;
   if (panels.isNarrow())
     return multiplyNarrow(rows, panels, packed, target);
   bool isBuffered = target.hasHalves(),

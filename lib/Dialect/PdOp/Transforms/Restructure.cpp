@@ -109,8 +109,9 @@ static LogicalResult transposedConvAsMatmul(SchemaOp op,
            bias, Value()},
           layer->attrs)
           ->getResult(0);
-  Value pixels = parts.reshape(
-      rows, parts.ints({0, 0, 0, 0, conv->w.size, conv->outChannels}));
+  // The -1 makes each 0 copy a size, even in an empty batch.
+  Value pixels =
+      parts.reshape(rows, parts.ints({0, 0, 0, 0, conv->w.size, -1}));
   pixels = parts.flatten(pixels, 3, 2);
   rewriter.replaceOp(op, Parts{rewriter, op.getLoc()}.flatten(pixels, 1, 2));
   return success();
