@@ -42,10 +42,10 @@ HWY_INLINE HWY_FLATTEN void addWindowRow(Vec (&sums)[kTile], const T *start,
 }
 
 /// Finishes and writes the first `count` pixels.
-template <class Access>
-HWY_INLINE void saveTile(Vec (&sums)[kTile], int64_t count,
-                         const float *residual, float *out, int64_t pixelStride,
-                         const QuickFinish &quick, Access access) {
+template <class T, class Access>
+HWY_INLINE void saveTile(Vec (&sums)[kTile], int64_t count, const T *residual,
+                         T *out, int64_t pixelStride, const QuickFinish &quick,
+                         Access access) {
   if (residual)
 #pragma unroll
     for (int x = 0; x < kTile; ++x, advance(residual, pixelStride))

@@ -31,8 +31,9 @@ struct Tile {
   const T *input;
   /// At the first tap of that row.
   const float *weights;
-  const float *bias, *residual;
-  float *out;
+  const float *bias;
+  /// Of one dtype.
+  Data residual, out;
   int64_t channels, taps, rows, rowStride, left, inputWidth, outputs;
   QuickFinish quick;
   /// What the next tile will be the first to read and to write. This one asks
@@ -43,8 +44,16 @@ struct Tile {
   template <class Access>
   HWY_INLINE void save(Vec (&sums)[kTile], int64_t count, int64_t at,
                        Access access) const {
-    saveTile(sums, count, residual ? residual + at : nullptr, out + at,
-             channels, quick, access);
+    if (kIsHalf<T> && out.isHalf)
+      saveAs<T>(sums, count, at, access);
+    else
+      saveAs<float>(sums, count, at, access);
+  }
+  template <class Out, class Access>
+  HWY_INLINE void saveAs(Vec (&sums)[kTile], int64_t count, int64_t at,
+                         Access access) const {
+    saveTile(sums, count, residual ? residual.as<Out>() + at : nullptr,
+             out.as<Out>() + at, channels, quick, access);
   }
 };
 
@@ -57,7 +66,6 @@ HWY_INLINE void fetch(const char *from) {
 /// The whole vectors of channels. An edge tile has padding, or too few outputs.
 template <class T, int kWidth, int kStride, bool kIsEdge>
 void computeTile(const Tile<T> &given) {
-
   constexpr int64_t kPixelBytes = kTile * sizeof(T);
   const Tile<T> tile = given;
   for (int64_t c = 0; c + kLanes <= tile.channels; c += kLanes) {
@@ -126,7 +134,8 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
       sources.front().data.template as<T>() +
       (line / h.out * h.in + top + first * h.dilation) * w.in * channels;
   QuickFinish quick(*target.epilogue);
-  bool isBuffered = target.hasHalves();
+  bool isBuffered =
+      target.hasHalves() && !(kIsHalf<T> && target.roundsAtOnce());
   Tile<T> tile{.weights = packed + first * w.size * kLanes,
                .bias = target.bias,
                .out = buffer,
@@ -150,8 +159,8 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
     tile.nextInput = reinterpret_cast<const char *>(
         tile.input + (tile.rows - 1) * tile.rowStride + nextInput * channels);
     if (!isBuffered) {
-      tile.residual = own.residual.as<float>();
-      tile.out = own.out.as<float>();
+      tile.residual = own.residual;
+      tile.out = own.out;
     }
     bool isInner = tile.left >= 0 && tile.outputs == kTile &&
                    w.origin(x + kTile - 1) + w.size <= w.in;
@@ -163,7 +172,8 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
     if (isBuffered)
       finish(buffer, patch, own);
     else if (!quick.isAll)
-      activate(*target.epilogue, tile.out, tile.out, patch);
+      activate(*target.epilogue, own.out.as<float>(), own.out.as<float>(),
+               patch);
   }
 }
 

@@ -78,8 +78,13 @@ struct Target {
     return {epilogue, bias ? bias + column : nullptr, residual + offset,
             out + offset, stride};
   }
-  /// If so, sums go to a buffer first, so that they are rounded only once.
   bool hasHalves() const { return out.isHalf || residual.isHalf; }
+  /// If so, sums can be rounded to bf16 from their registers. Any other target
+  /// with halves needs a buffer, so that they are rounded only once.
+  bool roundsAtOnce() const {
+    return out.isHalf && (!residual || residual.isHalf) &&
+           QuickFinish(*epilogue).isAll;
+  }
 
   const Epilogue *epilogue;
   const float *bias;

@@ -23,11 +23,12 @@ namespace pirc::simd::HWY_NAMESPACE {
 inline constexpr int64_t kRowUnit = 12;
 inline constexpr int64_t kMaxBlockRows = 16 * kRowUnit;
 
-/// Whether a product reads runs of this length as pairs of bf16. Without the
-/// instruction it is faster to widen them first. The baseline emulates it all
-/// the same, so that every machine can test that path.
+/// Without the instruction it is faster to widen bf16 first. The baseline
+/// emulates it all the same, so that every machine can test that path.
+inline constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16 || HWY_TARGET == HWY_SSE2;
+
+/// Whether a product reads runs of this length as pairs of bf16.
 inline bool readsPairs(DType dtype, int64_t length) {
-  constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16 || HWY_TARGET == HWY_SSE2;
   return kHasPairs && dtype == DType::BF16 && length % 2 == 0;
 }
 

@@ -29,8 +29,9 @@ struct Lookahead {
 /// One panel's share of a product. Each tile moves the pointers on to the next.
 struct Job {
   Rows rows;
-  const float *panel, *bias, *residual;
-  float *out;
+  const float *panel, *bias;
+  /// Of one dtype.
+  Data residual, out;
   int64_t stride;
   /// In the last vector.
   size_t lanes;
@@ -43,9 +44,8 @@ struct Job {
 };
 
 template <int kVectors, int kCount, class T, class Last, class Body>
-HWY_INLINE HWY_FLATTEN void forTileWith(Last last, T *&rows, int64_t stride,
-                                        Vec (&sums)[kCount], Body body) {
-  T *row = rows;
+HWY_INLINE HWY_FLATTEN T *forTileWith(Last last, T *row, int64_t stride,
+                                      Vec (&sums)[kCount], Body body) {
 #pragma unroll
   for (int r = 0; r < kCount / kVectors; ++r) {
     for (int v = 0; v + 1 < kVectors; ++v)
@@ -53,17 +53,32 @@ HWY_INLINE HWY_FLATTEN void forTileWith(Last last, T *&rows, int64_t stride,
     body(sums[(r + 1) * kVectors - 1], row + (kVectors - 1) * kLanes, last);
     advance(row, stride);
   }
-  rows = row;
+  return row;
 }
 
 /// Calls `body(sum, address, access)` for each vector of a tile.
-template <int kVectors, int kCount, class T, class Body>
-HWY_INLINE void forTile(const Job &job, T *&rows, Vec (&sums)[kCount],
+template <int kVectors, class T, int kCount, class Body>
+HWY_INLINE void forTile(const Job &job, Data &rows, Vec (&sums)[kCount],
                         Body body) {
   if (job.lanes == kLanes) [[likely]]
-    forTileWith<kVectors>(Whole(), rows, job.stride, sums, body);
+    rows.address =
+        forTileWith<kVectors>(Whole(), rows.as<T>(), job.stride, sums, body);
   else
-    forTileWith<kVectors>(Part{job.lanes}, rows, job.stride, sums, body);
+    rows.address = forTileWith<kVectors>(Part{job.lanes}, rows.as<T>(),
+                                         job.stride, sums, body);
+}
+
+template <int kVectors, class T, int kCount>
+HWY_INLINE void finishTile(Job &job, Vec (&sums)[kCount]) {
+  if (job.residual)
+    forTile<kVectors, T>(job, job.residual, sums,
+                         [](Vec &sum, const T *from, auto access) {
+                           sum = hn::Add(sum, access.load(from));
+                         });
+  job.quick.apply(sums);
+  forTile<kVectors, T>(job, job.out, sums, [](Vec sum, T *to, auto access) {
+    access.save(sum, to);
+  });
 }
 
 template <int kRows, int kVectors>
@@ -140,15 +155,10 @@ void computeTile(Job &job) {
   job.ahead.next = ahead.next;
   job.rows.starts += kRows;
 
-  if (job.residual)
-    forTile<kVectors>(job, job.residual, sums,
-                      [](Vec &sum, const float *from, auto access) {
-                        sum = hn::Add(sum, access.load(from));
-                      });
-  job.quick.apply(sums);
-  forTile<kVectors>(job, job.out, sums, [](Vec sum, float *to, auto access) {
-    access.save(sum, to);
-  });
+  if constexpr (kHasPairs)
+    if (job.out.isHalf)
+      return finishTile<kVectors, BFloat16>(job, sums);
+  finishTile<kVectors, float>(job, sums);
 }
 
 template <int kVectors, bool kPairs>
@@ -199,7 +209,7 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
     return;
   if (panels.isNarrow())
     return multiplyNarrow(rows, panels, packed, target);
-  bool isBuffered = target.hasHalves(),
+  bool isBuffered = target.hasHalves() && !(kHasPairs && target.roundsAtOnce()),
        streamsWeights = panels.packedSize() > kCachedWeights;
   QuickFinish quick(*target.epilogue);
   int64_t left = panels.firstColumn(first), activated = left;
@@ -221,8 +231,8 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
       });
     job.rows.starts = rows.starts;
     job.panel = packed + left * panels.words;
-    job.residual = isBuffered ? nullptr : own.residual.as<float>();
-    job.out = isBuffered ? buffer : own.out.as<float>();
+    job.residual = isBuffered ? Data() : own.residual;
+    job.out = isBuffered ? Data(buffer) : own.out;
     job.stride = isBuffered ? right - left : target.stride;
     job.lanes = isBuffered ? kLanes : width - (vectors - 1) * kLanes;
     job.destinations = {own.out.as<char>(), own.residual.as<char>()};
