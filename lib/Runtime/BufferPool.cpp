@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <sanitizer/asan_interface.h>
+#include <utility>
 
 using namespace pirc;
 
@@ -47,6 +48,11 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
       return lend(entry.block);
     }
   }
+  // Shapes have changed, so what `endRun` would drop only adds to the peak.
+  if (!std::exchange(hasMissed, true))
+    dropIf([&](const Entry &entry) {
+      return entry.lastRun + 1 < run && isFree(entry);
+    });
   if (!heap.hasRoomFor(capacity))
     dropIf(isFree);
   entries.push_back({heap.allocate(capacity), run});
@@ -64,4 +70,5 @@ void BufferPool::endRun() {
   // two buffers, so each must survive a run in which it is not asked for.
   dropIf([&](const Entry &entry) { return entry.lastRun + 1 < run; });
   ++run;
+  hasMissed = false;
 }

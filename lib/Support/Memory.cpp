@@ -3,6 +3,7 @@
 #include "pirc/Support/Message.h"
 
 #include <cstdlib>
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 using namespace pirc;
@@ -24,12 +25,24 @@ static std::shared_ptr<void> mapPages(size_t size) {
   return {start, [base, length](void *) { munmap(base, length); }};
 }
 
+/// glibc's `aligned_alloc` may not reuse a freed block for a request of the
+/// same size, so its heap would keep growing.
+static std::shared_ptr<void> fromMalloc(size_t size) {
+  size_t room = size + kAlignment - alignof(std::max_align_t);
+  void *start = std::malloc(room);
+  if (!start)
+    return nullptr;
+  std::shared_ptr<void> block(start, std::free);
+  ASAN_POISON_MEMORY_REGION(start, room);
+  std::align(kAlignment, size, start, room);
+  ASAN_UNPOISON_MEMORY_REGION(start, size);
+  return {std::move(block), start};
+}
+
 std::shared_ptr<void> pirc::allocateBytes(size_t size) {
   size = roundUp(std::max<size_t>(size, 1), kAlignment);
   std::shared_ptr<void> memory =
-      size >= kHugePage ? mapPages(size)
-                        : std::shared_ptr<void>(
-                              std::aligned_alloc(kAlignment, size), std::free);
+      size >= kHugePage ? mapPages(size) : fromMalloc(size);
   require(memory != nullptr, "out of memory: cannot allocate ", size, " bytes");
   return memory;
 }

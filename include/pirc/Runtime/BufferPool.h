@@ -37,6 +37,7 @@ private:
   /// Where the next search starts.
   size_t cursor = 0;
   uint64_t run = 0;
+  bool hasMissed = false;
 };
 
 } // namespace pirc
