@@ -41,6 +41,7 @@ def open_engine(engine: str, folder: Path, job: dict[str, Any]) -> Callable[[Inp
         *(str(folder / f"inference.{x}") for x in ("json", "pdiparams"))
     )
     config.disable_glog_info()
+    config.enable_mkldnn()
     config.set_mkldnn_cache_capacity(10)
     config.set_cpu_math_library_num_threads(threads)
     predictor = paddle.inference.create_predictor(config)

@@ -124,7 +124,7 @@ KINDS = (
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("kinds", nargs="*", help=", ".join(kind.__name__ for kind in KINDS))
 parser.add_argument("--ops", type=int, default=100_000)
-parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--rounds", type=int, default=7)
 args = parser.parse_args()
 checks = []
 for kind in KINDS:
