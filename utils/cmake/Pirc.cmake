@@ -57,5 +57,11 @@ function(pirc_library name folder)
   set_property(GLOBAL APPEND PROPERTY PIRC_ARCHIVES ${name})
   if(arg_MLIR)
     pirc_use_mlir(${name})
+  else()
+    # Most of a small file's time goes to parsing these.
+    target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
+    target_precompile_headers(${name} PRIVATE <algorithm> <atomic> <chrono> <cmath>
+      <functional> <map> <memory> <mutex> <numeric> <optional> <ranges> <span>
+      <sstream> <thread> <variant> <vector>)
   endif()
 endfunction()
