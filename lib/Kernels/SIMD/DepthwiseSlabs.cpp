@@ -80,6 +80,7 @@ struct Slab {
 template <class T>
 void fill(Slab slab, const T *input, const ConvGeometry &conv,
           const Block &block) {
+  constexpr int64_t kPerLine = kCacheLine / sizeof(T);
   Range rows = block.rows.inputs(conv.h),
         columns = block.columns.inputs(conv.w);
   int64_t channels = conv.inChannels, left = conv.w.origin(block.columns.begin);
@@ -89,7 +90,7 @@ void fill(Slab slab, const T *input, const ConvGeometry &conv,
         ((block.image * conv.h.in + y) * conv.w.in + columns.begin) * channels;
     float *to = slab.pixels + (y - rows.begin) * slab.rowStride;
     for (int64_t x = columns.begin; x < columns.end; ++x, from += channels) {
-      __builtin_prefetch(from + kCacheLine / sizeof(T), 0, /*locality=*/2);
+      __builtin_prefetch(from + kPerLine, 0, /*locality=*/2);
       copyRow(from, to + (x - left) * kDepth, kDepth);
     }
   }
