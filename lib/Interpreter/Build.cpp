@@ -75,6 +75,8 @@ Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,
     if (auto constant = dyn_cast<pd::ConstantOp>(op))
       resourceUses[resourceOf(constant)] += constant.getOut().getNumUses();
   }
+  ids.reserve(positions.size());
+  executable.values.reserve(positions.size());
 }
 
 ValueId Builder::idOf(Value value) {

@@ -87,7 +87,7 @@ void Report::addOutputs(ArrayRef<TensorSpec> specs, ArrayRef<Tensor> outputs) {
   Array list;
   for (auto [spec, output] : llvm::zip_equal(specs, outputs)) {
     TensorSpec actual{spec.name, output.dtype, output.shape};
-    Object entry = *toJson(actual).getAsObject();
+    Object entry = std::move(*toJson(actual).getAsObject());
     text += toText(actual);
     if (kReal.contains(output.dtype)) {
       Statistics finite(output);
@@ -104,7 +104,9 @@ void Report::addOutputs(ArrayRef<TensorSpec> specs, ArrayRef<Tensor> outputs) {
                             others ? message(", ", others, " not finite") : "");
     }
     text += '\n';
-    list.push_back(std::move(entry));
+    // An object takes kilobytes, and there may be very many.
+    if (asJson)
+      list.push_back(std::move(entry));
   }
   json["outputs"] = std::move(list);
 }
@@ -164,7 +166,7 @@ void Report::addVerification(const internal::Verification &verification,
                   " values are within ", tolerance, " of the f32 reference\n");
 }
 
-void Report::print(llvm::raw_ostream &os, bool asJson) {
+void Report::print(llvm::raw_ostream &os) {
   if (asJson)
     os << llvm::json::Value(std::move(json)) << '\n';
   else

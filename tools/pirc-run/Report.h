@@ -7,9 +7,11 @@
 
 namespace pirc {
 
-/// What a run has to say, both as text and as JSON.
+/// What a run has to say, as text or as JSON.
 class Report {
 public:
+  explicit Report(bool asJson) : asJson(asJson) {}
+
   void addInfo(const internal::ModelInfo &info);
   void addOutputs(llvm::ArrayRef<TensorSpec> specs,
                   llvm::ArrayRef<Tensor> outputs);
@@ -19,9 +21,10 @@ public:
   void addVerification(const internal::Verification &verification,
                        double tolerance);
 
-  void print(llvm::raw_ostream &os, bool asJson);
+  void print(llvm::raw_ostream &os);
 
 private:
+  bool asJson;
   std::string text;
   llvm::json::Object json;
 };

@@ -179,13 +179,12 @@ int pirc::runMain(int argc, char **argv) {
       [](llvm::raw_ostream &os) { os << "pirc " PIRC_VERSION "\n"; });
   cl::ParseCommandLineOptions(argc, argv, "Runs a Paddle model\n");
   try {
-    Report report;
+    Report report(flags.json);
     if (flags.info)
       report.addInfo(internal::describeModel(flags.model, optionsFrom(flags)));
     else
       runModel(flags, report);
-    writeFile("-",
-              [&](llvm::raw_ostream &os) { report.print(os, flags.json); });
+    writeFile("-", [&](llvm::raw_ostream &os) { report.print(os); });
     return 0;
   } catch (const std::exception &error) {
     llvm::errs() << "pirc-run: " << error.what() << '\n';

@@ -1,5 +1,6 @@
 #include "pirc/Dialect/PdOp/Rewriting.h"
 
+#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
@@ -120,6 +121,28 @@ void GuardedPattern::wrap(std::unique_ptr<RewritePattern> &pattern,
     wrapAs(MatchAnyOpTypeTag());
 }
 
+/// Whether the greedy driver has work: a dead op, a constant to hoist or merge,
+/// or a pattern that matches, which is applied. Most sets of patterns find
+/// nothing to do, which takes one walk here and several there.
+static bool startRewriting(func::FuncOp program,
+                           const FrozenRewritePatternSet &patterns) {
+  PatternApplicator applicator(patterns);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(program.getContext());
+  DenseSet<Attribute> constants;
+  bool isAtTop = true;
+  auto visit = [&](Operation *op) {
+    auto constant = dyn_cast<ConstantOp>(op);
+    isAtTop &= constant != nullptr;
+    bool hasWork =
+        isOpTriviallyDead(op) ||
+        (constant ? !isAtTop || !constants.insert(constant.getValue()).second
+                  : succeeded(applicator.matchAndRewrite(op, rewriter)));
+    return hasWork ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return program.getBody().walk<WalkOrder::PreOrder>(visit).wasInterrupted();
+}
+
 LogicalResult pd::applyPatterns(func::FuncOp program,
                                 RewritePatternSet &&patterns) {
   GreedyRewriteConfig config;
@@ -130,8 +153,10 @@ LogicalResult pd::applyPatterns(func::FuncOp program,
   bool hasFailed = false;
   for (std::unique_ptr<RewritePattern> &pattern : patterns.getNativePatterns())
     GuardedPattern::wrap(pattern, hasFailed);
+  FrozenRewritePatternSet frozen(std::move(patterns));
   // Every rewrite leaves a right program, whether or not they converge.
-  (void)applyPatternsGreedily(program, std::move(patterns), config);
+  if (startRewriting(program, frozen))
+    (void)applyPatternsGreedily(program, frozen, config);
   return hasFailed ? failure() : inferTypes(program);
 }
 
