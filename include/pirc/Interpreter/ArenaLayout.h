@@ -2,7 +2,8 @@
 #define PIRC_INTERPRETER_ARENALAYOUT_H
 
 #include <cstddef>
-#include <vector>
+#include <map>
+#include <set>
 
 namespace pirc::interp {
 
@@ -16,11 +17,15 @@ public:
   size_t size() const { return end; }
 
 private:
-  struct Gap {
-    size_t offset, bytes;
-  };
-  /// In order of offset; no two touch.
-  std::vector<Gap> gaps;
+  using Gaps = std::map<size_t, size_t>;
+  void addGap(size_t offset, size_t bytes);
+  /// Returns the gap's size.
+  size_t removeGap(Gaps::iterator gap);
+
+  /// From offset to size; no two touch.
+  Gaps gaps;
+  /// The same gaps, as size and offset.
+  std::set<std::pair<size_t, size_t>> gapsBySize;
   size_t end = 0;
 };
 

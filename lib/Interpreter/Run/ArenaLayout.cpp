@@ -12,40 +12,43 @@ static size_t padded(size_t bytes) {
   return roundUp(std::max<size_t>(bytes, 1), kAlignment);
 }
 
+void ArenaLayout::addGap(size_t offset, size_t bytes) {
+  gaps.emplace(offset, bytes);
+  gapsBySize.emplace(bytes, offset);
+}
+
+size_t ArenaLayout::removeGap(Gaps::iterator gap) {
+  auto [offset, bytes] = *gap;
+  gaps.erase(gap);
+  gapsBySize.erase({bytes, offset});
+  return bytes;
+}
+
 size_t ArenaLayout::allocate(size_t bytes) {
   bytes = padded(bytes);
-  auto best = gaps.end();
-  for (auto gap = gaps.begin(); gap != gaps.end(); ++gap)
-    if (gap->bytes >= bytes && (best == gaps.end() || gap->bytes < best->bytes))
-      best = gap;
-  if (best != gaps.end()) {
-    size_t offset = best->offset;
-    *best = {offset + bytes, best->bytes - bytes};
-    if (best->bytes == 0)
-      gaps.erase(best);
+  if (auto best = gapsBySize.lower_bound({bytes, 0});
+      best != gapsBySize.end()) {
+    size_t offset = best->second;
+    if (size_t rest = removeGap(gaps.find(offset)) - bytes)
+      addGap(offset + bytes, rest);
     return offset;
   }
-  if (!gaps.empty() && gaps.back().offset + gaps.back().bytes == end) {
-    end = gaps.back().offset;
-    gaps.pop_back();
-  }
+  if (!gaps.empty() && gaps.rbegin()->first + gaps.rbegin()->second == end)
+    end -= removeGap(std::prev(gaps.end()));
   end += bytes;
   return end - bytes;
 }
 
 void ArenaLayout::release(size_t offset, size_t bytes) {
-  auto gap =
-      gaps.insert(std::ranges::upper_bound(gaps, offset, {}, &Gap::offset),
-                  {offset, padded(bytes)});
-  auto mergeWithNext = [&](auto first) {
-    auto second = first + 1;
-    if (second != gaps.end() &&
-        first->offset + first->bytes == second->offset) {
-      first->bytes += second->bytes;
-      gaps.erase(second);
+  bytes = padded(bytes);
+  if (auto next = gaps.find(offset + bytes); next != gaps.end())
+    bytes += removeGap(next);
+  if (auto next = gaps.upper_bound(offset); next != gaps.begin()) {
+    auto previous = std::prev(next);
+    if (previous->first + previous->second == offset) {
+      offset = previous->first;
+      bytes += removeGap(previous);
     }
-  };
-  mergeWithNext(gap);
-  if (gap != gaps.begin())
-    mergeWithNext(gap - 1);
+  }
+  addGap(offset, bytes);
 }
