@@ -67,6 +67,8 @@ struct Statistics {
     });
   }
 
+  double mean() const { return sum / static_cast<double>(count); }
+
   double min = INFINITY, max = -INFINITY, sum = 0;
   int64_t count = 0;
 };
@@ -82,31 +84,44 @@ static std::string listed(const TensorView &tensor) {
   return message(" [", llvm::join(values, ", "), "]");
 }
 
-void Report::addOutputs(ArrayRef<TensorSpec> specs, ArrayRef<Tensor> outputs) {
+static llvm::json::Value outputAsJson(const std::string &name,
+                                      const TensorView &output) {
+  llvm::json::Value value = toJson({name, output.dtype, output.shape});
+  if (!kReal.contains(output.dtype))
+    return value;
+  Statistics finite(output);
+  Object &entry = *value.getAsObject();
+  entry["non_finite"] = output.numElements() - finite.count;
+  for (auto [key, number] : {std::pair("min", finite.min),
+                             {"max", finite.max},
+                             {"mean", finite.mean()}})
+    entry[key] = std::isfinite(number) ? llvm::json::Value(number) : nullptr;
+  return value;
+}
+
+static std::string outputAsText(const std::string &name,
+                                const TensorView &output) {
   constexpr int64_t kMaxListed = 16;
+  std::string head = toText({name, output.dtype, output.shape});
+  if (!kReal.contains(output.dtype))
+    return head;
+  if (output.numElements() <= kMaxListed)
+    return head + listed(output);
+  Statistics finite(output);
+  int64_t others = output.numElements() - finite.count;
+  return message(head, " min ", finite.min, ", max ", finite.max, ", mean ",
+                 finite.mean(),
+                 others ? message(", ", others, " not finite") : "");
+}
+
+void Report::addOutputs(ArrayRef<TensorSpec> specs, ArrayRef<Tensor> outputs) {
   Array list;
+  // Only one form is made: there may be very many outputs.
   for (auto [spec, output] : llvm::zip_equal(specs, outputs)) {
-    TensorSpec actual{spec.name, output.dtype, output.shape};
-    Object entry = std::move(*toJson(actual).getAsObject());
-    text += toText(actual);
-    if (kReal.contains(output.dtype)) {
-      Statistics finite(output);
-      int64_t others = output.numElements() - finite.count;
-      double mean = finite.sum / static_cast<double>(finite.count);
-      entry["non_finite"] = others;
-      for (auto [key, value] :
-           {std::pair("min", finite.min), {"max", finite.max}, {"mean", mean}})
-        entry[key] = std::isfinite(value) ? llvm::json::Value(value) : nullptr;
-      text += output.numElements() <= kMaxListed
-                  ? listed(output)
-                  : message(" min ", finite.min, ", max ", finite.max,
-                            ", mean ", mean,
-                            others ? message(", ", others, " not finite") : "");
-    }
-    text += '\n';
-    // An object takes kilobytes, and there may be very many.
     if (asJson)
-      list.push_back(std::move(entry));
+      list.push_back(outputAsJson(spec.name, output));
+    else
+      text += outputAsText(spec.name, output) + '\n';
   }
   json["outputs"] = std::move(list);
 }
