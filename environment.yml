@@ -19,6 +19,7 @@ dependencies:
   - onednn=3.13.4=threadpool*
   - libhwy=1.4.0
   - simdjson=4.6.11
+  - protobuf-c=1.5.2
   - eigen=5.0.1
   - dlpack=1.3
   - nanobind=2.12.0
