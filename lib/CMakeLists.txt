@@ -24,8 +24,14 @@ target_compile_definitions(PircSimdKernels PRIVATE
 file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
 add_library(PircPrecompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(PircPrecompiled PRIVATE PircOptions PircMLIR)
-target_compile_options(PircPrecompiled PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
-target_precompile_headers(PircPrecompiled PRIVATE Precompiled.h)
+# ccache shares this between checkouts, so it names no file of one, and holds what it read.
+target_compile_options(PircPrecompiled PRIVATE
+  "SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fmodules-embed-all-files")
+target_precompile_headers(PircPrecompiled PRIVATE
+  <mlir/Bytecode/BytecodeOpInterface.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/IR/Builders.h>
+  <mlir/IR/BuiltinOps.h> <mlir/IR/DialectResourceBlobManager.h> <mlir/IR/OpImplementation.h>
+  <mlir/IR/PatternMatch.h> <mlir/Pass/Pass.h> <mlir/Transforms/GreedyPatternRewriteDriver.h>
+  <llvm/ADT/StringExtras.h> <llvm/ADT/TypeSwitch.h>)
 
 pirc_library(PircPdOp Dialect/PdOp/IR MLIR SOURCES ${PIRC_FAMILY_SOURCES}
   LINK PircKernels)
