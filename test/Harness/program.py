@@ -139,13 +139,13 @@ def transform(text, *flags):
     return call(["pirc-opt", "-", *flags], text)
 
 
-def run(text, inputs, *flags, environment=()):
-    """Returns the outputs, in order."""
+def run(text, inputs, *flags, environment=(), model="-"):
+    """Returns the outputs, in order. `model` names a file to run in place of the text."""
     with tempfile.TemporaryDirectory() as folder:
         for name, array in inputs.items():
             np.save(f"{folder}/{name}.npy", array)
         given = [f"--input={name}={folder}/{name}.npy" for name in inputs]
-        call(["pirc-run", "-", f"--output-dir={folder}/out", *given, *flags], text, environment)
+        call(["pirc-run", model, f"--output-dir={folder}/out", *given, *flags], text, environment)
         count = len(list(Path(folder, "out").iterdir()))
         return [np.load(f"{folder}/out/fetch_name_{i}.npy") for i in range(count)]
 
