@@ -11,6 +11,7 @@ namespace {
 
 class Exporter {
 public:
+  explicit Exporter(Format format) : format(format) {}
   std::optional<Exported> run(mlir::func::FuncOp function);
 
 private:
@@ -23,6 +24,7 @@ private:
   Value define(mlir::Value value);
   std::vector<int64_t> idsOf(mlir::ValueRange values) const;
 
+  Format format;
   Exported exported;
   llvm::DenseMap<mlir::Value, int64_t> ids;
   int64_t lastId = 0, lastArgumentId = 0;
@@ -57,6 +59,19 @@ static Attribute toAttribute(const AttrValue &value, std::string_view tag) {
             return Attribute{list, tag};
           }),
       value);
+}
+
+/// How a format stores an attribute. Version 4 widened some floats.
+static std::string_view tagIn(Format format, const OpSchema &schema,
+                              const AttrSpec &spec) {
+  static constexpr llvm::StringRef kWidened[] = {"group_norm", "leaky_relu",
+                                                 "logit", "pad3d", "softplus"};
+  llvm::StringRef name = schema.name;
+  name.consume_back("_grad");
+  bool wasWidened =
+      spec.paddleTag == "f64" &&
+      (llvm::is_contained(kWidened, name) || name.ends_with("_interp"));
+  return format == Format::V3 && wasWidened ? "f32" : spec.paddleTag;
 }
 
 static void addPlace(Op &op) {
@@ -152,7 +167,8 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   }
   pd::StaticCall call(op);
   for (auto [spec, value] : llvm::zip_equal(schema.attrs, call.attrs))
-    made.attrs.emplace_back(spec.name, toAttribute(value, spec.paddleTag));
+    made.attrs.emplace_back(spec.name,
+                            toAttribute(value, tagIn(format, schema, spec)));
   if (schema.has(OpFlag::HasPlace))
     addPlace(made);
 
@@ -249,6 +265,7 @@ std::optional<Exported> Exporter::run(mlir::func::FuncOp function) {
   return std::move(exported);
 }
 
-std::optional<Exported> paddle::exportProgram(mlir::func::FuncOp program) {
-  return Exporter().run(program);
+std::optional<Exported> paddle::exportProgram(mlir::func::FuncOp program,
+                                              Format format) {
+  return Exporter(format).run(program);
 }

@@ -124,11 +124,12 @@ Json Writer::region(const Block &block) {
   return Object{{"#", "region_" + number}, {"blocks", Array{std::move(json)}}};
 }
 
-void paddle::writeJson(const Block &program, llvm::raw_ostream &os) {
+void paddle::writeJson(const Block &program, llvm::raw_ostream &os,
+                       Format format) {
   os << Json(Object{
             {"base_code", Object{{"magic", "pir"},
                                  {"trainable", true},
-                                 {"version", kNewestFormat}}},
+                                 {"version", static_cast<int>(format)}}},
             {"program", Object{{"regions", Array{Writer().region(program)}}}}})
      << '\n';
 }

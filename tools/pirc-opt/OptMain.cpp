@@ -44,6 +44,13 @@ struct Flags {
               Format::PaddleJson, "paddle-json",
               "What Paddle loads; the weights go beside the output file"),
           clEnumValN(Format::Dot, "dot", "A graph for Graphviz"))};
+  cl::opt<paddle::Format> paddleFormat{
+      "paddle-format", cl::desc("The version of --emit=paddle-json"),
+      cl::init(paddle::Format::V4),
+      cl::values(
+          clEnumValN(paddle::Format::V3, "3", "For Paddle 3.2 and later"),
+          clEnumValN(paddle::Format::V4, "4",
+                     "For Paddle 3.3 and later (default)"))};
   cl::opt<bool> emitBytecode{"emit-bytecode",
                              cl::desc("The same as --emit=bytecode")};
   cl::opt<bool> split{"split-input-file",
@@ -72,11 +79,14 @@ static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
   if (!program || (flags.format == Format::PaddleJson &&
                    failed(pd::inferTypesIfDeclared(program))))
     return failure();
-  std::optional<paddle::Exported> exported = paddle::exportProgram(program);
+  std::optional<paddle::Exported> exported =
+      paddle::exportProgram(program, flags.paddleFormat);
   if (!exported)
     return failure();
-  (flags.format == Format::PaddleJson ? paddle::writeJson : paddle::writeText)(
-      exported->program, os);
+  if (flags.format == Format::PaddleJson)
+    paddle::writeJson(exported->program, os, flags.paddleFormat);
+  else
+    paddle::writeText(exported->program, os);
   if (!exported->weights.empty() && flags.output != "-") {
     SmallString<128> path(flags.output);
     llvm::sys::path::replace_extension(path, "pdiparams");

@@ -15,7 +15,8 @@ struct Exported {
 };
 
 /// Reports an error for an op that Paddle does not have.
-std::optional<Exported> exportProgram(mlir::func::FuncOp program);
+std::optional<Exported> exportProgram(mlir::func::FuncOp program,
+                                      Format format = Format::V4);
 
 } // namespace pirc::paddle
 

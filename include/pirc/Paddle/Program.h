@@ -20,6 +20,9 @@ inline constexpr int64_t kNullValue = 0;
 inline constexpr int64_t kNewestFormat = 4;
 using pirc::kMaxNesting;
 
+/// The versions of Paddle's JSON that can be written.
+enum class Format : uint8_t { V3 = 3, V4 = kNewestFormat };
+
 struct Type {
   enum Kind : uint8_t { Null, Tensor, List, Array, Unsupported };
   Kind kind = Null;
@@ -86,7 +89,8 @@ bool looksLikeText(llvm::StringRef text);
 /// stay as they are; or nothing, if it has no op.
 std::optional<std::string> findTextInLog(llvm::StringRef log);
 
-void writeJson(const Block &program, llvm::raw_ostream &os);
+void writeJson(const Block &program, llvm::raw_ostream &os,
+               Format format = Format::V4);
 void writeText(const Block &program, llvm::raw_ostream &os);
 
 } // namespace pirc::paddle
