@@ -39,7 +39,8 @@ pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR LINK PircPdOp)
 pirc_library(PircPhiKernel Dialect/PhiKernel MLIR LINK PircPdOp)
 pirc_library(PircConversion Conversion MLIR LINK PircPdOpTransforms PircPhiKernel)
 pirc_library(PircPaddle Paddle MLIR LINK PircPdOpTransforms simdjson::simdjson)
-pirc_library(PircCompiler API MLIR LINK PircConversion PircPaddle)
+add_subdirectory(Paddle/Legacy)
+pirc_library(PircCompiler API MLIR LINK PircConversion PircPaddleLegacy)
 pirc_library(PircInterpreterBuild Interpreter MLIR LINK PircInterpreter PircConversion)
 
 # The library that deployers link. It exports pirc's interface and hides MLIR.

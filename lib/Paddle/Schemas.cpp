@@ -104,6 +104,13 @@ static std::optional<AttrValue> toValue(const Attribute &attr, AttrKind kind) {
   return std::nullopt;
 }
 
+AttrValue paddle::convertAttribute(const Attribute &attr, AttrKind kind,
+                                   StringRef name) {
+  if (std::optional<AttrValue> value = toValue(attr, kind))
+    return *value;
+  fail("has a value of the wrong kind for '", name, "'");
+}
+
 mlir::NamedAttrList paddle::convertAttributes(mlir::MLIRContext *context,
                                               const OpSchema &schema,
                                               const Op &op) {
@@ -115,10 +122,8 @@ mlir::NamedAttrList paddle::convertAttributes(mlir::MLIRContext *context,
               "has the unknown attribute '", name, "'");
       continue;
     }
-    std::optional<AttrValue> value = toValue(attr, schema.attrs[index].kind);
-    if (!value)
-      fail("has a value of the wrong kind for '", name, "'");
-    attrs.set(name, pd::toAttribute(context, *value));
+    AttrValue value = convertAttribute(attr, schema.attrs[index].kind, name);
+    attrs.set(name, pd::toAttribute(context, value));
   }
   pd::addDefaults(context, schema, attrs);
   for (const AttrSpec &spec : schema.attrs)

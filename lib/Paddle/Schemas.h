@@ -18,6 +18,9 @@ struct ResolvedOp {
 /// The schema is null if pirc does not have the op.
 ResolvedOp resolve(mlir::MLIRContext *context, llvm::StringRef name);
 
+/// Throws if the attribute, which is called `name`, is of another kind.
+AttrValue convertAttribute(const Attribute &attr, AttrKind kind,
+                           llvm::StringRef name);
 /// Gives every attribute its one width, and its default if it is absent. Throws
 /// for one that is unknown, or of another kind.
 mlir::NamedAttrList convertAttributes(mlir::MLIRContext *context,

@@ -76,9 +76,6 @@ paddle::readWeights(const std::shared_ptr<llvm::MemoryBuffer> &file) {
   try {
     require(!rest.starts_with("version https://git-lfs"),
             "it is a Git LFS pointer, not the weights; run 'git lfs pull'");
-    require(!rest.starts_with('\x80'),
-            "it is a pickled .pdparams, not a .pdiparams; export the model "
-            "with paddle.jit.save");
     while (!rest.empty()) {
       TensorView record = readRecord(rest, records.size());
       records.push_back({record, holdPages(file, record)});

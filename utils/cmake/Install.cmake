@@ -18,7 +18,7 @@ if(TARGET pirc_cuda)
 endif()
 install(TARGETS ${runtime} COMPONENT Runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 # Each gets a name of pirc's own: a process may have another build of it, as Paddle has of oneDNN.
-foreach(library DNNL::dnnl hwy::hwy simdjson::simdjson)
+foreach(library DNNL::dnnl hwy::hwy protobuf-c::protobuf-c simdjson::simdjson)
   string(REGEX REPLACE ".*::(.*)" "libpirc_\\1.so" name ${library})
   install(PROGRAMS $<TARGET_FILE:${library}> RENAME ${name} COMPONENT Runtime DESTINATION lib/pirc)
   list(APPEND renames --replace-needed $<TARGET_SONAME_FILE_NAME:${library}> ${name})

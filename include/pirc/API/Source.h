@@ -17,6 +17,7 @@ struct ModelFile {
     return llvm::MemoryBuffer::getMemBuffer(*bytes,
                                             /*RequiresNullTerminator=*/false);
   }
+  bool exists() const { return bytes || !parts.empty(); }
   /// Takes a mapping out of memory, until it is read again.
   void dropPages() const;
   /// A mapping outlives its file's removal, but not a write into that file.
@@ -27,6 +28,8 @@ struct ModelFile {
   std::shared_ptr<llvm::MemoryBuffer> bytes;
   std::string absolutePath;
   llvm::sys::fs::file_status status;
+  /// In place of `bytes`, for a folder of weights with a file for each tensor.
+  std::vector<ModelFile> parts;
 };
 
 struct ModelFiles {
@@ -40,8 +43,10 @@ struct ModelFiles {
 };
 
 /// Nothing, if the buffer is not in one of Paddle's formats. Throws an `Error`
-/// that names the file.
-std::optional<paddle::Block> readPaddleProgram(llvm::MemoryBufferRef buffer);
+/// that names the file. `records` are its weights, if they are at hand.
+std::optional<paddle::Block>
+readPaddleProgram(llvm::MemoryBufferRef buffer,
+                  llvm::ArrayRef<Tensor> records = {});
 
 enum class Weights : uint8_t {
   /// Parameters stay names.
