@@ -27,9 +27,10 @@ struct Access;
 } // namespace internal
 
 struct Options {
-  /// "cpu", "cuda" or "cuda:N".
+  /// "cpu", "cuda" or "cuda:N". Paddle's "gpu" stands for "cuda".
   std::string device = "cpu";
-  /// "f32", "bf16" or "f16". Inputs and outputs keep their dtypes.
+  /// "f32", "bf16" or "f16", or Paddle's names for them, such as "fp16" and
+  /// "bfloat16". Inputs and outputs keep their dtypes.
   std::string precision = "f32";
   /// 0 means as many as affinity and the container's limit allow.
   int threads = 0;
@@ -52,6 +53,9 @@ struct Options {
   /// Whether the model keeps its source, for `save`. A file stays mapped, which
   /// costs no memory; bytes that were given in memory are kept.
   bool canBeSaved = true;
+  /// By an input's name: a shape in place of the one that the model declares.
+  /// A size that may vary is `kDynamic`.
+  std::map<std::string, Dims> shapes;
 };
 
 struct RunOptions {

@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Kernels/Registration.h"
+#include "pirc/Support/Spellings.h"
 
 using namespace mlir;
 using namespace pirc;
@@ -39,13 +40,16 @@ void pirc::buildNeutralPipeline(OpPassManager &manager) {
 
 void pirc::buildPipeline(OpPassManager &manager,
                          const PipelineOptions &options) {
-  const std::string &precision = options.precision;
-  require(precision == "f32" || precision == "bf16" || precision == "f16",
-          "the precision is f32, bf16 or f16, not '", precision, "'");
+  std::optional<DType> dtype = parsePrecision(options.precision);
+  if (!dtype)
+    fail("the precision is f32, bf16 or f16, not '",
+         options.precision.getValue(), "'");
+  std::string precision(nameOf(*dtype));
   require(options.optLevel == 0 || options.optLevel == 2,
           "the optimisation level is 0 or 2, not ",
           options.optLevel.getValue());
-  bool optimizes = options.optLevel == 2, isGpu = options.device == "cuda";
+  bool optimizes = options.optLevel == 2,
+       isGpu = parseDevice(options.device) >= 0;
 
   OpPassManager &passes = manager.nest<func::FuncOp>();
   addFrontEnd(passes, optimizes);

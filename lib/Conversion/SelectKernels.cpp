@@ -4,6 +4,7 @@
 #include "pirc/Conversion/Passes.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Support/Spellings.h"
 
 namespace pirc {
 #define GEN_PASS_DEF_SELECTKERNELSPASS
@@ -56,11 +57,9 @@ struct SelectKernelsPass
 
   void runOnOperation() override {
     func::FuncOp program = getOperation();
-    if (device != "cpu" && device != "cuda") {
-      emitError(program.getLoc(), "the device is cpu or cuda, not '")
-          << device << "'";
+    if (failed(checkDevice(program, device)))
       return signalPassFailure();
-    }
+    device = namesCpu(device) ? "cpu" : "cuda";
     SmallVector<Backend> skipped;
     for (const std::string &name : skip) {
       std::optional<Backend> backend = parseBackend(name);

@@ -79,6 +79,32 @@ class Models(unittest.TestCase):
         self.assertRaisesRegex(pirc.Error, "thread=2", pirc.load, SHAPES, thread=2)
         self.assert_right(self.model)
 
+    def test_takes_its_only_input_unnamed(self):
+        model = pirc.load(SHAPES, "CPU", "fp32", weights=None)
+        for runner in (model, model.session()):
+            scores = runner.run(IMAGE, timeout=None)["fetch_name_0"]
+            np.testing.assert_allclose(scores, SCORES, atol=1e-4)
+        two = pirc.loads(b"func.func @main(%a: tensor<f32>, %b: tensor<f32>) { return }", None)
+        self.assertRaisesRegex(pirc.Error, "need their names.*arg1: f32", two.run, IMAGE)
+
+    def test_takes_other_shapes(self):
+        shapes = {"image": (1, 1, None, np.int64(-1))}
+        narrow = pirc.load(SHAPES, shapes=shapes)
+        shapes.clear()
+        for model in (narrow, pickle.loads(pickle.dumps(narrow))):
+            self.assertEqual(model.inputs[0].shape, (1, 1, -1, -1))
+            np.testing.assert_allclose(model.run(IMAGE[:1])["fetch_name_0"], SCORES[:1], atol=1e-4)
+            hint = r'shapes=\{"image": \(-1, 1, -1, -1\)\}$'
+            self.assertRaisesRegex(pirc.Error, hint, model.run, IMAGE)
+        for wrong, cause in (
+            ({"x": (1,)}, "no such input"),
+            ({"image": (-2, 1, 8, 8)}, "-1 if it varies"),
+            ({"image": (1.5, 1, 8, 8)}, "shapes="),
+            ({"image": (1,) * 10}, "shapes="),
+            ((1, 1, 8, 8), "shapes="),
+        ):
+            self.assertRaisesRegex(pirc.Error, cause, pirc.load, SHAPES, shapes=wrong)
+
     def test_threads_share_it(self):
         def work(index):
             for _ in range(1000):

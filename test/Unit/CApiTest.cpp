@@ -53,6 +53,22 @@ TEST_P(CApi, DescribesAModel) {
   EXPECT_STREQ(pircModelOutputs(model, &count)->name, "fetch_name_0");
 }
 
+TEST_P(CApi, ReplacesADeclaredShape) {
+  std::string program = "func.func @main(%x: tensor<?xf32>) { return }";
+  std::array<const char *, 3> options{"shape", "arg0=2"};
+  pircModelFree(model);
+  pircSessionFree(session);
+  ASSERT_EQ(
+      messageOf(pircModelLoadFromMemory(program.data(), program.size(), nullptr,
+                                        0, options.data(), &model)),
+      "");
+  ASSERT_EQ(messageOf(pircSessionCreate(model, &session)), "");
+  EXPECT_THAT(messageOf(pircSessionRunInto(session, &input, 1, nullptr, 0)),
+              HasSubstr(R"(the option "shape", "arg0=-1")"));
+  size = 2;
+  EXPECT_EQ(messageOf(pircSessionRunInto(session, &input, 1, nullptr, 0)), "");
+}
+
 TEST_P(CApi, FeedsAnOutputBackWhereItIs) {
   DLDeviceType device =
       GetParam() == std::string_view("cpu") ? kDLCPU : kDLCUDA;

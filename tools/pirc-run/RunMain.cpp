@@ -5,6 +5,7 @@
 #include "Files.h"
 #include "Report.h"
 #include "pirc/API/WriteFile.h"
+#include "pirc/Support/Spellings.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/InitLLVM.h"
 
@@ -25,6 +26,9 @@ struct Flags {
   cl::list<std::string> inputs{
       "input", cl::value_desc("NAME=FILE.npy"), own,
       cl::desc("An input; NAME=1x3x8x8xf32 makes seeded random data")};
+  cl::list<std::string> shapes{
+      "shape", cl::value_desc("NAME=-1x3x32x-1"), own,
+      cl::desc("Replace an input's declared shape; -1 is a size that varies")};
   cl::opt<bool> randomInputs{
       "random-inputs", own,
       cl::desc("Make random data for the inputs that are not given")};
@@ -92,15 +96,16 @@ static Options optionsFrom(const Flags &flags) {
   options.allowTf32 = flags.tf32;
   options.tune = flags.tune;
   options.allowCpuFallback = flags.cpuFallback;
+  for (const std::string &shape : flags.shapes)
+    addNamedShape(shape, options.shapes);
   return options;
 }
 
 static double toleranceFrom(const Flags &flags) {
   if (flags.tolerance.getNumOccurrences())
     return flags.tolerance;
-  return flags.precision == "bf16"  ? 1e-1
-         : flags.precision == "f16" ? 2e-2
-                                    : 1e-3;
+  std::optional<DType> dtype = parsePrecision(flags.precision);
+  return dtype == DType::BF16 ? 1e-1 : dtype == DType::F16 ? 2e-2 : 1e-3;
 }
 
 static std::vector<double> timeRuns(Session &session,
@@ -186,6 +191,10 @@ int pirc::runMain(int argc, char **argv) {
       runModel(flags, report);
     writeFile("-", [&](llvm::raw_ostream &os) { report.print(os); });
     return 0;
+  } catch (const internal::UndeclaredSize &error) {
+    llvm::errs() << "pirc-run: " << error.cause << "--shape=" << error.input
+                 << '=' << joinSizes(error.shape, "x") << '\n';
+    return 1;
   } catch (const std::exception &error) {
     llvm::errs() << "pirc-run: " << error.what() << '\n';
     return 1;

@@ -1,8 +1,9 @@
 // pirc._core, which is internal. The package beside it is the interface.
 
 #include "pirc/API/DLPack.h"
-#include "pirc/Model.h"
+#include "pirc/API/Inspect.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Spellings.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -87,6 +88,9 @@ static nb::list run(Session &session, const Model &model,
     nb::gil_scoped_release unlocked;
     session.run(std::vector<TensorView>(inputs.begin(), inputs.end()), outputs,
                 options);
+  } catch (const internal::UndeclaredSize &error) {
+    fail(error.cause, "shapes={\"", error.input, "\": (",
+         joinSizes(error.shape, ", "), error.shape.size() == 1 ? ",)}" : ")}");
   } catch (const Error &) {
     if (PyErr_Occurred())
       throw nb::python_error();
@@ -144,7 +148,11 @@ NB_MODULE(_core, module) {
       .def_rw("opt_level", &Options::optLevel)
       .def_rw("memory_limit", &Options::memoryLimit)
       .def_rw("tf32", &Options::allowTf32)
-      .def_rw("tune", &Options::tune);
+      .def_rw("tune", &Options::tune)
+      .def("declare_shape", [](Options &options, const std::string &name,
+                               const std::vector<int64_t> &sizes) {
+        options.shapes[name] = Ints(sizes);
+      });
   module.def("load", load);
 
   nb::class_<Model>(module, "Model")

@@ -1,4 +1,5 @@
-// What pirc-run needs beyond the public interface. Internal: it may change.
+// What pirc-run and the Python package need beyond the public interface.
+// Internal: it may change.
 
 #ifndef PIRC_API_INSPECT_H
 #define PIRC_API_INSPECT_H
@@ -8,6 +9,18 @@
 #include <optional>
 
 namespace pirc::internal {
+
+/// Refuses an input whose sizes are not the declared ones. Each interface has
+/// its own way to declare others, which it can add to `cause`.
+struct PIRC_API UndeclaredSize : Error {
+  UndeclaredSize(const std::string &cause, std::string input, const Dims &shape)
+      : Error(cause + "Options::shapes"), cause(cause), input(std::move(input)),
+        shape(shape) {}
+
+  std::string cause, input;
+  /// What would admit the input.
+  Dims shape;
+};
 
 struct ModelInfo {
   std::vector<TensorSpec> inputs, outputs;

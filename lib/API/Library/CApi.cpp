@@ -1,6 +1,8 @@
 #include "State.h"
 #include "pirc/API/DLPack.h"
+#include "pirc/API/Inspect.h"
 #include "pirc/Meta/Rules.h"
+#include "pirc/Support/Spellings.h"
 #include "pirc/pirc.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -27,6 +29,10 @@ static PircError *guarded(Work work) {
   try {
     work();
     return nullptr;
+  } catch (const internal::UndeclaredSize &error) {
+    return new PircError{message(error.cause, "the option \"shape\", \"",
+                                 error.input, "=", joinSizes(error.shape, "x"),
+                                 "\"")};
   } catch (const std::exception &error) {
     return new PircError{error.what()};
   }
@@ -37,6 +43,10 @@ static Options readOptions(const char *const *pairs) {
   for (; pairs && pairs[0]; pairs += 2) {
     std::string_view name = pairs[0];
     require(pairs[1] != nullptr, "the option '", name, "' has no value");
+    if (name == "shape") {
+      addNamedShape(pairs[1], options.shapes);
+      continue;
+    }
     auto read = [&]<class T>(std::string_view known, T &field) {
       if (name != known)
         return false;

@@ -55,6 +55,7 @@ ModelInfo internal::describeModel(const std::string &path,
     info.unsupportedOps = paddle::unsupportedOps(&loader.context, *program);
     if (!info.unsupportedOps.empty()) {
       describeDeclared(*program, info);
+      info.inputs = withShapes(info.inputs, options.shapes, loader.name);
       return info;
     }
   }

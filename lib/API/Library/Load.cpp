@@ -13,10 +13,10 @@ using namespace pirc;
 using namespace pirc::internal;
 
 /// A model keeps only packed weights, so this starts from its files again.
-static std::string simplified(const ModelFiles &files) {
+static std::string simplified(const ModelFiles &files, const Shapes &shapes) {
   files.program.requireUnchanged();
   files.weights.requireUnchanged();
-  Loader loader(files, {});
+  Loader loader(files, {.shapes = shapes});
   OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
   require(!loader.programOf(*module)->hasAttr(pd::kDeviceAttr), loader.name,
           ": a lowered program cannot be saved");
@@ -31,7 +31,9 @@ static Model loadFiles(const ModelFiles &files, const Options &options) {
   Model model = loader.compile(*loader.read(Weights::Require), options,
                                /*consumesWeights=*/true);
   if (options.canBeSaved)
-    Access::stateOf(model).serialize = [files] { return simplified(files); };
+    Access::stateOf(model).serialize = [files, shapes = options.shapes] {
+      return simplified(files, shapes);
+    };
   for (const ModelFile &file : {files.program, files.weights})
     file.dropPages();
   return model;
@@ -64,5 +66,6 @@ Model pirc::compile(ModuleOp module, const Options &options) {
   Compiler compiler(module.getContext(), options);
   OwningOpRef<ModuleOp> copy = module.clone();
   compiler.check(succeeded(verify(*copy)));
+  compiler.declareShapes(*copy, options.shapes);
   return compiler.compile(*copy, options, /*consumesWeights=*/false);
 }

@@ -6,6 +6,7 @@
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Interpreter/Build.h"
 #include "pirc/Kernels/Registration.h"
+#include "pirc/Support/Spellings.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -42,7 +43,8 @@ OwnContext::OwnContext() {
 }
 
 Loader::Loader(ModelFiles given, const Options &options)
-    : Compiler(&context, options), files(std::move(given)) {
+    : Compiler(&context, options), files(std::move(given)),
+      shapes(options.shapes) {
   name = files.program.name;
 }
 
@@ -51,7 +53,51 @@ OwningOpRef<ModuleOp> Loader::read(Weights weights) {
   source->AddNewSourceBuffer(files.program.borrow(), SMLoc());
   OwningOpRef<ModuleOp> module = readModule(source, &context, files, weights);
   check(bool(module));
+  declareShapes(*module, shapes);
   return module;
+}
+
+std::vector<TensorSpec> internal::withShapes(std::vector<TensorSpec> inputs,
+                                             const Shapes &shapes,
+                                             std::string_view fileName) {
+  std::vector<TensorSpec> declared = inputs;
+  for (const auto &[name, shape] : shapes) {
+    auto input = std::ranges::find(inputs, name, &TensorSpec::name);
+    try {
+      require(input != inputs.end(), "there is no such input; the model takes ",
+              describeInputs(declared));
+      require(
+          llvm::all_of(shape, [](int64_t size) { return size >= kDynamic; }),
+          "a size is 0 or more, or -1 if it varies");
+      shape.product();
+    } catch (const Error &error) {
+      fail(fileName, ": cannot give '", name, "' the shape ", shape, ": ",
+           error.what());
+    }
+    input->shape = shape;
+  }
+  return inputs;
+}
+
+void Compiler::declareShapes(ModuleOp module, const Shapes &shapes) const {
+  if (shapes.empty())
+    return;
+  func::FuncOp program = programOf(module);
+  std::vector<TensorSpec> inputs =
+      withShapes(specsOf(program, program.getArgumentTypes(), pd::inputName),
+                 shapes, name);
+  for (auto [argument, input] : llvm::zip(program.getArguments(), inputs)) {
+    if (pd::typeOf(argument).shape == input.shape)
+      continue;
+    require(!program->hasAttr(pd::kDeviceAttr), name,
+            ": the program is already lowered, so its shapes cannot change");
+    argument.setType(
+        pd::toType(module.getContext(), {input.dtype, input.shape}));
+    program.setType(program.getFunctionType().clone(
+        program.front().getArgumentTypes(), program.getResultTypes()));
+    program->setAttr(pd::kDeclaredTypesAttr,
+                     UnitAttr::get(module.getContext()));
+  }
 }
 
 func::FuncOp Compiler::programOf(ModuleOp module) const {
@@ -88,12 +134,9 @@ static void checkOptions(const Options &options) {
 
 /// -1 for the CPU.
 static int gpuIndexOf(StringRef device) {
-  StringRef rest = device;
-  uint16_t index = 0;
-  require(rest == "cpu" || rest == "cuda" ||
-              (rest.consume_front("cuda:") && !rest.getAsInteger(10, index)),
-          "the device is cpu, cuda or cuda:N, not '", device, "'");
-  return device == "cpu" ? -1 : index;
+  if (std::optional<int> index = parseDevice(device))
+    return *index;
+  fail("the device is cpu, cuda or cuda:N, not '", device, "'");
 }
 
 Model Compiler::compile(ModuleOp module, const Options &options,
@@ -126,7 +169,8 @@ Model Compiler::compile(ModuleOp module, const Options &options,
   state->fileName = name;
   state->inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
   if (auto device = program->getAttrOfType<StringAttr>(pd::kDeviceAttr))
-    require(device == pipeline.device.getValue() && options.precision == "f32",
+    require(device == pipeline.device.getValue() &&
+                parsePrecision(options.precision) == DType::F32,
             state->fileName, ": the program is already lowered for ",
             device.strref(), ", so its device and precision cannot change");
   else

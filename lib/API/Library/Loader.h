@@ -9,12 +9,16 @@
 
 namespace pirc::internal {
 
+using Shapes = std::map<std::string, Dims>;
+
 /// Compiles in a context, whose errors become exceptions while it lives.
 class Compiler {
 public:
   Compiler(mlir::MLIRContext *context, const Options &options);
 
   mlir::func::FuncOp programOf(mlir::ModuleOp module) const;
+  /// Gives inputs other shapes, and leaves the other types to be inferred.
+  void declareShapes(mlir::ModuleOp module, const Shapes &shapes) const;
   /// Lowers `module`. With `consumesWeights`, it frees each weight once packed.
   Model compile(mlir::ModuleOp module, const Options &options,
                 bool consumesWeights);
@@ -36,10 +40,17 @@ struct OwnContext {
 /// A compiler with a context of its own, and a model's files to read into it.
 struct Loader : OwnContext, Compiler {
   Loader(ModelFiles files, const Options &options);
+  /// The program, with the shapes that the options give its inputs.
   mlir::OwningOpRef<mlir::ModuleOp> read(Weights weights);
 
   ModelFiles files;
+  Shapes shapes;
 };
+
+/// `inputs`, with `shapes` in place of their own. Refuses unknown names.
+std::vector<TensorSpec> withShapes(std::vector<TensorSpec> inputs,
+                                   const Shapes &shapes,
+                                   std::string_view fileName);
 
 std::vector<TensorSpec>
 specsOf(mlir::func::FuncOp program, mlir::TypeRange types,

@@ -1,4 +1,5 @@
 #include "State.h"
+#include "pirc/API/Inspect.h"
 
 using namespace pirc;
 using internal::ModelState;
@@ -18,15 +19,38 @@ Session::Session(Session &&) noexcept = default;
 Session &Session::operator=(Session &&) noexcept = default;
 Session::~Session() = default;
 
+std::string internal::describeInputs(std::span<const TensorSpec> specs) {
+  std::string text;
+  for (const TensorSpec &spec : specs)
+    text += message(text.empty() ? "" : ", ", spec.name, ": ",
+                    TensorView{spec.dtype, spec.shape});
+  return text.empty() ? "no inputs" : text;
+}
+
 template <class... Parts>
 [[noreturn]] static void refuseInputs(const ModelState &model,
                                       const Parts &...cause) {
-  std::string takes;
-  for (const TensorSpec &spec : model.inputs)
-    takes += message(takes.empty() ? "" : ", ", spec.name, ": ",
-                     TensorView{spec.dtype, spec.shape});
   fail(model.fileName, ": ", cause..., "; the model takes ",
-       takes.empty() ? "no inputs" : takes);
+       internal::describeInputs(model.inputs));
+}
+
+static void checkSizes(const ModelState &model, const TensorSpec &spec,
+                       const TensorView &given) {
+  Dims widened = spec.shape;
+  for (int64_t axis = 0; axis < given.rank(); ++axis)
+    if (widened[axis] != given.shape[axis])
+      widened[axis] = kDynamic;
+  if (widened == spec.shape)
+    return;
+  int64_t axis =
+      std::ranges::mismatch(widened, spec.shape).in1 - widened.begin();
+  throw internal::UndeclaredSize(
+      message(
+          model.fileName, ": the input '", spec.name, "' is ", given,
+          ", which has the wrong size on axis ", axis, "; the model takes ",
+          internal::describeInputs(model.inputs),
+          "\nnote: if the model works with other sizes, declare them with "),
+      spec.name, widened);
 }
 
 static void checkInput(const ModelState &model, const TensorSpec &spec,
@@ -40,9 +64,9 @@ static void checkInput(const ModelState &model, const TensorSpec &spec,
   if (given.rank() != spec.shape.size())
     refuse("which has rank ", given.rank(), ", not ", spec.shape.size());
   for (int64_t axis = 0; axis < given.rank(); ++axis)
-    if (given.shape[axis] < 0 ||
-        (spec.shape[axis] != kDynamic && spec.shape[axis] != given.shape[axis]))
+    if (given.shape[axis] < 0)
       refuse("which has the wrong size on axis ", axis);
+  checkSizes(model, spec, given);
   if (given.place == Place::Gpu && !model.device)
     refuse("on a GPU, but the model was loaded for the CPU");
   if (!given.data && given.numElements() > 0)

@@ -8,6 +8,9 @@
 
 namespace pirc::internal {
 
+/// "x: 1x?xf32, y: 2xi64", or "no inputs".
+std::string describeInputs(std::span<const TensorSpec> specs);
+
 struct ModelState {
   explicit ModelState(int threadCount) : threads(threadCount) {}
 

@@ -12,6 +12,7 @@ class Options:
     memory_limit: int
     tf32: bool
     tune: bool
+    def declare_shape(self, name: str, sizes: list[int], /) -> None: ...
 
 class Session:
     def run(

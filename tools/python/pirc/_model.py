@@ -1,18 +1,21 @@
 """Models and sessions."""
 
+import operator
 import os
 import threading
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._core import Error
 
 Path = str | os.PathLike[str]
+Inputs = Mapping[str, Any] | ArrayLike
+Shapes = Mapping[str, Sequence[int | None]]
 _DLPACK_CUDA = 2
 
 
@@ -42,6 +45,23 @@ def _dense(name: str, value: Any) -> Any:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
+def _declare_shapes(options: _core.Options, shapes: Shapes) -> dict[str, list[int]]:
+    """Returns a copy, which the caller cannot change before the model is pickled."""
+    try:
+        declared = {
+            name: [-1 if size is None else operator.index(size) for size in shape]
+            for name, shape in shapes.items()
+        }
+        for name, sizes in declared.items():
+            options.declare_shape(name, sizes)
+    except (AttributeError, TypeError, Error):
+        raise Error(
+            f"a model cannot be loaded with shapes={shapes!r}: it takes at most 9 sizes"
+            ' for each name, as in {"x": (-1, 3, 32, -1)}'
+        ) from None
+    return declared
+
+
 class Session:
     """One caller's plans, memory and state. Calls from several threads take turns."""
 
@@ -49,17 +69,21 @@ class Session:
         self._model, self._session, self._lock = model, model._model.session(), threading.Lock()
 
     def run(
-        self, inputs: Mapping[str, Any], *, timeout: float = 0, keep_on_device: bool = False
+        self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
     ) -> dict[str, NDArray[Any]]:
         """As `Model.run`, but parameters that the program writes stay written."""
         model = self._model
+        if not isinstance(inputs, Mapping):
+            if len(model.inputs) != 1:
+                raise Error(f"the inputs need their names, in a dict; {model._describe_inputs()}")
+            inputs = {model.inputs[0].name: inputs}
         if inputs.keys() != model._input_names:
             raise Error(model._describe_mismatch(inputs))
         arrays = [_dense(spec.name, inputs[spec.name]) for spec in model.inputs]
         takes_signals = threading.current_thread() is threading.main_thread()
         with self._lock:
             results = self._session.run(
-                model._model, arrays, timeout, keep_on_device, takes_signals
+                model._model, arrays, timeout or 0, keep_on_device, takes_signals
             )
         return {spec.name: result for spec, result in zip(model.outputs, results, strict=True)}
 
@@ -82,7 +106,9 @@ class Model:
         options = _core.Options()
         for name, value in settings.items():
             try:
-                if value is not None:
+                if name == "shapes" and value is not None:
+                    settings[name] = _declare_shapes(options, value)
+                elif value is not None:
                     setattr(options, name, value)
             except (AttributeError, TypeError):
                 raise Error(f"a model cannot be loaded with {name}={value!r}") from None
@@ -97,12 +123,13 @@ class Model:
         self._idle: list[Session] = []
 
     def run(
-        self, inputs: Mapping[str, Any], *, timeout: float = 0, keep_on_device: bool = False
+        self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
     ) -> dict[str, NDArray[Any]]:
         """Returns the outputs, in the program's order. Any thread may call it.
 
-        Inputs are arrays, or anything with `__dlpack__`. A run that passes `timeout` seconds raises
-        `Error`. With `keep_on_device`, a GPU model's outputs are DLPack objects on its device.
+        Inputs are arrays, or anything with `__dlpack__`, by name; a model's only input needs none.
+        A run that passes `timeout` seconds raises `Error`. With `keep_on_device`, a GPU model's
+        outputs are DLPack objects on its device.
         """
         try:
             session = self._idle.pop()
@@ -131,7 +158,10 @@ class Model:
     def _describe_mismatch(self, inputs: Mapping[str, Any]) -> str:
         causes = [f"there is no input named '{x}'" for x in inputs if x not in self._input_names]
         causes += [f"the input '{x.name}' is missing" for x in self.inputs if x.name not in inputs]
-        return f"{causes[0]}; the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}"
+        return f"{causes[0]}; {self._describe_inputs()}"
+
+    def _describe_inputs(self) -> str:
+        return f"the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}"
 
 
 def load(
@@ -140,17 +170,21 @@ def load(
     precision: str = "f32",
     threads: int | None = None,
     *,
-    weights: Path = "",
+    weights: Path | None = None,
+    shapes: Shapes | None = None,
     **options: int | None,
 ) -> Model:
     """Loads a folder with inference.json and its .pdiparams, a .mlirbc, or any other model.
 
+    `shapes` replaces the declared shapes of inputs, by name; -1 or None is a size that varies.
     Further options are `opt_level`, `memory_limit` in bytes, and for a GPU `tf32` and `tune`.
     """
     settings = {"device": device, "precision": precision, "threads": threads, **options}
-    return Model(os.fsencode(path), os.fsencode(weights), True, settings)
+    return Model(os.fsencode(path), os.fsencode(weights or ""), True, settings | {"shapes": shapes})
 
 
-def loads(program: bytes, weights: bytes = b"", **options: str | int | None) -> Model:
+def loads(
+    program: bytes, weights: bytes | None = None, **options: str | int | Shapes | None
+) -> Model:
     """As `load`, from the contents of a program's file and of its .pdiparams."""
-    return Model(program, weights, False, options)
+    return Model(program, weights or b"", False, options)

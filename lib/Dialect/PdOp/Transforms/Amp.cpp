@@ -4,6 +4,7 @@
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Spellings.h"
 
 namespace pirc::pd {
 #define GEN_PASS_DEF_AMPPASS
@@ -184,8 +185,9 @@ void Caster::run(func::FuncOp program) {
 }
 
 Policy AmpPass::checkedPolicy() {
-  require(dtype == "f16" || dtype == "bf16", "dtype is f16 or bf16, not '",
-          dtype.getValue(), "'");
+  DType low = parsePrecision(dtype).value_or(DType::F32);
+  require(low != DType::F32, "dtype is f16 or bf16, not '", dtype.getValue(),
+          "'");
   require(level == "O1" || level == "O2", "level is O1 or O2, not '",
           level.getValue(), "'");
   for (const std::string &name : llvm::concat<std::string>(*white, *black))
@@ -195,8 +197,7 @@ Policy AmpPass::checkedPolicy() {
         "there is no op named '", name, "'");
   for (const std::string &name : *white)
     require(!llvm::is_contained(*black, name), "'", name, "' is in both lists");
-  return {dtype == "f16" ? DType::F16 : DType::BF16, level == "O2", *white,
-          *black};
+  return {low, level == "O2", *white, *black};
 }
 
 void AmpPass::runOnOperation() {

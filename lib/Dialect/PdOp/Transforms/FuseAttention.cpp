@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Spellings.h"
 
 namespace pirc::pd {
 #define GEN_PASS_DEF_FUSEATTENTIONPASS
@@ -179,7 +180,7 @@ struct FuseAttentionPass : pd::impl::FuseAttentionPassBase<FuseAttentionPass> {
 
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(device == "cpu" ? fuseAttention<true> : fuseAttention<false>);
+    patterns.add(namesCpu(device) ? fuseAttention<true> : fuseAttention<false>);
     if (failed(checkDevice(getOperation(), device)) ||
         failed(applyPatterns(getOperation(), std::move(patterns))))
       signalPassFailure();

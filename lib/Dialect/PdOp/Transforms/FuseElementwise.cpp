@@ -10,6 +10,7 @@
 #include "pirc/Meta/Chain.h"
 #include "pirc/Meta/MathOps.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Spellings.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -145,7 +146,7 @@ struct FuseElementwisePass
       return signalPassFailure();
     // The CPU's fast kernel for chains takes these.
     auto isTaken = [&](Value value) {
-      return device != "cpu" ||
+      return !namesCpu(device) ||
              DTypeSet{DType::F32, DType::BF16}.contains(typeOf(value).dtype);
     };
     DenseSet<Operation *> taken;

@@ -6,6 +6,7 @@
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Spellings.h"
 
 using namespace mlir;
 using namespace pirc;
@@ -70,7 +71,7 @@ SmallVector<Operation *> pd::opsInOrder(func::FuncOp program) {
 }
 
 LogicalResult pd::checkDevice(Operation *op, StringRef device) {
-  if (device == "cpu" || device == "cuda")
+  if (parseDevice(device))
     return success();
   return emitError(op->getLoc())
          << "the device is cpu or cuda, not '" << device << "'";
