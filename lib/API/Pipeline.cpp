@@ -57,6 +57,7 @@ void pirc::buildPipeline(OpPassManager &manager,
 
   // All before AMP, so that weights are folded in f32 and rounded only once.
   if (optimizes) {
+    passes.addPass(pd::createSimulateQuantizationPass());
     // cuDNN's attention is for 16-bit floats.
     if (!isGpu || precision != "f32")
       passes.addPass(pd::createFuseAttentionPass({.device = device}));

@@ -72,7 +72,8 @@ struct SelectKernelsPass
     }
     Lowering lowering(&getContext(), device == "cpu" ? Place::Cpu : Place::Gpu,
                       skipped, cpuFallback);
-    if (failed(decompose(program)) || failed(lowering.lower(program)))
+    if (failed(simulateQuantization(program, /*folds=*/false)) ||
+        failed(lowering.lower(program)))
       return signalPassFailure();
     program->setAttr(kDeviceAttr, StringAttr::get(&getContext(), device));
   }

@@ -9,12 +9,12 @@ using namespace pirc;
 
 int pirc::chainStepNamed(std::string_view name) {
   static constexpr std::array kNames{
-      "add",     "subtract", "multiply",    "divide",    "maximum",
-      "minimum", "scale",    "clip",        "abs",       "square",
-      "sqrt",    "rsqrt",    "reciprocal",  "exp",       "log",
-      "erf",     "identity", "relu",        "relu6",     "leaky_relu",
-      "sigmoid", "tanh",     "hardsigmoid", "hardswish", "swish",
-      "gelu",    "gelu_tanh"};
+      "add",       "subtract",   "multiply",   "divide",   "maximum",
+      "minimum",   "scale",      "clip",       "abs",      "square",
+      "sqrt",      "rsqrt",      "reciprocal", "exp",      "log",
+      "erf",       "round",      "round_away", "identity", "relu",
+      "relu6",     "leaky_relu", "sigmoid",    "tanh",     "hardsigmoid",
+      "hardswish", "swish",      "gelu",       "gelu_tanh"};
   static_assert(kNames.size() ==
                 1 + int(ChainStep::Activate) + int(Activation::GeluTanh));
   const auto *found = std::ranges::find(kNames, name);

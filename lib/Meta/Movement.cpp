@@ -171,3 +171,50 @@ void ops::Unstack::infer() const {
           out.size(), " results");
   giveSlices(out, x, axis);
 }
+
+void ops::Crop::infer() const {
+  auto read = [&](const TensorView &list, std::string_view name) {
+    requireElements(&list, x.rank(), name);
+    return list.data ? readDims(list, name) : Dims::filled(x.rank(), kUnknown);
+  };
+  Dims sizes = read(shape, "shape"), starts = read(offsets, "offsets");
+  out = withUnknownSizes(x);
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    int64_t size = sizes[axis], start = starts[axis];
+    bool fits =
+        (size >= -1 || size == kUnknown) && (start >= 0 || start == kUnknown);
+    if (fits && start != kUnknown && x.shape[axis] != kDynamic) {
+      int64_t rest = x.shape[axis] - start;
+      fits = rest >= 0 && size <= rest;
+      size = size == -1 ? rest : size;
+    }
+    require(fits, "cannot take a size of ", sizes[axis], " at ", start,
+            " from the axis ", axis, " of ", x);
+    out.shape[axis] = std::max(size, kDynamic);
+  }
+}
+
+/// The columns that the op takes of each matrix.
+template <class Op>
+static TensorView partOf(const Op &op) {
+  require(!op.x.empty(), "needs at least one input");
+  requireAtLeast(Dims{op.startIndex, op.length}, INT32_MIN,
+                 "start_index or length");
+  Dims shape{kDynamic, kDynamic};
+  for (const TensorView &x : op.x)
+    shape = mergeShapes(shape, x.shape, "needs equal matrices, but the shapes");
+  int64_t rest = kDynamic;
+  if (shape[1] != kDynamic) {
+    rest = op.startIndex < 0 ? -op.startIndex : shape[1] - op.startIndex;
+    require(rest > 0 && rest <= shape[1] && op.length <= rest, "cannot take ",
+            op.length, " columns from ", op.startIndex, " of ", shape[1]);
+  }
+  return {op.x[0].dtype, {shape[0], op.length < 0 ? rest : op.length}};
+}
+
+void ops::PartialConcat::infer() const {
+  out = partOf(*this);
+  out.shape[1] = Dims{out.shape[1], std::ssize(x)}.product();
+}
+
+void ops::PartialSum::infer() const { out = partOf(*this); }

@@ -1,5 +1,6 @@
 #include "pirc/Meta/Padding.h"
 #include "pirc/Meta/Rules.h"
+#include "pirc/Meta/Unfold.h"
 
 using namespace pirc;
 
@@ -55,19 +56,32 @@ void ops::Pad3d::infer() const {
   }
 }
 
+static int64_t diagonalLength(int64_t rows, int64_t columns, int64_t offset) {
+  if (rows == kDynamic || columns == kDynamic)
+    return kDynamic;
+  return std::max<int64_t>(offset < 0 ? std::min(rows + offset, columns)
+                                      : std::min(rows, columns - offset),
+                           0);
+}
+
+void ops::Diagonal::infer() const {
+  requireAtLeast(Dims{offset}, INT32_MIN, "offset");
+  int64_t down = normalizeAxis(axis1, x.rank()),
+          across = normalizeAxis(axis2, x.rank());
+  require(down != across, "needs two different axes of ", x);
+  out = {x.dtype, reducedShape(x.shape, Dims{down, across}, false)};
+  out.shape.append(diagonalLength(x.shape[down], x.shape[across], offset));
+}
+
 void ops::Diag::infer() const {
   require(x.rank() <= 2, "needs a vector or a matrix, not ", x);
   requireAtLeast(Dims{offset}, INT32_MIN, "offset");
   out = {x.dtype, Dims::filled(x.rank() == 2 ? 1 : 2, kDynamic)};
   if (x.shape.contains(kDynamic))
     return;
-  int64_t down = std::max<int64_t>(-offset, 0),
-          across = std::max<int64_t>(offset, 0);
   std::ranges::fill(
-      out.shape, x.rank() == 2
-                     ? std::max<int64_t>(
-                           std::min(x.shape[0] - down, x.shape[1] - across), 0)
-                     : x.numElements() + down + across);
+      out.shape, x.rank() == 2 ? diagonalLength(x.shape[0], x.shape[1], offset)
+                               : x.numElements() + std::abs(offset));
 }
 
 void ops::RepeatInterleave::infer() const {
@@ -108,4 +122,23 @@ void ops::PixelUnshuffle::infer() const {
 void ops::ChannelShuffle::infer() const {
   divideSize(x.shape[imageAxes(x, dataFormat)[0]], groups, "channels");
   out = like(x);
+}
+
+ConvGeometry pirc::windowsOf(const ops::Unfold &op) {
+  require(op.kernelSizes.size() == 2 && op.paddings.size() == 4,
+          "needs two kernel_sizes and four paddings");
+  requireAtLeast(op.kernelSizes, 1, "kernel_sizes");
+  TensorView filter{op.x.dtype, {1, kDynamic}};
+  filter.shape.append(op.kernelSizes);
+  Dims paddings = permute(op.paddings, Dims{0, 2, 1, 3});
+  return {op.x,
+          filter,
+          {op.strides, paddings, op.dilations, "EXPLICIT", "NCHW", 1}};
+}
+
+void ops::Unfold::infer() const {
+  ConvGeometry conv = windowsOf(*this);
+  out = {x.dtype,
+         {conv.batch, Dims{conv.inChannels, conv.h.size, conv.w.size}.product(),
+          Dims{conv.h.out, conv.w.out}.product()}};
 }

@@ -15,14 +15,24 @@ void ops::GridSample::infer() const {
   out.shape.insert(1, x.shape[1]);
 }
 
-void ops::RoiAlign::infer() const {
+template <class Op>
+static TensorView cellsOf(const Op &op) {
+  const TensorView &x = op.x, &boxes = op.boxes;
   requireRank(x, 4, "x");
   require(!x.shape.dropFront(2).contains(0), "cannot sample the empty ", x);
   mergeShapes(boxes.shape, {kDynamic, 4}, "needs boxes, but the shapes");
-  requireElements(boxesNum, x.shape[0], "boxes_num");
-  requireAtLeast(Dims{pooledHeight, pooledWidth}, 1,
+  requireElements(op.boxesNum, x.shape[0], "boxes_num");
+  requireAtLeast(Dims{op.pooledHeight, op.pooledWidth}, 1,
                  "pooled_height or pooled_width");
-  out = {x.dtype, {boxes.shape[0], x.shape[1], pooledHeight, pooledWidth}};
+  return {x.dtype,
+          {boxes.shape[0], x.shape[1], op.pooledHeight, op.pooledWidth}};
+}
+
+void ops::RoiAlign::infer() const { out = cellsOf(*this); }
+
+void ops::RoiPool::infer() const {
+  out = cellsOf(*this);
+  setOptional(argMax, {DType::I64, out.shape});
 }
 
 template <class Op>

@@ -12,6 +12,10 @@ def sigmoid(x):
     return 1 / (1 + np.exp(-x))
 
 
+def round_away(x):
+    return np.trunc(x + np.copysign(0.5, x))
+
+
 def gelu(x, approximate=False):
     if approximate:
         return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
@@ -96,14 +100,28 @@ def padding_for(sizes, window, settings):
     """Returns (before, after) for each axis."""
     algorithm = settings.get("padding_algorithm", "EXPLICIT")
     if algorithm == "SAME":
-        strides = settings.get("strides", [1, 1])
+        strides = settings.get("strides", [1] * len(sizes))
         totals = [
             max((math.ceil(n / s) - 1) * s + k - n, 0)
             for n, k, s in zip(sizes, window, strides, strict=True)
         ]
         return [(total // 2, total - total // 2) for total in totals]
-    pads = [0, 0] if algorithm == "VALID" else settings.get("paddings", [0, 0])
-    return [(p, p) for p in pads] if len(pads) == 2 else [pads[:2], pads[2:]]
+    none = [0] * len(sizes)
+    pads = none if algorithm == "VALID" else settings.get("paddings", none)
+    return np.reshape(pads, (len(sizes), -1))[:, [0, -1]].tolist()
+
+
+def spans(size, window, stride, pads, settings):
+    """Yields each window's slice, and how many elements it has with its padding."""
+    if settings.get("adaptive"):
+        for i in range(window):
+            yield slice(i * size // window, math.ceil((i + 1) * size / window)), None
+        return
+    steps = (size + sum(pads) - window) / stride
+    for i in range((math.ceil if settings.get("ceil_mode") else math.floor)(steps) + 1):
+        start = i * stride - pads[0]
+        end = min(start + window, size + pads[0])  # Paddle's rule, even for uneven padding.
+        yield slice(max(start, 0), end), end - start
 
 
 def taps(weights, settings):

@@ -57,4 +57,19 @@ for mode, layout, stored, shape in (
 case("swiglu", [x, randn(7, 11)], lambda x, y: ACTIVATIONS["silu"](x) * y)
 case("swiglu", [randn(3, 8), None], lambda x, _: ACTIVATIONS["silu"](x[:, :4]) * x[:, 4:])
 
+edges = np.concatenate([x.ravel(), [0.75, -0.75]])
+case("softshrink", [edges], lambda x: np.sign(x) * np.maximum(np.abs(x) - 0.75, 0), threshold=0.75)
+case("hardshrink", [edges], lambda x: x * (np.abs(x) >= 0.75), threshold=0.75)
+case("tanh_shrink", [x], lambda x: x - np.tanh(x))
+case("stanh", [x], lambda x: 2 * np.tanh(x / 4), scale_a=0.25, scale_b=2.0)
+for eps in (0.0, 0.125):
+    case(
+        "logit",
+        [np.linspace(-0.5, 1.5, 17)],
+        lambda x, eps=eps: -np.log(1 / (np.clip(x, eps, 1 - eps) if eps else x) - 1),
+        eps=eps,
+    )
+case("maxout", [randn(2, 6, 3, 4)], lambda x: x.reshape(2, 2, 3, 3, 4).max(2), groups=3)
+case("maxout", [randn(2, 6, 3, 4)], lambda x: x.reshape(2, 6, 3, 2, 2).max(4), groups=2, axis=-1)
+
 main(__name__)

@@ -60,4 +60,9 @@ case("logical_xor", [randn(4).round(), randn(4).round()], np.logical_xor)
 case("atan2", [randn(3, 5), randn(3, 5)], np.atan2)
 case("masked_fill", [randn(4, 6), y > 0, np.array(-7.0)], lambda x, mask, v: np.where(mask, v, x))
 
+for name in ("fmax", "fmin"):
+    case(name, [np.array([[np.nan], [1], [-2]]), np.array([0, np.nan, 3])], getattr(np, name))
+    case(name, [ints(-9, 9, 3, 4), ints(-9, 9, 4)], getattr(np, name))
+case("lerp", [randn(3, 4), randn(4), randn(3, 1)], lambda x, y, weight: x + weight * (y - x))
+
 main(__name__)

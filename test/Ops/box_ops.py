@@ -125,4 +125,33 @@ for offset in (0, 1):
         pixel_offset=bool(offset),
     )
 
+
+def anchors(x):
+    # With a stride of 16 by 8, the ratios 1/2 and 2 have these base sizes.
+    sizes = np.array([[w * s / 16, h * s / 8] for w, h in ((16, 8), (8, 16)) for s in (32, 48)])
+    centres = np.stack(np.indices(x.shape[2:])[::-1], -1)[:, :, None] * [16, 8] + [7.5, 3.5]
+    out = np.concatenate([centres - (sizes - 1) / 2, centres + (sizes - 1) / 2], -1)
+    return out, np.broadcast_to([0.125, 0.125, 0.25, 0.5], out.shape)
+
+
+case(
+    "anchor_generator",
+    [randn(1, 2, 3, 5)],
+    anchors,
+    anchor_sizes=[32.0, 48.0],
+    aspect_ratios=[0.5, 2.0],
+    variances=[0.125, 0.125, 0.25, 0.5],
+    stride=[16.0, 8.0],
+)
+for shape, info, limits in (
+    ((6, 4), [[21, 30, 2]], [14, 10] * 2),
+    ((2, 6, 4), [[21, 30, 2], [8, 5, 1]], [[[14, 10] * 2], [[4, 7] * 2]]),
+):
+    case(
+        "box_clip",
+        [uniform(-5, 20, *shape), np.array(info, "float64")],
+        lambda boxes, _, limits=limits: np.clip(boxes, 0, limits),
+        unlike_paddle="needs a LoD",
+    )
+
 main(__name__)

@@ -38,4 +38,9 @@ chain(
     [0.25, 0.0, 0.0, 0.0, 0.5, 0.25],
 )
 
+halves = np.array([*np.arange(-5, 5, 0.25), 0.49999997, 2**23 + 1])
+chain(
+    [halves], "round 0, round_away 0, subtract 1 2", lambda a: np.rint(a) - reference.round_away(a)
+)
+
 main(__name__)

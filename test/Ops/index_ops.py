@@ -3,7 +3,8 @@ from functools import partial
 
 import numpy as np
 
-from cases import case, ints, main, randn
+from cases import case, ints, main, randn, rng
+from program import DType
 
 x = randn(4, 5, 3)
 
@@ -119,5 +120,33 @@ case(
     partial(np.repeat, axis=1),
     axis=1,
 )
+
+
+def index_add(axis, x, index, values):
+    out = x.copy()
+    np.add.at(out.swapaxes(0, axis), index, values.swapaxes(0, axis))
+    return out
+
+
+for axis, shape in ((0, (3, 5, 4)), (-1, (4, 5, 3))):
+    operands = [randn(4, 5, 4), np.array([3, 0, 3]), randn(*shape)]
+    case("index_add", operands, partial(index_add, axis), axis=axis)
+for count, dtype in ((3, "int64"), (7, "int32"), (-1, "int64")):
+    case(
+        "sequence_mask",
+        [np.array([[2, 0], [5, 1]], dtype), count],
+        lambda x, n: np.arange(x.max() if n < 0 else n[0]) < x[..., None],
+        out_dtype=DType("i1"),
+    )
+
+
+def unpool(x, indices, _):
+    out = np.zeros((2, 3, 20))
+    np.put_along_axis(out, indices.reshape(2, 3, 4), x.reshape(2, 3, 4), 2)
+    return out.reshape(2, 3, 4, 5)
+
+
+places = np.array([rng.permutation(20)[:4] for _ in range(6)], "int32").reshape(2, 3, 2, 2)
+case("unpool", [randn(2, 3, 2, 2), places, (4, 5)], unpool, ksize=[2, 2], strides=[2, 2])
 
 main(__name__)

@@ -121,4 +121,15 @@ for equation, shapes in {
         unlike_paddle="fills its caches",
     )
 
+case("mv", [randn(5, 7), randn(7)], np.matmul)
+for shape in ((3, 5), (1, 5)):
+    operands = [randn(*shape), randn(3, 4), randn(4, 5)]
+    case("addmm", operands, lambda c, x, y: c / 2 - 3 * x @ y, beta=0.5, alpha=-3.0)
+case("cross", [randn(2, 3, 3), randn(2, 3, 3)], partial(np.cross, axis=1))
+case("cross", [ints(-9, 9, 3, 3), ints(-9, 9, 3, 3)], np.cross, axis=-1)
+for side in (1, 2, 7):
+    # The large elements are off the diagonal, so that rows have to be swapped.
+    case("inverse", [randn(2, 3, side, side) + 6 * np.eye(side)[::-1]], np.linalg.inv)
+case("inverse", [np.array([[0.0, 2], [4, 0]])], np.linalg.inv)
+
 main(__name__)

@@ -3,7 +3,7 @@ import numpy as np
 
 from cases import Host, case, ints, main, randn, uniform
 from program import DTYPES, DType
-from reference import erf
+from reference import erf, round_away
 
 x, positive, whole = 3 * randn(3, 7), uniform(0.1, 9, 3, 7), ints(-9, 9, 12, dtype="int32")
 
@@ -49,5 +49,14 @@ case("round", [np.array([0.125, -3.25, 1.0625])], lambda x: x.round(1), decimals
 case("round", [whole * 7], lambda x: x.round(-1), decimals=-1, unlike_paddle="keeps integers")
 case("increment", [randn(1)], lambda x: x + 2.5, value=2.5)
 case("increment", [np.array([2**53])], lambda x: x + 1)
+
+case("sinh", [randn(20)], np.sinh)
+case("cosh", [randn(20)], np.cosh)
+case("asinh", [randn(20)], np.arcsinh)
+case("acosh", [uniform(0.5, 4, 20)], np.arccosh)
+case("atanh", [uniform(-1.2, 1.2, 20)], np.arctanh)
+case("trunc", [3 * randn(20)], np.trunc)
+case("trunc", [ints(-9, 9, 20)], lambda x: x)
+case("round_away", [np.arange(-3, 3, 0.25)], round_away)
 
 main(__name__)

@@ -87,4 +87,18 @@ for axis in (0, -1):
     case("unbind", [x], partial(np.unstack, axis=axis), axis=axis)
     case("unstack", [x], partial(np.unstack, axis=axis), axis=axis, num=x.shape[axis])
 
+case("reverse", [randn(2, 3, 4), (0, -1)], lambda x, _: x[::-1, :, ::-1])
+case("crop", [randn(3, 4, 6), (2, -1, 3), (1, 1, 2)], lambda x, *_: x[1:, 1:, 2:5])
+case("crop", [randn(4, 6), np.array([2, 3]), np.array([0, 3])], lambda x, *_: x[:2, 3:])
+for start, length, part in ((1, 3, slice(1, 4)), (2, -1, slice(2, 6)), (-2, 2, slice(4, 6))):
+    for name, join in (("partial_concat", np.hstack), ("partial_sum", sum)):
+        case(
+            name,
+            [[randn(3, 6), randn(3, 6), randn(3, 6)]],
+            lambda xs, join=join, part=part: join([x[:, part] for x in xs]),
+            start_index=start,
+            length=length,
+            unlike_paddle="reads before the row" if start < 0 and join is sum else "",
+        )
+
 main(__name__)

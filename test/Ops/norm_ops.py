@@ -138,4 +138,36 @@ for axis in (0, -1):
         axis=axis,
     )
 
+
+def lrn(x):
+    squares = np.pad(x**2, [(0, 0), (2, 2), (0, 0), (0, 0)])
+    return x / (1.5 + sum(squares[:, i : i + x.shape[1]] for i in range(5)) / 4) ** 0.75
+
+
+for layout in ("NCHW", "NHWC"):
+    case(
+        "lrn",
+        [randn(2, 7, 3, 4)],
+        lambda x, layout=layout: (reference.in_layout(lrn, layout)(x), None),
+        k=1.5,
+        alpha=0.25,
+        data_format=layout,
+    )
+for layout, shape in (("NCHW", (3, 1, 1)), ("NHWC", (3,)), ("AnyLayout", (3,))):
+    case(
+        "affine_channel",
+        [randn(2, 3, 4, 3), Wide(randn(3)), Wide(randn(3))],
+        lambda x, a, b, shape=shape: x * a.reshape(shape) + b.reshape(shape),
+        data_layout=layout,
+    )
+
+
+def normalize(axis, x):
+    length = np.sqrt((x**2).sum(axis, keepdims=True) + 0.25)
+    return x / length, length
+
+
+for axis in (1, -1):
+    case("norm", [randn(2, 3, 4)], partial(normalize, axis), axis=axis, epsilon=0.25)
+
 main(__name__)

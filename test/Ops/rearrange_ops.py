@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+import reference
 from cases import case, ints, main, randn
 
 x, volumes = randn(3, 4, 5), randn(2, 3, 4, 5, 6)
@@ -116,5 +117,45 @@ for op, image, split, order, shape, settings in (
         data_format="NCHW" if image is first else "NHWC",
         **settings,
     )
+
+case(
+    "shuffle_channel",
+    [randn(2, 6, 2, 3)],
+    lambda x: x.reshape(2, 2, 3, 2, 3).swapaxes(1, 2).reshape(x.shape),
+    group=2,
+)
+for offset, axes in itertools.product([0, 1, -2, 7], [(0, 1), (-1, 0)]):
+    settings = {"offset": offset, "axis1": axes[0], "axis2": axes[1]}
+    case("diagonal", [randn(3, 4, 5)], partial(np.diagonal, **settings), **settings)
+
+
+def shift_in_time(x):
+    clips = x.reshape(-1, 3, *x.shape[1:])
+    padded = np.pad(clips, [(0, 0), (1, 1), (0, 0), (0, 0), (0, 0)])
+    first, second = x.shape[1] // 4, x.shape[1] // 2
+    parts = [padded[:, :3, :first], padded[:, 2:, first:second], clips[:, :, second:]]
+    return np.concatenate(parts, 2).reshape(x.shape)
+
+
+for layout in ("NCHW", "NHWC"):
+    function = reference.in_layout(shift_in_time, layout)
+    case("temporal_shift", [randn(6, 8, 2, 10)], function, seg_num=3, data_format=layout)
+
+
+def unfold(x):
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 2), (0, 3)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 5), (2, 3))
+    return windows[:, :, ::2, :, :, ::2].transpose(0, 1, 4, 5, 2, 3).reshape(2, 18, -1)
+
+
+case(
+    "unfold",
+    [randn(2, 3, 5, 6)],
+    unfold,
+    kernel_sizes=[2, 3],
+    strides=[2, 1],
+    paddings=[1, 0, 2, 3],
+    dilations=[1, 2],
+)
 
 main(__name__)

@@ -89,4 +89,21 @@ case("mean_all", [x], np.mean)
 case("cumprod", [x], partial(np.cumprod, axis=1), dim=1)
 case("cumprod", [whole], lambda x: x[::-1].cumprod(0, "int32")[::-1], dim=0, reverse=True)
 
+matrices = randn(2, 3, 4)
+case("frobenius_norm", [matrices, (-2, -1)], lambda x, _: np.linalg.norm(x, axis=(1, 2)))
+case(
+    "frobenius_norm",
+    [matrices, (0,)],
+    lambda x, _: np.linalg.norm(x).reshape(1, 1, 1),
+    keep_dim=True,
+    reduce_all=True,
+)
+for p in (0.0, 1.0, 2.0, 3.0, np.inf, -np.inf):
+    case("dist", [matrices, randn(4)], lambda x, y, p=p: np.linalg.norm((x - y).ravel(), p), p=p)
+for other in (matrices, -matrices, matrices.reshape(2, 4, 3), matrices[:1], matrices[0]):
+    case("equal_all", [matrices, other], np.array_equal)
+case("equal_all", [np.array(3), np.array(3)], np.array_equal)
+for shape in ((), (2, 3), (2, 0)):
+    case("is_empty", [randn(*shape)], lambda x: x.size == 0)
+
 main(__name__)

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from cases import Wide, case, main, randn, uniform
+from reference import round_away
 
 
 def blend(image, point):
@@ -111,5 +112,35 @@ for mask in (None, Wide(uniform(0, 1, 2, 12, 3, 4))):
             groups=2,
             deformable_groups=2,
         )
+
+
+def roi_pool(x, boxes, counts):
+    out = np.zeros((len(boxes), x.shape[1], 2, 4))
+    positions = np.full(out.shape, -1)
+    pixels = np.arange(x[0, 0].size).reshape(x.shape[2:])
+
+    def span(first, last, cell, cells):
+        length = max(last - first + 1, 1) / cells
+        ends = first + math.floor(cell * length), first + math.ceil((cell + 1) * length)
+        return slice(*(max(end, 0) for end in ends))
+
+    for box, channel, i, j in np.ndindex(out.shape):
+        left, top, right, bottom = round_away(boxes[box] / 2).astype(int)
+        listed = pixels[span(top, bottom, i, 2), span(left, right, j, 4)].ravel()
+        plane = x[np.repeat([0, 1], counts)[box], channel].ravel()
+        if listed.size:
+            positions[box, channel, i, j] = best = listed[plane[listed].argmax()]
+            out[box, channel, i, j] = plane[best]
+    return out, positions
+
+
+case(
+    "roi_pool",
+    [randn(2, 3, 6, 8), boxes, np.array([1, 3], "int32")],
+    roi_pool,
+    pooled_height=2,
+    pooled_width=4,
+    spatial_scale=0.5,
+)
 
 main(__name__)

@@ -51,4 +51,22 @@ for x, least in ((values, 0), (values, 9), (values[:0], 3), (values[:0], 0)):
     case("bincount", [x, None, least], lambda x, _, least: np.bincount(x, minlength=least[0]))
 case("bincount", [values, randn(40), 0], lambda x, weights, _: np.bincount(x, weights))
 case("bincount", [values, values, 0], lambda x, weights, _: Host(np.bincount(x, weights)))
+
+
+def search(side, rows, values):
+    if rows.ndim == 1:
+        return np.searchsorted(rows, values, side)
+    return np.stack([search(side, *pair) for pair in zip(rows, values, strict=True)])
+
+
+for side, rows in itertools.product(["left", "right"], [np.sort(ties), np.sort(ties[0, 0])]):
+    operands = [rows, ints(-2, 10, 3, 5, 4) / 2]
+    case("searchsorted", operands, partial(search, side), right=side == "right")
+case(
+    "searchsorted",
+    [np.arange(0, 9, 2), ints(-1, 10, 7)],
+    lambda *operands: np.searchsorted(*operands).astype("int32"),
+    out_int32=True,
+)
+
 main(__name__)

@@ -1,6 +1,5 @@
 # RUN: %python %s
 import itertools
-import math
 from functools import partial
 
 import numpy as np
@@ -22,25 +21,12 @@ def in_both_layouts(op, image, operands, function, **settings):
         )
 
 
-def spans(size, window, stride, pads, settings):
-    """Yields each window's slice, and how many elements it has with its padding."""
-    if settings.get("adaptive"):
-        for i in range(window):
-            yield slice(i * size // window, math.ceil((i + 1) * size / window)), None
-        return
-    steps = (size + sum(pads) - window) / stride
-    for i in range((math.ceil if settings.get("ceil_mode") else math.floor)(steps) + 1):
-        start = i * stride - pads[0]
-        end = min(start + window, size + pads[0])  # Paddle's rule, even for uneven padding.
-        yield slice(max(start, 0), end), end - start
-
-
 def pool(settings, x, window):
     if settings.get("global_pooling"):
         return pool({**settings, "global_pooling": False, "adaptive": True}, x, (1, 1))
     pads = reference.padding_for(x.shape[2:], window, settings)
     axes = zip(x.shape[2:], window, settings.get("strides", [1, 1]), pads, strict=True)
-    rows, columns = (list(spans(*axis, settings)) for axis in axes)
+    rows, columns = (list(reference.spans(*axis, settings)) for axis in axes)
     out = np.zeros((*x.shape[:2], len(rows), len(columns)))
     for (i, (down, height)), (j, (across, width)) in itertools.product(
         enumerate(rows), enumerate(columns)

@@ -124,7 +124,8 @@ static void emitViews(const RecordKeeper &records, raw_ostream &os) {
        << "  explicit " << op.name << "(const Call &call);\n"
        << "  void infer() const;\n"
        << "  bool mutates() const;\n"
-       << "  double flopsPerElement() const;\n";
+       << "  double flopsPerElement() const;\n"
+       << "  double workPerElement() const;\n";
     for (const Member &member : membersOf(op))
       os << "  " << member.type << ' ' << member.name << ";\n";
     os << "};\n";
@@ -201,6 +202,11 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
   for (StringRef flag : op.def->getValueAsListOfStrings("flags"))
     flags += formatv(" | 1U << unsigned(OpFlag::{0})", flag);
 
+  auto total = [&](StringRef perElement) -> std::string {
+    return formatv("[](const Call &call) {{ return {0}(call).{1}() * "
+                   "double(call.results[0].numElements()); }",
+                   op.name, perElement);
+  };
   const std::string fields[] = {
       quoted(op.def->getValueAsString("opName")),
       quoted(familyOf(op)),
@@ -217,9 +223,8 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
       flags,
       formatv("[](const Call &call) {{ {0}(call).infer(); }", op.name),
       formatv("[](const Call &call) {{ return {0}(call).mutates(); }", op.name),
-      formatv("[](const Call &call) {{ return {0}(call).flopsPerElement() * "
-              "double(call.results[0].numElements()); }",
-              op.name)};
+      total("flopsPerElement"),
+      total("workPerElement")};
   os << "constinit const OpSchema " << op.name << "::kSchema = {\n  "
      << join(ArrayRef(fields), ",\n  ") << "};\n";
 }
@@ -232,9 +237,10 @@ static void emitMethods(const OpRecord &op, raw_ostream &os) {
   if (StringRef rule = op.def->getValueAsString("rule"); !rule.empty())
     os << formatv("void {0}::infer() const {{ {1}; }\n", op.name, rule);
   os << formatv("bool {0}::mutates() const {{ return {1}; }\n", op.name,
-                op.def->getValueAsString("mutatesIf"))
-     << formatv("double {0}::flopsPerElement() const {{ return {1}; }\n",
-                op.name, op.def->getValueAsString("flopsPerElement"));
+                op.def->getValueAsString("mutatesIf"));
+  for (StringRef cost : {"flopsPerElement", "workPerElement"})
+    os << formatv("double {0}::{1}() const {{ return {2}; }\n", op.name, cost,
+                  op.def->getValueAsString(cost));
 }
 
 static void emitSchemas(const RecordKeeper &records, raw_ostream &os) {

@@ -29,6 +29,8 @@ struct ChainStep {
     Exp,
     Log,
     Erf,
+    Round,
+    RoundAway,
     Activate
   };
   static constexpr int kMaxSteps = 16, kMaxInputs = 7;

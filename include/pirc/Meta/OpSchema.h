@@ -88,6 +88,9 @@ enum class OpFlag : uint8_t {
   Random,
   /// The op is rewritten into others, and has no kernel.
   Decomposed,
+  /// The op says how a tensor is quantised. Though `Decomposed`, it stays in
+  /// the program, on constants too, until that is compiled for a device.
+  Quantizes,
   /// The op treats all axes alike but those that its `axis` names.
   AlongAxis,
   /// The op is fastest with its channels last.
@@ -130,6 +133,8 @@ struct OpSchema {
   /// Whether `mutations` apply, given the attributes.
   bool (*mutates)(const Call &);
   double (*countFlops)(const Call &);
+  /// A bound on the operations of a call, for deciding whether to fold it.
+  double (*boundWork)(const Call &);
 
   constexpr bool has(OpFlag flag) const {
     return flags >> static_cast<unsigned>(flag) & 1;

@@ -14,6 +14,19 @@ PIRC_UNARY(Hardtanh, x<T(a) ? T(a) : x> T(b) ? T(b) : x);
 PIRC_UNARY(Logsigmoid, std::min(x, T(0)) - std::log1p(std::exp(-std::abs(x))));
 PIRC_UNARY(ThresholdedRelu, x > T(a) ? x : T(b));
 PIRC_UNARY(Softplus, x *a > b ? x : T(std::log1p(std::exp(x * a)) / a));
+PIRC_UNARY(Softshrink, x - std::clamp(x, -T(a), T(a)));
+PIRC_UNARY(Hardshrink, std::abs(x) < T(a) ? T(0) : x);
+PIRC_UNARY(TanhShrink, x - std::tanh(x));
+PIRC_UNARY(Stanh, T(b) * std::tanh(T(a) * x));
+
+struct Logit {
+  template <class T>
+  T operator()(T x) const {
+    T p = eps == 0 ? x : std::max(std::min(x, T(1 - eps)), T(eps));
+    return std::log(p / (1 - p));
+  }
+  double eps, unused;
+};
 
 /// `Finish`, for whichever of a bias and a residual there are.
 struct FinishSums {
@@ -93,4 +106,9 @@ void pirc::addActivationKernels(KernelRegistry &r) {
   addUnary<Logsigmoid, body::Logsigmoid>(r, Floats());
   addUnary<ThresholdedRelu, body::ThresholdedRelu>(r, Floats());
   addUnary<Softplus, body::Softplus>(r, Floats());
+  addUnary<Softshrink, body::Softshrink>(r, Floats());
+  addUnary<Hardshrink, body::Hardshrink>(r, Floats());
+  addUnary<TanhShrink, body::TanhShrink>(r, Floats());
+  addUnary<Stanh, body::Stanh>(r, Floats());
+  addUnary<Logit, body::Logit>(r, Floats());
 }

@@ -61,6 +61,8 @@ PIRC_BINARY(BitwiseAnd, (x & y));
 PIRC_BINARY(BitwiseOr, x | y);
 PIRC_BINARY(BitwiseXor, x ^ y);
 PIRC_BINARY(LogicalXor, (x != 0) != (y != 0));
+PIRC_BINARY(Fmax, x > y || std::isnan(y) ? x : y);
+PIRC_BINARY(Fmin, x < y || std::isnan(y) ? x : y);
 PIRC_BINARY(Atan2, std::atan2(x, y));
 PIRC_BINARY(Equal, x == y);
 PIRC_BINARY(NotEqual, x != y);
@@ -138,6 +140,8 @@ void pirc::addBinaryKernels(KernelRegistry &r) {
   addBinary<BitwiseOr, body::BitwiseOr>(r, Integers());
   addBinary<BitwiseXor, body::BitwiseXor>(r, Integers());
   addBinary<LogicalXor, body::LogicalXor>(r, NumbersAndBool());
+  addBinary<Fmax, body::Fmax>(r, Numbers());
+  addBinary<Fmin, body::Fmin>(r, Numbers());
   addBinary<Atan2, body::Atan2>(r, Floats());
   addBinary<Equal, body::Equal>(r, Numbers());
   addBinary<NotEqual, body::NotEqual>(r, Numbers());

@@ -45,6 +45,10 @@ T applyStep(int kind, T x, T y, double a, double b) {
     return std::log(x);
   case ChainStep::Erf:
     return std::erf(x);
+  case ChainStep::Round:
+    return std::rint(x);
+  case ChainStep::RoundAway:
+    return std::round(x);
   default:
     return Activation{Activation::Kind(kind - ChainStep::Activate), a, b}(x);
   }

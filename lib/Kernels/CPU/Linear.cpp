@@ -76,6 +76,59 @@ struct MixValues {
   int64_t queries, keys, depth;
 };
 
+template <class T>
+struct CrossVectors {
+  void operator()(int64_t line) const {
+    int64_t start = split.start(line);
+    auto at = [&](int64_t i) { return start + i % 3 * split.inner; };
+    for (int64_t i = 0; i < 3; ++i)
+      out[at(i)] = x[at(i + 1)] * y[at(i + 2)] - x[at(i + 2)] * y[at(i + 1)];
+  }
+  const T *x, *y;
+  T *out;
+  AxisSplit split;
+};
+
+/// Gauss-Jordan elimination of [matrix, identity], with partial pivoting.
+template <class T>
+struct InvertMatrix {
+  /// Brings the best pivot's row to `column`, and divides it by the pivot.
+  void raisePivot(double *rows, int64_t column) const {
+    double *own = rows + column * 2 * n, *best = own;
+    for (double *row = own; row < rows + 2 * n * n; row += 2 * n)
+      if (std::abs(row[column]) > std::abs(best[column]))
+        best = row;
+    double pivot = best[column];
+    require(pivot != 0, "cannot invert a singular matrix");
+    for (int64_t j = column; j < 2 * n; ++j) {
+      double value = best[j];
+      best[j] = own[j];
+      own[j] = value / pivot;
+    }
+  }
+
+  void operator()(int64_t matrix) const {
+    double *rows = scratch + matrix * 2 * n * n;
+    for (int64_t i = 0; i < n; ++i)
+      for (int64_t j = 0; j < 2 * n; ++j)
+        rows[i * 2 * n + j] =
+            j < n ? x[(matrix * n + i) * n + j] : T(j - n == i);
+    for (int64_t column = 0; column < n; ++column) {
+      raisePivot(rows, column);
+      for (int64_t i = 0; i < n; ++i) {
+        double factor = rows[i * 2 * n + column];
+        for (int64_t j = column; j < 2 * n && i != column; ++j)
+          rows[i * 2 * n + j] -= factor * rows[column * 2 * n + j];
+      }
+    }
+    for (int64_t i = 0; i < n * n; ++i)
+      out[matrix * n * n + i] = T(rows[i / n * 2 * n + n + i % n]);
+  }
+  const T *x;
+  T *out;
+  double *scratch;
+  int64_t n;
+};
 } // namespace pirc::body
 
 template <class T>
@@ -116,6 +169,25 @@ static void attend(const FusedAttention &op) {
                                  shape.out, queries, keys, depth});
 }
 
+template <class T>
+static void cross(const Cross &op) {
+  const Dims &shape = op.out.shape;
+  AxisSplit split(shape, op.axis == kMaxRank
+                             ? std::ranges::find(shape, 3) - shape.begin()
+                             : op.axis);
+  forEach(
+      op, split.lines(), /*cost=*/32,
+      body::CrossVectors<T>{op.x.as<T>(), op.y.as<T>(), op.out.as<T>(), split});
+}
+
+template <class T>
+static void inverse(const Inverse &op) {
+  int64_t n = op.out.shape.back(), count = op.out.numElements();
+  forEach(op, count / n / n, 2 * n * n * n,
+          body::InvertMatrix<T>{op.x.as<T>(), op.out.as<T>(),
+                                scratchFor<double>(op, 2 * count), n});
+}
+
 void pirc::addLinearKernels(KernelRegistry &r) {
   addPortable<FusedAttention>(r, AllFloats(), PIRC_TYPED(attend));
   auto run = []<class T>(const auto &op) {
@@ -123,4 +195,6 @@ void pirc::addLinearKernels(KernelRegistry &r) {
   };
   addPortable<Matmul>(r, AllNumbers(), run);
   addPortable<FusedMatmul>(r, AllFloats(), run);
+  addPortable<Cross>(r, Numbers(), PIRC_TYPED(cross));
+  addPortable<Inverse>(r, Floats(), PIRC_TYPED(inverse));
 }

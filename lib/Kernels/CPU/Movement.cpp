@@ -104,6 +104,14 @@ static void flip(const ops::Flip &op) {
   gatherInto(op, op.out, from);
 }
 
+static void crop(const ops::Crop &op) {
+  Strided from = Strided::of(op.x);
+  Dims offsets = readDims(op.offsets, "offsets");
+  for (int64_t axis = 0; axis < offsets.size(); ++axis)
+    from.offset += offsets[axis] * from.strides[axis];
+  gatherInto(op, op.out, from);
+}
+
 void pirc::addMovementKernels(KernelRegistry &r) {
   addPortable<ops::Transpose>(r, kAnyDType, [](const auto &op) {
     gatherInto(op, op.out,
@@ -135,4 +143,5 @@ void pirc::addMovementKernels(KernelRegistry &r) {
   addPortable<ops::Meshgrid>(r, kAnyDType, PIRC_UNTYPED(meshgrid));
   addPortable<ops::Tile>(r, kAnyDType, [](const auto &op) { tile(op); });
   addPortable<ops::Flip>(r, kAnyDType, [](const auto &op) { flip(op); });
+  addPortable<ops::Crop>(r, kAnyDType, PIRC_UNTYPED(crop));
 }

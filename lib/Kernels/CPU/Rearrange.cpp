@@ -1,5 +1,8 @@
 #include "Rows.h"
 #include "pirc/Meta/Padding.h"
+#include "pirc/Meta/Unfold.h"
+
+#include <numeric>
 
 using namespace pirc;
 
@@ -36,6 +39,33 @@ struct TrianglePositions {
   }
   int64_t rows, columns, diagonal;
   bool isUpper;
+};
+
+struct WindowElements {
+  int64_t operator()(int64_t index) const {
+    int64_t row = index / w.out, tap = row / h.out;
+    int64_t y = h.origin(row % h.out) + tap / w.size % h.size * h.dilation,
+            x = w.origin(index % w.out) + tap % w.size * w.dilation;
+    if (y < 0 || y >= h.in || x < 0 || x >= w.in)
+      return -1;
+    return (tap / w.size / h.size * h.in + y) * w.in + x;
+  }
+  Window h, w;
+};
+
+/// Channels below `earlier` come from the frame before, and the others below
+/// `later` from the frame after.
+struct ShiftedFrames {
+  int64_t operator()(int64_t row) const {
+    int64_t at = row * width, channel = at / split.inner % split.size;
+    int64_t step = channel < earlier ? -1
+                   : channel < later ? 1
+                                     : 0,
+            frame = at / frameSize % frames + step;
+    return frame < 0 || frame >= frames ? -1 : at + step * frameSize;
+  }
+  AxisSplit split;
+  int64_t width, frameSize, frames, earlier, later;
 };
 } // namespace pirc::body
 
@@ -131,6 +161,31 @@ static void repeatInterleave(const ops::RepeatInterleave &op) {
               {op.out.data, rowMajorStrides(shape)});
 }
 
+static void unfold(const ops::Unfold &op) {
+  ConvGeometry conv = windowsOf(op);
+  gatherRows(op, op.x, op.out, 1, body::WindowElements{conv.h, conv.w});
+}
+
+static void temporalShift(const ops::TemporalShift &op) {
+  AxisSplit split(op.x.shape, op.dataFormat == "NHWC" ? 3 : 1);
+  float share = float(split.size) * float(op.shiftRatio);
+  auto earlier = int64_t(share), later = int64_t(2 * share);
+  int64_t width = std::gcd(std::gcd(earlier, later), split.size) * split.inner;
+  gatherRows(op, op.x, op.out, width,
+             body::ShiftedFrames{split, width,
+                                 op.x.shape.dropFront(1).product(), op.segNum,
+                                 earlier, later});
+}
+
+static void diagonal(const ops::Diagonal &op) {
+  Dims strides = rowMajorStrides(op.x.shape), axes{op.axis1, op.axis2},
+       own = permute(strides, axes);
+  Strided from{op.x.data, reducedShape(strides, axes, /*keepDims=*/false),
+               std::abs(op.offset) * own[op.offset < 0 ? 0 : 1]};
+  from.strides.append(own[0] + own[1]);
+  copyStrided(op, op.out.shape, op.out.dtype, from, Strided::of(op.out));
+}
+
 void pirc::addRearrangeKernels(KernelRegistry &r) {
   addPortable<ops::Pad>(r, kAnyDType, PIRC_UNTYPED(padWithValue));
   addPortable<ops::Pad3d>(r, kReal, PIRC_UNTYPED(pad3d));
@@ -140,4 +195,7 @@ void pirc::addRearrangeKernels(KernelRegistry &r) {
   addPortable<ops::Diag>(r, kReal, PIRC_UNTYPED(diag));
   addPortable<ops::RepeatInterleave>(r, kAnyDType,
                                      PIRC_UNTYPED(repeatInterleave));
+  addPortable<ops::Unfold>(r, kAnyDType, PIRC_UNTYPED(unfold));
+  addPortable<ops::TemporalShift>(r, kAnyDType, PIRC_UNTYPED(temporalShift));
+  addPortable<ops::Diagonal>(r, kAnyDType, PIRC_UNTYPED(diagonal));
 }

@@ -121,6 +121,45 @@ struct AlignBoxes {
   T scale, shift;
 };
 
+/// One item is a cell of a box, in one channel. An empty cell gives zero.
+template <class T>
+struct PoolBoxes {
+  struct Span {
+    int64_t begin, end;
+  };
+
+  Span spanOf(T from, T to, int64_t cell, int64_t cells, int64_t size) const {
+    T first = std::round(from * scale), last = std::round(to * scale);
+    float length = float(std::max(last - first + 1, T(1))) / float(cells);
+    auto within = [&](float offset) {
+      return std::clamp<int64_t>(convert<int64_t>(first + offset), 0, size);
+    };
+    return {within(std::floor(float(cell) * length)),
+            within(std::ceil(float(cell + 1) * length))};
+  }
+
+  void operator()(int64_t item) const {
+    int64_t map = item / columns / rows, index = map / channels, best = -1;
+    auto box = Box<T>::at(boxes + 4 * index);
+    Span down = spanOf(box.y1, box.y2, item / columns % rows, rows, height),
+         across = spanOf(box.x1, box.x2, item % columns, columns, width);
+    const T *plane =
+        x + (images[index] * channels + map % channels) * height * width;
+    for (int64_t i = down.begin; i < down.end; ++i)
+      for (int64_t j = across.begin; j < across.end; ++j)
+        if (best < 0 || plane[i * width + j] > plane[best])
+          best = i * width + j;
+    out[item] = best < 0 ? 0 : plane[best];
+    storeOptional(positions, item, best);
+  }
+  const T *x, *boxes;
+  const int64_t *images;
+  T *out;
+  int64_t *positions;
+  int64_t channels, height, width, rows, columns;
+  T scale;
+};
+
 /// One item is an element of the mask: a tap at a pixel, for a group of
 /// channels.
 template <class T>
@@ -158,8 +197,9 @@ static void gridSample(const ops::GridSample &op) {
                               op.paddingMode != "zeros", op.mode == "nearest"});
 }
 
-template <class T>
-static void roiAlign(const ops::RoiAlign &op) {
+/// The image that each box is in.
+template <class Op>
+static const int64_t *imagesOf(const Op &op) {
   const Dims &shape = op.x.shape;
   require(op.boxesNum || shape[0] == 1, "needs boxes_num for a batch of ",
           shape[0]);
@@ -167,9 +207,24 @@ static void roiAlign(const ops::RoiAlign &op) {
                        images;
   for (int64_t image = 0; image < shape[0]; ++image)
     images.resize(starts[image + 1], image);
+  return uploadScratch<int64_t>(op, images);
+}
+
+template <class T>
+static void roiPool(const ops::RoiPool &op) {
+  const Dims &shape = op.x.shape;
+  forEach(op, op.out.numElements(), /*cost=*/200,
+          body::PoolBoxes<T>{op.x.as<T>(), op.boxes.as<T>(), imagesOf(op),
+                             op.out.as<T>(), dataOf<int64_t>(op.argMax),
+                             shape[1], shape[2], shape[3], op.pooledHeight,
+                             op.pooledWidth, T(op.spatialScale)});
+}
+
+template <class T>
+static void roiAlign(const ops::RoiAlign &op) {
+  const Dims &shape = op.x.shape;
   forEach(op, op.out.numElements() / shape[1], 400 + 32 * shape[1],
-          body::AlignBoxes<T>{op.x.as<T>(), op.boxes.as<T>(),
-                              uploadScratch<int64_t>(op, images),
+          body::AlignBoxes<T>{op.x.as<T>(), op.boxes.as<T>(), imagesOf(op),
                               op.out.as<T>(), shape[1], shape[2], shape[3],
                               op.pooledHeight, op.pooledWidth, op.samplingRatio,
                               T(op.spatialScale), T(op.aligned ? 0.5 : 0)});
@@ -189,4 +244,5 @@ void pirc::addSampleKernels(KernelRegistry &r) {
   addPortable<ops::GridSample>(r, Floats(), PIRC_TYPED(gridSample));
   addPortable<ops::RoiAlign>(r, Floats(), PIRC_TYPED(roiAlign));
   addPortable<ops::DeformableUnfold>(r, Floats(), PIRC_TYPED(deformableUnfold));
+  addPortable<ops::RoiPool>(r, Floats(), PIRC_TYPED(roiPool));
 }

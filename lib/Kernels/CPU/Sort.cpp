@@ -124,6 +124,27 @@ struct CountValues {
   double *totals;
   TensorView weights;
 };
+
+template <class T, class Index>
+struct SearchRows {
+  void operator()(int64_t at) const {
+    const T *row = sorted + at / perRow * length;
+    T value = values[at];
+    int64_t low = std::isnan(value) ? length : 0, high = length;
+    while (low < high) {
+      int64_t middle = (low + high) / 2;
+      if (row[middle] < value || (isRight && row[middle] == value))
+        low = middle + 1;
+      else
+        high = middle;
+    }
+    out[at] = Index(low);
+  }
+  const T *sorted, *values;
+  Index *out;
+  int64_t length, perRow;
+  bool isRight;
+};
 } // namespace pirc::body
 
 template <class T, class Op>
@@ -221,6 +242,22 @@ static void bincount(const Bincount &op) {
   copyElements(op, totals, op.out);
 }
 
+template <class T>
+static void searchsorted(const Searchsorted &op) {
+  const TensorView &sorted = op.sortedSequence;
+  int64_t count = op.out.numElements();
+  auto search = [&]<class Index>(Index *out) {
+    forEach(op, count, /*cost=*/64,
+            body::SearchRows<T, Index>{
+                sorted.as<T>(), op.values.as<T>(), out, sorted.shape.back(),
+                sorted.rank() == 1 ? count : op.out.shape.back(), op.right});
+  };
+  if (op.outInt32)
+    search(op.out.as<int32_t>());
+  else
+    search(op.out.as<int64_t>());
+}
+
 void pirc::addSortKernels(KernelRegistry &r) {
   addPortable<Argsort>(r, AllNumbers(), []<class T>(const Argsort &op) {
     sortInto<T>(op, op.descending);
@@ -231,4 +268,5 @@ void pirc::addSortKernels(KernelRegistry &r) {
   addPortable<Mode>(r, AllNumbers(), PIRC_TYPED(mode));
   addPortable<Unique>(r, Numbers(), PIRC_TYPED(unique));
   addPortable<Bincount>(r, kNumber, PIRC_UNTYPED(bincount));
+  addPortable<Searchsorted>(r, Numbers(), PIRC_TYPED(searchsorted));
 }

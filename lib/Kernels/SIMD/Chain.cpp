@@ -72,6 +72,13 @@ void applyStep(int kind, const float *x, const float *y, double a, double b,
   case ChainStep::Erf:
     std::transform(x, x + count, out, [](float u) { return std::erf(u); });
     return;
+  case ChainStep::Round:
+    return map([](Vec u) { return hn::Round(u); });
+  case ChainStep::RoundAway:
+    // Adding a whole half would carry the float just below one half up to 1.
+    return map([](Vec u) {
+      return hn::Trunc(hn::Add(u, hn::CopySignToAbs(splat(0x1.fffffeP-2F), u)));
+    });
   default:
     return activate(
         {.activation = {Activation::Kind(kind - ChainStep::Activate), a, b}}, x,

@@ -100,3 +100,30 @@ func.func @f() {
   %0 = pd_op.constant dense_resource<__elided__> : tensor<2xf32>
   return
 }
+
+// -----
+
+!x = tensor<1xf32>
+func.func @f(%x: !x) {
+  // expected-error @+1 {{does not support is_test = false}}
+  %0:4 = pd_op.fake_quantize_moving_average_abs_max(%x, %x, none, none) : (!x, !x) -> (!x, none, none, none)
+  return
+}
+
+// -----
+
+!x = tensor<1xf32>
+func.func @f(%x: !x) {
+  // expected-error @+1 {{does not support qmax = 448}}
+  %0:4 = pd_op.quantize_linear(%x, %x, none, none, none) {qmax = 448} : (!x, !x) -> (!x, none, none, none)
+  return
+}
+
+// -----
+
+!x = tensor<1x1x1x1x1xf32>
+func.func @f(%x: !x) {
+  // expected-error @+1 {{needs strides for three axes}}
+  %0 = pd_op.conv3d(%x, %x) {strides = [1, 1]} : (!x, !x) -> !x
+  return
+}

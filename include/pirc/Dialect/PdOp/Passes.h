@@ -16,6 +16,9 @@ mlir::LogicalResult inferTypes(mlir::func::FuncOp program);
 mlir::LogicalResult inferTypesIfDeclared(mlir::func::FuncOp program);
 /// What `--pd-decompose` does.
 mlir::LogicalResult decompose(mlir::func::FuncOp program);
+/// What `--pd-simulate-quantization` does, but for folding unless it `folds`.
+mlir::LogicalResult simulateQuantization(mlir::func::FuncOp program,
+                                         bool folds);
 
 } // namespace pirc::pd
 

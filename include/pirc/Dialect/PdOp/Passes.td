@@ -22,6 +22,10 @@ def SimplifyPass : Pd_Pass<"pd-simplify"> {
   let summary = "Fold constants, and remove ops and results that do nothing";
 }
 
+def SimulateQuantizationPass : Pd_Pass<"pd-simulate-quantization"> {
+  let summary = "Compute quantisation in floats, and fold it into weights";
+}
+
 def FusePass : Pd_Pass<"pd-fuse"> {
   let summary = "Fold affine layers, biases, residuals and activations into "
                 "convolutions and matmuls";

@@ -173,6 +173,8 @@ class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
   code mutatesIf = "true";
   // Floating-point operations per element of the first result.
   code flopsPerElement = "0";
+  // A bound on all the work for such an element, if that is much more.
+  code workPerElement = "flopsPerElement()";
 
   let skipDefaultBuilders = 1;
   let builders = [

@@ -168,11 +168,12 @@ static Results expand(DeformableConvOp op, Parts &parts) {
 LogicalResult pd::decompose(func::FuncOp program) {
   if (failed(inferTypesIfDeclared(program)))
     return failure();
-  auto findOne = [](SchemaOp op) {
-    return op.getSchema().has(OpFlag::Decomposed) ? WalkResult::interrupt()
-                                                  : WalkResult::advance();
+  auto isDue = [](SchemaOp op) {
+    const OpSchema &schema = op.getSchema();
+    return (schema.has(OpFlag::Decomposed) && !schema.has(OpFlag::Quantizes)) ||
+           isVolumeLayer(op);
   };
-  if (!program.walk(findOne).wasInterrupted())
+  if (!hasOp(program, isDue))
     return success();
   RewritePatternSet patterns(program.getContext());
   auto expander = [](auto op, Parts &parts) { return expand(op, parts); };
@@ -181,10 +182,15 @@ LogicalResult pd::decompose(func::FuncOp program) {
                     ChannelShuffleOp>(patterns, Width::AsGiven, expander);
   addDecompositions<FusedBiasResidualLayernormOp, DotOp, SwigluOp,
                     DeformableConvOp>(patterns, Width::Widened, expander);
+  addArithmeticDecompositions(patterns);
+  addLayerDecompositions(patterns);
+  addQuantizationDecompositions(patterns);
   addEinsumDecomposition(patterns);
   addGradientDecompositions(patterns);
   addRnnDecomposition(patterns);
-  return applyPatterns(program, std::move(patterns));
+  if (failed(applyPatterns(program, std::move(patterns))))
+    return failure();
+  return decomposeVolumes(program);
 }
 
 namespace {

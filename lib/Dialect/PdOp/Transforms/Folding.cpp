@@ -15,21 +15,6 @@ static size_t constantBytes(Value value) {
   return isConstant(value) ? typeOf(value).numBytes() : 0;
 }
 
-/// A bound on an op's operations. Schemas count only those of products.
-static double workOf(const Call &call) {
-  constexpr double kMostSamples = 1 << 20;
-  StringRef name = call.schema->name;
-  if (name != "roi_align" && !name.contains("pool2d") &&
-      !name.starts_with("fft_"))
-    return call.schema->countFlops(call);
-  auto results = static_cast<double>(call.results[0].numElements());
-  return results *
-         (name == "roi_align"
-              ? kMostSamples
-              : std::max(results,
-                         static_cast<double>(call.operands[0].numElements())));
-}
-
 namespace {
 
 /// Folding may not blow a program up, nor keep the compiler busy for long.
@@ -63,7 +48,7 @@ bool Budget::spend(SchemaOp op, const Call &call) {
     written += result.numBytes();
     added += result.numElements();
   }
-  double work = workOf(call);
+  double work = call.schema->boundWork(call);
   if (written > kGrowth * read + kFreeBytes || added > elements ||
       work > std::min(flops, kMaxFlops))
     return false;

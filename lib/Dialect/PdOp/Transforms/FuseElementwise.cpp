@@ -61,6 +61,9 @@ static std::optional<Step> stepFor(Operation *given) {
     // The first would round otherwise, and the second is an error to report.
     if (scale ? !scale.getBiasAfterScale() && step.b != 0 : !(step.a <= step.b))
       return std::nullopt;
+  } else if (auto round = dyn_cast<RoundOp>(given);
+             round && round.getDecimals() != 0) {
+    return std::nullopt;
   } else {
     step.operands = op->getOperands();
   }

@@ -77,6 +77,23 @@ Value Parts::pick(Value x, int64_t axis, int64_t position) {
       {{"axes", std::vector{axis}}, {"decrease_axis", std::vector{axis}}});
 }
 
+Value Parts::alongAxis(Value list, int64_t axis, int64_t rank) {
+  Dims shape = Dims::filled(rank - axis, 1);
+  shape[0] = -1;
+  return reshape(list, ints(shape));
+}
+
+Value Parts::positions(Value count, DType dtype) {
+  return make<ArangeOp>({ints({0}), count, ints({1})}, {{"dtype", dtype}});
+}
+
+bool pd::hasOp(func::FuncOp program, function_ref<bool(SchemaOp)> matches) {
+  auto find = [&](SchemaOp op) {
+    return matches(op) ? WalkResult::interrupt() : WalkResult::advance();
+  };
+  return program.walk(find).wasInterrupted();
+}
+
 void pd::replaceWithParts(SchemaOp op, Width width, PatternRewriter &rewriter,
                           function_ref<Results(Parts &)> expand) {
   Parts parts{rewriter, op.getLoc()};

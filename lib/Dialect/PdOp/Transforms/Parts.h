@@ -46,6 +46,10 @@ struct Parts {
   Value slice(Value x, int64_t axis, int64_t from, int64_t to);
   /// One position of an axis, without that axis.
   Value pick(Value x, int64_t axis, int64_t position);
+  /// Shapes a list so that it broadcasts along one of `rank` axes.
+  Value alongAxis(Value list, int64_t axis, int64_t rank);
+  /// 0, 1, and so on, up to `count`.
+  Value positions(Value count, DType dtype);
 
   mlir::OpBuilder &builder;
   mlir::Location loc;
@@ -83,6 +87,16 @@ void addDecompositions(mlir::RewritePatternSet &patterns, Width width,
   (add.template operator()<Ops>(), ...);
 }
 
+bool hasOp(mlir::func::FuncOp program,
+           llvm::function_ref<bool(SchemaOp)> matches);
+
+/// The convolutions and pools that `decomposeVolumes` rewrites.
+bool isVolumeLayer(mlir::Operation *op);
+mlir::LogicalResult decomposeVolumes(mlir::func::FuncOp program);
+
+void addArithmeticDecompositions(mlir::RewritePatternSet &patterns);
+void addLayerDecompositions(mlir::RewritePatternSet &patterns);
+void addQuantizationDecompositions(mlir::RewritePatternSet &patterns);
 void addEinsumDecomposition(mlir::RewritePatternSet &patterns);
 void addGradientDecompositions(mlir::RewritePatternSet &patterns);
 void addRnnDecomposition(mlir::RewritePatternSet &patterns);

@@ -115,11 +115,15 @@ inline double abs(double x) { return ::fabs(x); }
       return ::name(double(x)...);                                             \
   }
 PIRC_MATH(acos)
+PIRC_MATH(acosh)
 PIRC_MATH(asin)
+PIRC_MATH(asinh)
 PIRC_MATH(atan)
 PIRC_MATH(atan2)
+PIRC_MATH(atanh)
 PIRC_MATH(ceil)
 PIRC_MATH(cos)
+PIRC_MATH(cosh)
 PIRC_MATH(erf)
 PIRC_MATH(erfc)
 PIRC_MATH(exp)
@@ -135,9 +139,11 @@ PIRC_MATH(pow)
 PIRC_MATH(rint)
 PIRC_MATH(round)
 PIRC_MATH(sin)
+PIRC_MATH(sinh)
 PIRC_MATH(sqrt)
 PIRC_MATH(tan)
 PIRC_MATH(tanh)
+PIRC_MATH(trunc)
 
 namespace numbers {
 template <class T>

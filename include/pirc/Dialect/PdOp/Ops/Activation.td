@@ -127,4 +127,39 @@ def Pd_SwigluOp : Pd_Op<"swiglu",
   }];
 }
 
+def Pd_SoftshrinkOp : Pd_UnaryOp<"softshrink", (ins Pd_F32<"0.5">:$threshold)> {
+  let summary = "Moves x towards 0 by the threshold, and no further";
+}
+
+def Pd_HardshrinkOp : Pd_UnaryOp<"hardshrink", (ins Pd_F32<"0.5">:$threshold)> {
+  let summary = "0 if |x| < threshold, else x";
+  let ampNames = ["hard_shrink"];
+}
+
+def Pd_TanhShrinkOp : Pd_UnaryOp<"tanh_shrink"> {
+  let summary = "x - tanh(x)";
+  let amp = "BlackAtO1";
+}
+
+def Pd_StanhOp : Pd_UnaryOp<"stanh",
+    (ins Pd_F32<"0.67">:$scale_a, Pd_F32<"1.7159">:$scale_b)> {
+  let summary = "scale_b * tanh(scale_a * x)";
+}
+
+def Pd_LogitOp : Pd_UnaryOp<"logit", (ins Pd_F64<"1e-6">:$eps)> {
+  let summary = "log(x / (1 - x)), with x in [eps, 1 - eps] unless eps is 0";
+}
+
+def Pd_MaxoutOp : Pd_Op<"maxout",
+    (ins Pd_Float:$x, Pd_I32<>:$groups, Pd_I32<"1">:$axis),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The maximum of each run of `groups` channels";
+  let rule = [{
+    requireRank(x, 4, "x");
+    out = like(x);
+    int64_t &channels = out.shape[normalizeAxis(axis, 4)];
+    channels = divideSize(channels, groups, "channels");
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD

@@ -141,4 +141,22 @@ def Pd_MaskedFillOp : Pd_Op<"masked_fill",
   }];
 }
 
+def Pd_FmaxOp : Pd_ArithmeticOp<"fmax", Pd_Number> {
+  let summary = "The larger of x and y; NaN only if both are";
+}
+
+def Pd_FminOp : Pd_ArithmeticOp<"fmin", Pd_Number> {
+  let summary = "The smaller of x and y; NaN only if both are";
+}
+
+def Pd_LerpOp : Pd_Op<"lerp",
+    (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$weight),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x + weight * (y - x)";
+  let rule = [{
+    Dims shape = broadcastShapes(x.shape, y.shape);
+    out = {x.dtype, broadcastShapes(shape, weight.shape)};
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_BINARY_TD

@@ -49,4 +49,38 @@ def Pd_DistributeFpnProposalsOp : Pd_Op<"distribute_fpn_proposals",
   let amp = "Black";
 }
 
+def Pd_AnchorGeneratorOp : Pd_Op<"anchor_generator",
+    (ins Pd_TypeOf:$input, Pd_F32s<>:$anchor_sizes, Pd_F32s<>:$aspect_ratios,
+         Pd_F32s<>:$variances, Pd_F32s<"{16, 16}">:$stride,
+         Pd_F32<"0.5">:$offset),
+    (outs Pd_Result:$anchors, Pd_Result:$variances_out), ["Decomposed"]> {
+  let summary = "Faster R-CNN's anchors for each pixel of a feature map";
+  let rule = [{
+    requireRank(input, 4, "input");
+    require(stride.size() == 2 && variances.size() == 4,
+            "needs two strides and four variances");
+    Dims count{std::ssize(anchorSizes), std::ssize(aspectRatios)};
+    anchors = {requireDType(input.dtype, kFloat),
+               {input.shape[2], input.shape[3], count.product(), 4}};
+    variancesOut = anchors;
+  }];
+}
+
+def Pd_BoxClipOp : Pd_Op<"box_clip",
+    (ins Pd_Float:$input, Pd_Float:$im_info),
+    (outs Pd_Result:$output), ["Decomposed"]> {
+  let summary = "Limits boxes to their image, given as (height, width, scale)";
+  let description = [{
+    [n, boxes, 4] is for n images. A plain list of boxes is for one, as only a
+    LoD could divide it.
+  }];
+  let rule = [{
+    require(input.rank() == 2 || input.rank() == 3, "needs boxes, not ", input);
+    mergeSizes(input.shape.back(), 4, "needs boxes, but the lengths");
+    mergeShapes(imInfo.shape, {input.rank() == 3 ? input.shape[0] : 1, 3},
+                "needs a row of im_info for each image, but the shapes");
+    output = like(input);
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_BOX_TD

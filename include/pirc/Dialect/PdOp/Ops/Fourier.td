@@ -10,17 +10,21 @@ defvar Pd_FftAttrs =
          Pd_Choice<["backward", "forward", "ortho"]>:$normalization,
          Pd_Bool<"true">:$forward);
 
-def Pd_FftC2cOp : Pd_Op<"fft_c2c", !con((ins Pd_Complex:$x), Pd_FftAttrs)> {
+class Pd_FftOp<string mnemonic, dag args> : Pd_Op<mnemonic, args> {
+  let workPerElement = "double(x.numElements() + out.numElements())";
+}
+
+def Pd_FftC2cOp : Pd_FftOp<"fft_c2c", !con((ins Pd_Complex:$x), Pd_FftAttrs)> {
   let summary = "The transform of complex numbers";
 }
 
-def Pd_FftR2cOp : Pd_Op<"fft_r2c",
+def Pd_FftR2cOp : Pd_FftOp<"fft_r2c",
     !con((ins Pd_Float:$x), Pd_FftAttrs, (ins Pd_Bool<"true">:$onesided))> {
   let summary = "The transform of real numbers; if onesided, half of the last axis";
   let amp = "Black";
 }
 
-def Pd_FftC2rOp : Pd_Op<"fft_c2r",
+def Pd_FftC2rOp : Pd_FftOp<"fft_c2r",
     !con((ins Pd_Complex:$x), Pd_FftAttrs, (ins Pd_I64<"0">:$last_dim_size))> {
   let summary = "The real transform of half a Hermitian signal";
 }

@@ -110,4 +110,50 @@ def Pd_ScatterNdAddOp : Pd_Op<"scatter_nd_add",
   let inplace = [Pd_Alias<"out", "x">];
 }
 
+def Pd_IndexAddOp : Pd_Op<"index_add",
+    (ins Pd_Number:$x, Pd_Index:$index, Pd_Number:$add_value,
+         Pd_I32<"0">:$axis),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Adds to the slices at the listed positions of an axis";
+  let rule = [{
+    require(x.rank() > 0, "cannot index a tensor of rank 0");
+    requireRank(index, 1, "index");
+    Dims slices = x.shape;
+    slices[normalizeAxis(axis, x.rank())] = index.shape[0];
+    mergeShapes(addValue.shape, slices, "has values and slices whose shapes");
+    out = like(x);
+  }];
+}
+
+def Pd_SequenceMaskOp : Pd_Op<"sequence_mask",
+    (ins Pd_Other:$x, Pd_ShapeScalar:$max_len, Pd_DType<"I64">:$out_dtype),
+    (outs Pd_Result:$y), ["Decomposed"]> {
+  let summary = "For each length, that many ones and then zeros";
+  let description = [{
+    A negative `max_len` stands for the greatest length.
+  }];
+  let rule = [{
+    y = {requireDType(outDtype, kReal), x.shape};
+    y.shape.append(std::max(readInt(maxLen, "max_len"), kDynamic));
+  }];
+}
+
+def Pd_UnpoolOp : Pd_Op<"unpool",
+    (ins Pd_Real:$x, Pd_Index:$indices, Pd_ShapeArray:$output_size,
+         Pd_I32s<>:$ksize, Pd_I32s<"{1, 1}">:$strides,
+         Pd_I32s<"{0, 0}">:$padding, Pd_Choice<["NCHW"]>:$data_format),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Puts maxima back at their positions in images of zeros";
+  let description = [{
+    The size comes from `output_size` alone.
+  }];
+  let rule = [{
+    requireRank(x, 4, "x");
+    requireElements(&outputSize, 2, "output_size");
+    Dims shape = mergeShapes(x.shape, indices.shape, "has inputs whose shapes");
+    out = {x.dtype, shape.dropBack(2)};
+    out.shape.append(readShape(outputSize, {DType::None, {0, 0}}));
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_INDEX_TD

@@ -112,4 +112,53 @@ def Pd_RnnOp : Pd_Op<"rnn",
   }];
 }
 
+def Pd_MvOp : Pd_Op<"mv",
+    (ins Pd_Float:$x, Pd_Float:$vec),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The product of a matrix and a vector";
+  let rule = [{
+    requireRank(x, 2, "x");
+    requireRank(vec, 1, "vec");
+    out = {x.dtype, MatmulGeometry(x.shape, vec.shape, false, false).outputShape};
+  }];
+}
+
+def Pd_AddmmOp : Pd_Op<"addmm",
+    (ins Pd_Float:$input, Pd_Float:$x, Pd_Float:$y, Pd_F32<"1">:$beta,
+         Pd_F32<"1">:$alpha),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "beta * input + alpha * the matrix product of x and y";
+  let rule = [{
+    requireRank(x, 2, "x");
+    requireRank(y, 2, "y");
+    out = {x.dtype, MatmulGeometry(x.shape, y.shape, false, false).outputShape};
+    requireBroadcastable(input.shape, out.shape);
+  }];
+}
+
+def Pd_CrossOp : Pd_Op<"cross",
+    (ins Pd_Number:$x, Pd_Number:$y, Pd_I32<"9">:$axis)> {
+  let summary = "Cross products along an axis; for 9, the first of size 3";
+  let rule = [{
+    out = {x.dtype, mergeShapes(x.shape, y.shape, "has inputs whose shapes")};
+    Dims sizes = out.shape;
+    if (axis != kMaxRank && !sizes.empty())
+      sizes = {sizes[normalizeAxis(axis, x.rank())]};
+    require(sizes.contains(3) || sizes.contains(kDynamic),
+            "needs vectors of 3 elements, not ", x);
+  }];
+}
+
+def Pd_InverseOp : Pd_Op<"inverse", (ins Pd_Float:$x)> {
+  let summary = "The inverse of each matrix; a singular one is an error";
+  let rule = [{
+    require(x.rank() >= 2, "needs matrices, not ", x);
+    out = like(x);
+    int64_t &rows = out.shape[x.rank() - 2], &columns = out.shape.back();
+    rows = columns = mergeSizes(rows, columns, "has matrices whose sides");
+  }];
+  let amp = "Black";
+  let flopsPerElement = "4.0 * x.shape.back()";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_LINEAR_TD

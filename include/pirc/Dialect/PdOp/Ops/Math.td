@@ -174,4 +174,39 @@ def Pd_IsfiniteOp : Pd_TestOp<"isfinite", Pd_Number> {
   let summary = "Whether x is neither infinite nor NaN";
 }
 
+def Pd_SinhOp : Pd_UnaryOp<"sinh"> {
+  let summary = "Hyperbolic sine";
+  let amp = "BlackAtO1";
+}
+
+def Pd_CoshOp : Pd_UnaryOp<"cosh"> {
+  let summary = "Hyperbolic cosine";
+  let amp = "BlackAtO1";
+}
+
+def Pd_AsinhOp : Pd_UnaryOp<"asinh"> {
+  let summary = "Inverse hyperbolic sine";
+}
+
+def Pd_AcoshOp : Pd_UnaryOp<"acosh"> {
+  let summary = "Inverse hyperbolic cosine";
+}
+
+def Pd_AtanhOp : Pd_UnaryOp<"atanh"> {
+  let summary = "Inverse hyperbolic tangent";
+}
+
+def Pd_TruncOp : Pd_Op<"trunc",
+    (ins Pd_Number:$input),
+    (outs Pd_Result:$out), ["Elementwise"]> {
+  let summary = "Rounds towards zero";
+  let rule = "out = like(input)";
+  let inplace = [Pd_Alias<"out", "input">];
+}
+
+def Pd_RoundAwayOp : Pd_UnaryOp<"round_away"> {
+  let summary = "Rounds to a whole number; halves go away from zero";
+  let flags = ["Elementwise", "Internal"];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_MATH_TD

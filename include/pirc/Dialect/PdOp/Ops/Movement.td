@@ -131,4 +131,30 @@ def Pd_UnstackOp : Pd_Op<"unstack",
   let summary = "As unbind; num, unless it is 0, is the number of slices";
 }
 
+def Pd_ReverseOp : Pd_Op<"reverse",
+    (ins Pd_Tensor:$x, Pd_IntArray:$axis),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "As flip; the axes must be a constant";
+  let rule = "out = like(x)";
+}
+
+def Pd_CropOp : Pd_Op<"crop",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$shape, Pd_ShapeArray:$offsets),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "The block of a shape at offsets; -1 takes the rest of an axis";
+}
+
+class Pd_PartialOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Variadic<Pd_Number>:$x, Pd_I32<"0">:$start_index,
+                           Pd_I32<"-1">:$length),
+            (outs Pd_Result:$out), ["Decomposed"]>;
+
+def Pd_PartialConcatOp : Pd_PartialOp<"partial_concat"> {
+  let summary = "Joins the same columns of several matrices";
+}
+
+def Pd_PartialSumOp : Pd_PartialOp<"partial_sum"> {
+  let summary = "Adds up the same columns of several matrices";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD

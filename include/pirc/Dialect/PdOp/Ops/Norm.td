@@ -108,4 +108,47 @@ def Pd_GroupNormOp : Pd_Op<"group_norm",
   let amp = "BlackAtO1";
 }
 
+def Pd_LrnOp : Pd_Op<"lrn",
+    (ins Pd_Float:$x, Pd_I32<"5">:$n, Pd_F32<"2">:$k, Pd_F32<"1e-4">:$alpha,
+         Pd_F32<"0.75">:$beta,
+         Pd_Choice<["AnyLayout", "NCHW", "NHWC"]>:$data_format),
+    (outs Pd_Result:$out, Pd_OptionalResult:$mid_out), ["Decomposed"]> {
+  let summary = "x / (k + alpha * the sum of squares of n channels) ^ beta";
+  let rule = [{
+    requireRank(x, 4, "x");
+    require(n > 0 && n % 2 == 1, "needs n to be odd, not ", n);
+    out = like(x);
+    setOptional(midOut, x);
+  }];
+}
+
+def Pd_AffineChannelOp : Pd_Op<"affine_channel",
+    (ins Pd_Float:$x, Pd_Param:$scale, Pd_Param:$bias,
+         Pd_Choice<["AnyLayout", "NCHW", "NHWC"]>:$data_layout),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "scale * x + bias, with one of each for a channel";
+  let description = [{
+    As in Paddle, the channels are last unless `data_layout` is NCHW.
+  }];
+  let rule = [{
+    require(x.rank() >= 2, "needs a batch of channels, not ", x);
+    int64_t channels = dataLayout == "NCHW" ? x.shape[1] : x.shape.back();
+    requireElements(&scale, channels, "scale");
+    requireElements(&bias, channels, "bias");
+    out = like(x);
+  }];
+}
+
+def Pd_NormOp : Pd_Op<"norm",
+    (ins Pd_Float:$x, Pd_I32<>:$axis, Pd_F32<"1e-10">:$epsilon,
+         Pd_Bool<"false">:$is_test),
+    (outs Pd_Result:$out, Pd_OptionalResult:$norm), ["Decomposed"]> {
+  let summary = "x / sqrt(epsilon + the sum of squares along an axis)";
+  let rule = [{
+    out = like(x);
+    Dims kept = reducedShape(x.shape, Dims{axis}, /*keepDims=*/true);
+    setOptional(norm, {x.dtype, kept});
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_NORM_TD

@@ -80,4 +80,46 @@ def Pd_ChannelShuffleOp
   let summary = "Interleaves groups of channels";
 }
 
+def Pd_ShuffleChannelOp : Pd_Op<"shuffle_channel",
+    (ins Pd_Tensor:$x, Pd_I32<"1">:$group),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "channel_shuffle in NCHW";
+  let rule = [{
+    requireRank(x, 4, "x");
+    divideSize(x.shape[1], group, "channels");
+    out = like(x);
+  }];
+}
+
+def Pd_TemporalShiftOp : Pd_Op<"temporal_shift",
+    (ins Pd_Tensor:$x, Pd_I32<>:$seg_num, Pd_F32<"0.25">:$shift_ratio,
+         Pd_Choice<["NCHW", "NHWC"]>:$data_format),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Moves a share of the channels a frame on, and as many back";
+  let rule = [{
+    requireRank(x, 4, "x");
+    divideSize(x.shape[0], segNum, "frames");
+    require(shiftRatio >= 0 && shiftRatio <= 0.5,
+            "does not support shift_ratio = ", shiftRatio);
+    out = like(x);
+  }];
+}
+
+def Pd_UnfoldOp : Pd_Op<"unfold",
+    (ins Pd_Tensor:$x, Pd_I32s<>:$kernel_sizes, Pd_I32s<"{1, 1}">:$strides,
+         Pd_I32s<"{0, 0, 0, 0}">:$paddings, Pd_I32s<"{1, 1}">:$dilations),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "Each window of an image as a column: [n, c * taps, windows]";
+  let description = [{
+    `paddings` is [top, left, bottom, right].
+  }];
+}
+
+def Pd_DiagonalOp : Pd_Op<"diagonal",
+    (ins Pd_Tensor:$x, Pd_I32<"0">:$offset, Pd_I32<"0">:$axis1,
+         Pd_I32<"1">:$axis2),
+    (outs Pd_Result:$out), ["MovesData"]> {
+  let summary = "A diagonal of two axes, which it replaces as the last";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_REARRANGE_TD

@@ -175,4 +175,36 @@ def Pd_CumprodOp : Pd_Op<"cumprod",
   let amp = "BlackAtO1";
 }
 
+def Pd_FrobeniusNormOp : Pd_Op<"frobenius_norm",
+    (ins Pd_Float:$x, Pd_ShapeArray:$axis, Pd_Bool<"false">:$keep_dim,
+         Pd_Bool<"false">:$reduce_all),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The root of the sum of squares over axes";
+  let rule = [{
+    Dims axes = reduceAll ? Dims{} : readDims(axis, "axis");
+    out = {x.dtype, reducedShape(x.shape, axes, keepDim)};
+  }];
+}
+
+def Pd_DistOp : Pd_Op<"dist",
+    (ins Pd_Float:$x, Pd_Float:$y, Pd_F32<"2">:$p),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The p-norm of all of x - y";
+  let rule = "broadcastShapes(x.shape, y.shape); out = {x.dtype, {}}";
+}
+
+def Pd_EqualAllOp : Pd_Op<"equal_all",
+    (ins Pd_Real:$x, Pd_Real:$y),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Whether x and y have the same shape and elements";
+  let rule = "out = {DType::Bool, {}}";
+}
+
+def Pd_IsEmptyOp : Pd_Op<"is_empty",
+    (ins Pd_TypeOf:$x),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Whether x has no elements";
+  let rule = "out = {DType::Bool, {}}";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_REDUCE_TD

@@ -19,6 +19,7 @@ def Pd_RoiAlignOp : Pd_Op<"roi_align",
          Pd_F32<"1">:$spatial_scale, Pd_I32<"-1">:$sampling_ratio,
          Pd_Bool<"false">:$aligned)> {
   let summary = "Averages samples in each cell of a grid over each box";
+  let workPerElement = "1 << 20";
 }
 
 class Pd_DeformableOp<string mnemonic, Pd_Operand filterType, string flag>
@@ -41,6 +42,15 @@ def Pd_DeformableConvOp
 def Pd_DeformableUnfoldOp
     : Pd_DeformableOp<"deformable_unfold", Pd_TypeOf, "Internal"> {
   let summary = "What deformable_conv multiplies: [n, groups, taps, h, w]";
+}
+
+def Pd_RoiPoolOp : Pd_Op<"roi_pool",
+    (ins Pd_Float:$x, Pd_Param:$boxes, Optional<Pd_IntArray>:$boxes_num,
+         Pd_I32<"1">:$pooled_height, Pd_I32<"1">:$pooled_width,
+         Pd_F32<"1">:$spatial_scale),
+    (outs Pd_Result:$out, Pd_OptionalResult:$arg_max)> {
+  let summary = "The maximum in each cell of a grid over each box";
+  let workPerElement = "double(x.shape.dropFront(2).product())";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_SAMPLE_TD

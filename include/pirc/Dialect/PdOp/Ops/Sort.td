@@ -64,4 +64,20 @@ def Pd_BincountOp : Pd_Op<"bincount",
   }];
 }
 
+def Pd_SearchsortedOp : Pd_Op<"searchsorted",
+    (ins Pd_Number:$sorted_sequence, Pd_Number:$values,
+         Pd_Bool<"false">:$out_int32, Pd_Bool<"false">:$right)> {
+  let summary = "Where values belong in one sorted row, or each in its own";
+  let rule = [{
+    require(sortedSequence.rank() == 1 ||
+                (sortedSequence.rank() > 1 && values.rank() > 0),
+            "cannot search ", sortedSequence, " for ", values);
+    if (sortedSequence.rank() > 1)
+      mergeShapes(sortedSequence.shape.dropBack(1), values.shape.dropBack(1),
+                  "has sequences and values whose batches");
+    out = {outInt32 ? DType::I32 : DType::I64, values.shape};
+  }];
+  let amp = "Black";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_SORT_TD

@@ -18,6 +18,7 @@ def Pd_Pool2dOp : Pd_Op<"pool2d",
     does not count padding.
   }];
   let rule = "out = {x.dtype, PoolGeometry::of(*this).outputShape()}";
+  let workPerElement = "double(x.numElements() + out.numElements())";
 }
 
 class Pd_InterpOp<string method, Pd_Operand type>
@@ -81,6 +82,7 @@ def Pd_MaxPool2dWithIndexOp : Pd_Op<"max_pool2d_with_index",
     out = {x.dtype, PoolGeometry::of(*this).outputShape()};
     setOptional(mask, {DType::I32, out.shape});
   }];
+  let workPerElement = "double(x.numElements() + out.numElements())";
   let amp = "White";
 }
 
