@@ -7,6 +7,8 @@ import numpy as np
 from cases import Wide, case, ints, main, uniform
 from reference import round_away
 
+STATISTIC = np.ones(1, "float32")
+
 
 def along(scale, axis, x):
     return scale.reshape([-1 if i == axis else 1 for i in range(x.ndim)])
@@ -32,8 +34,15 @@ def sample(scale, most, axis, reach):
 
 def linear(op, x, scale, function, **settings):
     # A zero point changes nothing in Paddle.
-    operands = [x, Wide(scale), np.full(scale.shape, 3, "float32"), None, None]
-    case(op, operands, lambda x, s, *_: (function(x, s), None, None, None), **settings)
+    operands = [x, Wide(scale), np.full(scale.shape, 3, "float32"), STATISTIC, STATISTIC]
+    unlike = "only its eager kernel dequantises" if op == "dequantize_linear" else ""
+    case(
+        op,
+        operands,
+        lambda x, s, *_: (function(x, s), None, None, None),
+        unlike_paddle=unlike,
+        **settings,
+    )
 
 
 def scales_for(axis):
@@ -99,7 +108,7 @@ for bits, round_type, dequantizes in itertools.product([4, 8], [0, 1], [False, T
 levels = ints(-127, 128, 3, 4, 5).astype("float64")
 case(
     "moving_average_abs_max_scale",
-    [levels, None, None],
+    [levels, STATISTIC, STATISTIC],
     lambda x, *_: (x, None, None, None),
     is_test=True,
 )

@@ -74,7 +74,11 @@ KINDS = [
     {"pooling_type": "avg", "exclusive": False},
 ]
 for geometry, kind in itertools.product(POOLS + PADDED, KINDS):
-    in_both_layouts("pool3d", (2, 3, 6, 5, 7), [], volumes.pool, **geometry, **kind)
+    is_adaptive_max = "adaptive" in geometry and kind is KINDS[0]
+    unlike = "has no adaptive maximum in pool3d" if is_adaptive_max else ""
+    in_both_layouts(
+        "pool3d", (2, 3, 6, 5, 7), [], volumes.pool, unlike_paddle=unlike, **geometry, **kind
+    )
 for geometry in POOLS:
     x = randn(2, 2, 6, 5, 7)
     case("max_pool3d_with_index", [x], partial(volumes.pool_with_index, geometry), **geometry)

@@ -21,13 +21,14 @@ static int64_t highestLevel(int64_t bits) { return (1 << (bits - 1)) - 1; }
 template <class Op>
 static Value makeLinear(Parts &parts, Value x, Value scale, int64_t axis,
                         int64_t bits, int64_t roundType = 0) {
-  // Paddle's op must have a zero point, though it does not read it.
+  // Paddle's op must have a zero point and statistics, though it reads neither.
   Value zero = createScalar(parts.builder, parts.loc, 0, DType::F32);
-  return parts.make<Op>({x, scale, zero}, {{"quant_axis", axis},
-                                           {"bit_length", bits},
-                                           {"qmin", -highestLevel(bits) - 1},
-                                           {"qmax", highestLevel(bits)},
-                                           {"round_type", roundType}});
+  return parts.make<Op>({x, scale, zero, zero, zero},
+                        {{"quant_axis", axis},
+                         {"bit_length", bits},
+                         {"qmin", -highestLevel(bits) - 1},
+                         {"qmax", highestLevel(bits)},
+                         {"round_type", roundType}});
 }
 
 /// Of each position of `axis`, or of everything if that is negative.
