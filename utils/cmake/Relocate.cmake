@@ -1,16 +1,35 @@
 # Runs at install time. Makes what was just installed find its libraries wherever
-# the tree is moved, and run on the system's libstdc++.
+# the tree is moved, and run on systems older than the toolchain.
 
 function(patch file)
   execute_process(COMMAND ${patchelf} ${ARGN} ${file} COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
-# oneDNN's symbols are renamed too, or another build's would be bound in their place.
-execute_process(COMMAND ${nm} --dynamic --defined-only --format=just-symbols ${onednn}
-  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
-string(REGEX MATCHALL "[^\n]*dnnl[^\n]*" symbols "${symbols}")
-list(TRANSFORM symbols REPLACE ".+" "\\0 pirc_\\0\n")
-file(WRITE ${symbol_map} ${symbols})
+# Symbols are renamed too, or another build's would be bound in their place.
+function(rename_symbols library pattern)
+  execute_process(COMMAND ${nm} --dynamic --defined-only --format=just-symbols ${library}
+    OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX REPLACE "@[^\n]*" "" symbols "${symbols}")
+  string(REGEX MATCHALL "[^\n]+" symbols "${symbols}")
+  list(FILTER symbols INCLUDE REGEX ${pattern})
+  list(REMOVE_DUPLICATES symbols)
+  list(TRANSFORM symbols REPLACE ".+" "\\0 pirc_\\0\n")
+  file(APPEND ${symbol_map} ${symbols})
+endfunction()
+
+# A version that the wheel itself defines must not read as a need of the system. Its
+# definition and its uses keep the hash that they share, and the name keeps its length.
+function(rename_versions file old new)
+  execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C
+    sed --null-data --in-place -E "s/^${old}(_[0-9.]+)$/${new}\\1/" ${file}
+    COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+file(REMOVE ${symbol_map})
+rename_symbols(${onednn} dnnl)
+if(libstdcxx)
+  rename_symbols(${libstdcxx} "^(_Z|__)")
+endif()
 
 foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   cmake_path(GET file PARENT_PATH folder)
@@ -18,7 +37,15 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   set(file $ENV{DESTDIR}${file})
   if(NOT file MATCHES "(\\.so|/bin/pirc-[a-z]+)$")
     continue()
-  elseif(file MATCHES "libpirc_cxx")
+  endif()
+  if(libstdcxx)
+    rename_versions(${file} GLIBCXX PIRCCXX)
+    rename_versions(${file} CXXABI PIRABI)
+    if(file MATCHES "libpirc_(hwy|gcc)")
+      rename_versions(${file} GCC PIR)
+    endif()
+  endif()
+  if(file MATCHES "/lib/libpirc_(cxx|gcc)\\.so$")
     patch(${file} --remove-rpath)
     continue()
   endif()
@@ -30,6 +57,9 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   endif()
   if(file MATCHES "/lib/pirc/([^/]+)$")
     patch(${file} --set-soname ${CMAKE_MATCH_1})
+  endif()
+  if(libstdcxx AND file MATCHES "libpirc_hwy")
+    patch(${file} --replace-needed libgcc_s.so.1 libpirc_gcc.so)
   endif()
   patch(${file} --rename-dynamic-symbols ${symbol_map})
   patch(${file} --replace-needed libstdc++.so.6 libpirc_cxx.so ${renames})
