@@ -1,15 +1,15 @@
 """A drop-in for `paddle.inference`. See docs/python.md for what differs."""
 
-import enum
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._config import Config, Numbered, PrecisionType, refused
 from ._core import Error, version
-from ._model import Model, Path, TensorSpec, load, loads
+from ._model import Model, Session, TensorSpec
+from ._resizable import Arrays, Resizable
 
 __all__ = [
     "Config",
@@ -19,158 +19,34 @@ __all__ = [
     "Predictor",
     "PredictorPool",
     "Tensor",
+    "XpuConfig",
+    "convert_to_mixed_precision",
     "create_predictor",
+    "get_num_bytes_of_data_type",
+    "get_trt_compile_version",
+    "get_trt_runtime_version",
     "get_version",
 ]
 
-# Calls that tune what pirc does not have, or does by itself.
-_IGNORED = """
-    collect_shape_range_info delete_pass disable_glog_info disable_mkldnn disable_mkldnn_fc_passes
-    disable_onednn disable_onednn_fc_passes disable_onnxruntime enable_cinn enable_custom_passes
-    enable_memory_optim enable_mkldnn enable_new_executor enable_new_ir enable_onednn
-    enable_onnxruntime enable_openvino_engine enable_ort_optimization enable_profile
-    enable_save_optim_model enable_tensorrt_memory_optim enable_tuned_tensorrt_dynamic_shape
-    exp_disable_mixed_precision_ops exp_disable_tensorrt_ops exp_enable_mixed_precision_ops
-    exp_enable_use_cutlass set_bfloat16_op set_mkldnn_cache_capacity set_mkldnn_op
-    set_onednn_cache_capacity set_onednn_op set_optim_cache_dir set_optimization_level
-    set_tensorrt_optimization_level set_trt_dynamic_shape_info switch_ir_debug switch_ir_optim
-    switch_specify_input_names switch_use_feed_fetch_ops use_optimized_model
-"""
-# Calls that ask for a device or a result that pirc cannot give.
-_REFUSED = """
-    enable_custom_device enable_ipu enable_low_precision_io enable_mkldnn_int8 enable_onednn_int8
-    enable_xpu
-"""
+
+class DataType(Numbered):
+    FLOAT32 = "f32", 0
+    INT64 = "i64", 1
+    INT32 = "i32", 2
+    UINT8 = "u8", 3
+    INT8 = "i8", 4
+    FLOAT16 = "f16", 5
+    BOOL = "bool", 6
+    FLOAT64 = "f64", 7
+    BFLOAT16 = "bf16", 8
 
 
-class PrecisionType(enum.Enum):
-    Float32 = "f32"
-    Half = "f16"
-    Bfloat16 = "bf16"
-    Int8 = "int8"
-
-
-class DataType(enum.Enum):
-    FLOAT32 = "f32"
-    FLOAT64 = "f64"
-    FLOAT16 = "f16"
-    BFLOAT16 = "bf16"
-    INT64 = "i64"
-    INT32 = "i32"
-    INT8 = "i8"
-    UINT8 = "u8"
-    BOOL = "bool"
-
-
-PlaceType = enum.Enum("PlaceType", ["UNK", "CPU", "GPU"])
-
-
-class Config:
-    """Takes a model's folder, or its program and its weights."""
-
-    Precision = PrecisionType
-
-    def __init__(self, model: "Path | Config" = "", params: Path = "") -> None:
-        self._gpu: int | None = None
-        self._gpu_precision = self._cpu_precision = PrecisionType.Float32
-        self._threads: int | None = None
-        if isinstance(model, Config):
-            vars(self).update(vars(model))
-        else:
-            self.set_model(model, params)
-
-    def set_model(self, model: Path, params: Path = "") -> None:
-        self._program, self._params = os.fspath(model), os.fspath(params)
-        self._buffers: tuple[bytes, bytes] | None = None
-
-    def set_prog_file(self, path: Path) -> None:
-        self.set_model(path, self._params)
-
-    def set_params_file(self, path: Path) -> None:
-        self.set_model(self._program, path)
-
-    def set_model_buffer(
-        self, program: bytes | str, program_size: int, params: bytes, params_size: int
-    ) -> None:
-        text = program.encode() if isinstance(program, str) else program
-        self._buffers = text[:program_size], params[:params_size]
-
-    def prog_file(self) -> str:
-        return self._program
-
-    model_dir = prog_file
-
-    def params_file(self) -> str:
-        return self._params
-
-    def enable_use_gpu(
-        self,
-        memory_pool_init_size_mb: int = 0,
-        device_id: int = 0,
-        precision_mode: PrecisionType = PrecisionType.Float32,
-    ) -> None:
-        self._gpu, self._gpu_precision = device_id, precision_mode
-
-    def enable_tensorrt_engine(
-        self,
-        workspace_size: int = 0,
-        max_batch_size: int = 1,
-        min_subgraph_size: int = 3,
-        precision_mode: PrecisionType = PrecisionType.Float32,
-        *_: Any,
-        **__: Any,
-    ) -> None:
-        """Only the precision has a meaning here."""
-        self._gpu_precision = precision_mode
-
-    def disable_gpu(self) -> None:
-        self._gpu = None
-
-    def use_gpu(self) -> bool:
-        return self._gpu is not None
-
-    def gpu_device_id(self) -> int:
-        return self._gpu or 0
-
-    def enable_onednn_bfloat16(self) -> None:
-        self._cpu_precision = PrecisionType.Bfloat16
-
-    enable_mkldnn_bfloat16 = enable_onednn_bfloat16
-
-    def set_cpu_math_library_num_threads(self, threads: int) -> None:
-        """More threads than cores would only be slower."""
-        self._threads = max(min(threads, len(os.sched_getaffinity(0))), 1)
-
-    def cpu_math_library_num_threads(self) -> int:
-        return self._threads or len(os.sched_getaffinity(0))
-
-    def pass_builder(self) -> "Config":
-        """What it returns accepts `delete_pass`."""
-        return self
-
-    def summary(self) -> str:
-        return f"pirc {version}: {self._program}, {self._options()}"
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        def call(*_: Any, **__: Any) -> None:
-            if name in _REFUSED.split():
-                raise Error(f"pirc does not support Config.{name}")
-
-        if name not in (_IGNORED + _REFUSED).split():
-            raise AttributeError(f"pirc's Config has no attribute '{name}'")
-        return call
-
-    def _options(self) -> dict[str, Any]:
-        device = "cpu" if self._gpu is None else f"cuda:{self._gpu}"
-        precision = self._cpu_precision if self._gpu is None else self._gpu_precision
-        return {"device": device, "precision": precision.value, "threads": self._threads}
-
-    def _load(self) -> Model:
-        if self._buffers:
-            return loads(*self._buffers, **self._options())
-        # A model with no parameters has no file for them, but callers name one all the same.
-        is_default = self._params == os.path.splitext(self._program)[0] + ".pdiparams"
-        return load(self._program, weights="" if is_default else self._params, **self._options())
+class PlaceType(Numbered):
+    UNK = 1, -1
+    CPU = 2, 0
+    GPU = 3, 1
+    XPU = 4, 2
+    CUSTOM = 5, 4
 
 
 class Tensor:
@@ -201,6 +77,12 @@ class Tensor:
     def lod(self) -> list[list[int]]:
         return []
 
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        if lod:
+            refused("Tensor.set_lod", "its tensors have no LoD")()
+
+    share_external_data_by_ptr_name = refused("Tensor.share_external_data_by_ptr_name")
+
     def _held(self) -> Any:
         if self._array is None:
             raise Error(f"'{self._spec.name}' has no data yet: set each input, and then run")
@@ -215,9 +97,12 @@ class _Result(np.ndarray[Any, Any]):
 
 
 class Predictor:
-    def __init__(self, source: Config | Model) -> None:
+    def __init__(self, source: Config | Model | Resizable) -> None:
+        if isinstance(source, Model):
+            advice = "a predictor that is made from a Config takes them"
+            source = Resizable(source, refused("other sizes for a compiled model", advice))
         self._model = source._load() if isinstance(source, Config) else source
-        self._session = self._model.session()
+        self._session: Session | None = None
         self._inputs = {spec.name: Tensor(spec) for spec in self._model.inputs}
         self._outputs = {spec.name: Tensor(spec) for spec in self._model.outputs}
 
@@ -240,7 +125,7 @@ class Predictor:
             raise Error(
                 f"{len(arrays)} inputs were given, but the model takes {list(self._inputs)}"
             )
-        results = self._session.run(dict(zip(self._inputs, arrays, strict=True)))
+        results = self._model.run(dict(zip(self._inputs, arrays, strict=True)), self._run_on)
         for name, array in results.items():
             self._outputs[name].share_external_data(array)
         return True if inputs is None else [array.view(_Result) for array in results.values()]
@@ -255,6 +140,19 @@ class Predictor:
 
     def clear_intermediate_tensor(self) -> None:
         """A session keeps none."""
+
+    register_input_hook = refused("Predictor.register_input_hook")
+    register_output_hook = refused("Predictor.register_output_hook")
+
+    def _run_on(self, model: Model, inputs: Mapping[str, Any]) -> Arrays:
+        session = self._session
+        if session is None or session._model is not model:
+            if session is not None and session.state:
+                raise Error("a model that has written its parameters cannot take other sizes")
+            session = model.session()
+        outputs = session.run(inputs)
+        self._session = session
+        return outputs
 
 
 def _handle(handles: dict[str, Tensor], kind: str, name: str) -> Tensor:
@@ -280,3 +178,28 @@ def create_predictor(config: Config) -> Predictor:
 
 def get_version() -> str:
     return f"pirc {version}"
+
+
+def get_num_bytes_of_data_type(dtype: DataType) -> int:
+    return 1 if dtype is DataType.BOOL else int(dtype.value.lstrip("bfiu")) // 8
+
+
+def get_trt_compile_version() -> tuple[int, int, int]:
+    """As from a Paddle that has no TensorRT."""
+    return 0, 0, 0
+
+
+get_trt_runtime_version = get_trt_compile_version
+convert_to_mixed_precision = refused(
+    "convert_to_mixed_precision", "choose the precision in the Config of the f32 model"
+)
+
+
+class XpuConfig:
+    __init__ = refused("XpuConfig")
+
+
+class InternalUtils:
+    disable_tensorrt_half_ops = refused("InternalUtils.disable_tensorrt_half_ops")
+    set_transformer_maskid = refused("InternalUtils.set_transformer_maskid")
+    set_transformer_posid = refused("InternalUtils.set_transformer_posid")
