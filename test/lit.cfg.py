@@ -12,7 +12,7 @@ shared = root.parent / "shared"
 config.name = "pirc"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".pir", ".py", ".test"]
-config.excludes = ["Harness", "Inputs", "OnGpu", "lit.cfg.py"]
+config.excludes = ["Harness", "Inputs", "OnGpu", "Wheel", "lit.cfg.py"]
 config.test_source_root = str(root / "test")
 config.test_exec_root = str(build / "test")
 

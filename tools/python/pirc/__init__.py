@@ -1,12 +1,22 @@
-"""Runs PaddlePaddle 3 models, without Paddle.
+"""Runs PaddlePaddle models, without Paddle.
 
 >>> model = pirc.load("ppocr-det")
 >>> outputs = model.run({"x": image})
 """
 
-from . import inference
+from . import inference, integrations
 from ._core import Error
 from ._core import version as __version__
 from ._model import Model, Session, TensorSpec, load, loads
 
-__all__ = ["Error", "Model", "Session", "TensorSpec", "__version__", "inference", "load", "loads"]
+__all__ = [
+    "Error",
+    "Model",
+    "Session",
+    "TensorSpec",
+    "__version__",
+    "inference",
+    "integrations",
+    "load",
+    "loads",
+]
