@@ -21,7 +21,7 @@ endfunction()
 # definition and its uses keep the hash that they share, and the name keeps its length.
 function(rename_versions file old new)
   execute_process(COMMAND ${CMAKE_COMMAND} -E env LC_ALL=C
-    sed --null-data --in-place -E "s/^${old}(_[0-9.]+)$/${new}\\1/" ${file}
+    sed --null-data --in-place -E "s/^${old}([0-9.]+)$/${new}\\1/" ${file}
     COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
@@ -39,10 +39,10 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
     continue()
   endif()
   if(libstdcxx)
-    rename_versions(${file} GLIBCXX PIRCCXX)
-    rename_versions(${file} CXXABI PIRABI)
+    rename_versions(${file} GLIBCXX_ PIRCCXX_)
+    rename_versions(${file} CXXABI_ PIRABI_)
     if(file MATCHES "libpirc_(hwy|gcc)")
-      rename_versions(${file} GCC PIR)
+      rename_versions(${file} GCC_12 PIR_12)
     endif()
   endif()
   if(file MATCHES "/lib/libpirc_(cxx|gcc)\\.so$")
