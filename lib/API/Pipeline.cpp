@@ -23,6 +23,7 @@ void pirc::registerExtension(const Extension &extension) {
 
 static void addFrontEnd(OpPassManager &passes, bool optimizes) {
   passes.addPass(pd::createInferTypesPass());
+  passes.addPass(pd::createGuardSqueezesPass());
   passes.addPass(pd::createDecomposePass());
   if (!optimizes)
     return;

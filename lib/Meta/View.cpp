@@ -1,5 +1,8 @@
 #include "pirc/Meta/Rules.h"
+#include "pirc/Meta/Squeeze.h"
 #include "pirc/Meta/ViewOps.h"
+
+#include <bit>
 
 using namespace pirc;
 
@@ -50,20 +53,82 @@ void ops::Flatten::infer() const {
   out.shape.append(x.shape.dropFront(end));
 }
 
+static SqueezeOutcome lowestBits(int64_t count) {
+  return (int64_t{1} << count) - 1;
+}
+
+static int64_t countOf(SqueezeOutcome outcome) {
+  return std::popcount(static_cast<uint64_t>(outcome));
+}
+
+/// Those of `axes`, or of all if there are none, that have this size.
+static SqueezeOutcome axesOfSize(const Dims &shape, const Dims &axes,
+                                 int64_t size) {
+  SqueezeOutcome found = 0;
+  for (int64_t axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] == size)
+      found |= int64_t{1} << axis;
+  return found & reducedAxes(axes, shape.size());
+}
+
+Dims pirc::squeezedShape(const Dims &shape, const Dims &axes,
+                         SqueezeOutcome outcome) {
+  Dims kept;
+  for (int64_t axis = 0; axis < shape.size(); ++axis)
+    if (!(outcome >> axis & 1))
+      kept.append(axes.contains(kUnknown) ? kDynamic : shape[axis]);
+  return kept;
+}
+
+std::vector<SqueezeOutcome> pirc::possibleOutcomes(const Dims &shape,
+                                                   const Dims &axes,
+                                                   const TensorView &stated) {
+  std::vector<SqueezeOutcome> outcomes;
+  if (axes.contains(kUnknown)) {
+    for (int64_t n = std::min(axes.size(), shape.size()); n >= 0; --n)
+      outcomes.push_back(lowestBits(n));
+  } else {
+    // An unknown size is likely to be 1 only if its axis is listed.
+    SqueezeOutcome open = axesOfSize(shape, axes, kDynamic),
+                   likeliest =
+                       axesOfSize(shape, axes, 1) | (axes.empty() ? 0 : open);
+    for (SqueezeOutcome surprises = 0; surprises <= open; ++surprises)
+      if ((surprises & ~open) == 0)
+        outcomes.push_back(likeliest ^ surprises);
+  }
+  if (outcomes.size() > 1)
+    std::ranges::stable_partition(outcomes, [&](SqueezeOutcome outcome) {
+      return stated.dtype != DType::None &&
+             areCompatible(stated,
+                           {stated.dtype, squeezedShape(shape, axes, outcome)});
+    });
+  return outcomes;
+}
+
 void ops::Squeeze::infer() const {
   Dims axes = readDims(axis, "axis");
-  if (axes.contains(kUnknown)) {
-    out = {x.dtype, reducedShape(x.shape, axes, /*keepDims=*/false)};
+  out = {x.dtype,
+         squeezedShape(x.shape, axes, possibleOutcomes(x.shape, axes, out)[0])};
+}
+
+void ops::GuardedSqueeze::infer() const {
+  Dims axes = readDims(axis, "axis");
+  require(dropped >= 0 && dropped <= lowestBits(x.rank()),
+          "drops an axis that ", x, " does not have");
+  // The compiler holds to the guess even where it has come to know better.
+  if (!call.context) {
+    out = {x.dtype,
+           squeezedShape(x.shape, byCount ? Dims{kUnknown} : Dims(), dropped)};
     return;
   }
-  unsigned listed = reducedAxes(axes, x.rank());
-  out = {x.dtype, {}};
-  // A rank cannot be unknown: a size that is, is taken to be 1 if it is listed.
-  for (int64_t i = 0; i < x.rank(); ++i) {
-    bool isOne = x.shape[i] == 1 || (x.shape[i] == kDynamic && !axes.empty());
-    if (!(listed >> i & 1) || !isOne)
-      out.shape.append(x.shape[i]);
-  }
+  SqueezeOutcome ones = axesOfSize(x.shape, axes, 1),
+                 outcome = byCount ? lowestBits(countOf(ones)) : ones;
+  out = {x.dtype, squeezedShape(x.shape, axes, ones)};
+  if (outcome != dropped)
+    throw WrongGuess(
+        message("gives ", out, " for ", x,
+                ", but the program was compiled to drop other axes"),
+        site, outcome);
 }
 
 void ops::Unsqueeze::infer() const {

@@ -87,12 +87,7 @@ def record(name: str, seed: int, pipe: Connection) -> None:
             paddle._C_ops.fetch(output, f"fetch_name_{i}", i)
         paddle.base.core.serialize_pir_program(program, f"{folder}/case.json")
         text = Path(folder, "case.json").read_text()
-    # A squeeze with no axes has a rank that depends on the sizes.
-    needs_sizes = any(
-        op.name() == "pd_op.squeeze" and op.operand_source(1).shape == [0]
-        for op in program.global_block().ops
-    )
-    text = hide_sizes(text) if seed % 2 and not needs_sizes else text
+    text = hide_sizes(text) if seed % 2 else text
     pipe.send(recorded.Recorded(text, d.inputs, results))
 
 

@@ -21,6 +21,14 @@ struct ValueInfo {
   uint32_t lastUse = 0;
 };
 
+/// An op's rule has refused its operands.
+struct ShapeError : Error {
+  explicit ShapeError(const std::string &text, std::string location = "")
+      : Error(text), location(std::move(location)) {}
+
+  std::string location;
+};
+
 struct Instruction {
   Call bind(std::span<const TensorView> operandViews,
             std::span<TensorView> resultViews, KernelContext *context) const {

@@ -15,10 +15,16 @@ class Interpreter {
 public:
   /// How many plans each segment keeps; the least recently used one goes first.
   static constexpr size_t kMaxPlans = 16;
+  /// How many executables it keeps plans for.
+  static constexpr size_t kMaxExecutables = 8;
 
   /// `device` is null for a program that was lowered for the CPU.
-  Interpreter(const Executable &executable, ThreadPool &threads,
+  Interpreter(std::shared_ptr<const Executable> executable, ThreadPool &threads,
               gpu::Device *device = nullptr, size_t memoryLimit = 0);
+
+  /// Makes later runs use another compilation of the same program. The state
+  /// and the memory carry over.
+  void switchTo(std::shared_ptr<const Executable> next);
 
   /// The inputs must have been checked. They are not written, and the outputs
   /// share memory with nothing. If it throws, the state is as it was.
@@ -45,6 +51,12 @@ public:
   } planning;
 
 private:
+  struct Parked {
+    std::shared_ptr<const Executable> executable;
+    std::vector<std::list<Plan>> plans;
+  };
+
+  void loadConstants();
   void runStage(const Segment &segment);
   void runStage(const Instruction &instruction);
   void runStage(const ControlFlow &flow);
@@ -64,13 +76,15 @@ private:
   void recover();
   void release(std::span<const ValueId> ids);
 
-  const Executable &executable;
+  std::shared_ptr<const Executable> executable;
   std::unique_ptr<gpu::Stream> stream;
   Watch watch;
   ByPlace<KernelContext> contexts;
   ByPlace<Heap::Block> arenas;
   /// By segment, the most recently used first.
   std::vector<std::list<Plan>> plans;
+  /// Earlier executables, the most recently used first.
+  std::list<Parked> parked;
   /// By value: the constants, and what passes between stages.
   std::vector<Tensor> slots;
 

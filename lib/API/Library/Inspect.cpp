@@ -12,18 +12,12 @@ using namespace pirc::internal;
 
 ModelPair internal::loadWithReference(const std::string &path,
                                       const Options &options) {
-  Loader loader(ModelFiles::find(path, options.weights), options);
-  OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
-  func::FuncOp program = loader.programOf(*module);
-  loader.check(succeeded(pd::decompose(program)));
-  for (auto [index, op] : llvm::enumerate(pd::opsInOrder(program)))
-    op->setLoc(pd::numberedLoc(op->getLoc(), index));
-  OwningOpRef<ModuleOp> copy = module->clone();
-  Model reference =
-      loader.compile(*copy, {.threads = options.threads, .optLevel = 0},
-                     /*consumesWeights=*/false);
-  return {loader.compile(*module, options, /*consumesWeights=*/true),
-          reference};
+  ModelFiles files = ModelFiles::find(path, options.weights);
+  Model reference = loadFiles(
+      files,
+      {.threads = options.threads, .optLevel = 0, .shapes = options.shapes},
+      Purpose::Verify);
+  return {loadFiles(files, options, Purpose::Verify), reference};
 }
 
 /// The inputs and outputs as Paddle declares them, for a program that cannot be
@@ -61,14 +55,15 @@ ModelInfo internal::describeModel(const std::string &path,
   }
   OwningOpRef<ModuleOp> module = loader.read(Weights::Skip);
   func::FuncOp program = loader.programOf(*module);
-  if (program->hasAttr(pd::kDeclaredTypesAttr))
-    loader.check(succeeded(pd::inferTypes(program)));
   if (info.opCounts.empty())
     for (Operation *op : pd::opsInOrder(program)) {
       auto call = dyn_cast<phi::CallOp>(op);
       ++info.opCounts[(call ? call.getKernel() : op->getName().getStringRef())
                           .str()];
     }
+  if (program->hasAttr(pd::kDeclaredTypesAttr))
+    loader.check(succeeded(pd::guardSqueezes(program)) &&
+                 succeeded(pd::inferTypesIfDeclared(program)));
   info.inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
   info.outputs = specsOf(program, program.getResultTypes(), pd::outputName);
   return info;

@@ -6,52 +6,68 @@
 #include "pirc/API/Pipeline.h"
 #include "pirc/API/WriteFile.h"
 #include "pirc/Compiler.h"
-#include "pirc/Dialect/PdOp/PdOpDialect.h"
+#include "pirc/Dialect/PdOp/Passes.h"
 
 using namespace mlir;
 using namespace pirc;
 using namespace pirc::internal;
 
-/// A model keeps only packed weights, so this starts from its files again.
-static std::string simplified(const ModelFiles &files, const Shapes &shapes) {
-  files.program.requireUnchanged();
-  files.weights.requireUnchanged();
-  Loader loader(files, {.shapes = shapes});
+/// Simplifies the program with its inputs' sizes hidden, so that it can be
+/// loaded with other shapes later. Fails if a rank depends on those sizes.
+static std::optional<std::string> simplified(const ModelState &model) {
+  Loader loader(model);
   OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
-  require(!loader.programOf(*module)->hasAttr(pd::kDeviceAttr), loader.name,
+  func::FuncOp program = loader.programOf(*module);
+  require(!program->hasAttr(pd::kDeviceAttr), loader.name,
           ": a lowered program cannot be saved");
+  // An op whose rank the hidden sizes no longer give keeps the one it has.
+  if (failed(pd::inferTypes(program)))
+    return std::nullopt;
+  Shapes hidden = shapesOf(model.inputs);
+  for (auto &[name, shape] : hidden)
+    llvm::fill(shape, kDynamic);
+  loader.declareShapes(*module, hidden);
   PassManager manager(&loader.context);
   buildNeutralPipeline(manager);
-  loader.check(succeeded(manager.run(*module)));
+  if (pd::guardSqueezes(program) != SqueezeOutcomes() ||
+      failed(manager.run(*module)))
+    return std::nullopt;
+  loader.declareShapes(*module, shapesOf(model.inputs));
+  if (failed(pd::inferTypes(program)))
+    return std::nullopt;
   return toBytecode(*module);
 }
 
-static Model loadFiles(const ModelFiles &files, const Options &options) {
+Model internal::loadFiles(const ModelFiles &files, const Options &options,
+                          Purpose purpose) {
   Loader loader(files, options);
-  Model model = loader.compile(*loader.read(Weights::Require), options,
-                               /*consumesWeights=*/true);
-  if (options.canBeSaved)
-    Access::stateOf(model).serialize = [files, shapes = options.shapes] {
-      return simplified(files, shapes);
-    };
-  for (const ModelFile &file : {files.program, files.weights})
-    file.dropPages();
-  return model;
+  std::shared_ptr<ModelState> model =
+      loader.compile(*loader.read(Weights::Require), options, purpose,
+                     /*consumesWeights=*/true);
+  if (options.canBeSaved || !files.program.absolutePath.empty() ||
+      !model->first->guesses.empty())
+    model->source = std::make_shared<ModelFiles>(files);
+  return Access::wrap(model);
 }
 
 Model Model::load(const std::string &path, const Options &options) {
-  return loadFiles(ModelFiles::find(path, options.weights), options);
+  return loadFiles(ModelFiles::find(path, options.weights), options,
+                   Purpose::Run);
 }
 
 Model Model::loadFromMemory(std::string_view program, std::string_view weights,
                             const Options &options) {
-  return loadFiles(ModelFiles::copyOf(program, weights), options);
+  return loadFiles(ModelFiles::copyOf(program, weights), options, Purpose::Run);
 }
 
+/// A model keeps only packed weights, so this starts from its files again.
 std::string Model::serialize() const {
-  require(bool(impl->serialize), impl->fileName,
+  require(impl->options.canBeSaved, impl->fileName,
           ": the model did not keep its source, so it cannot be saved");
-  return impl->serialize();
+  if (std::optional<std::string> bytes = simplified(*impl))
+    return std::move(*bytes);
+  Loader loader(*impl);
+  return toBytecode(*loader.read(Weights::Require));
 }
 
 void Model::save(const std::string &path) const {
@@ -67,5 +83,11 @@ Model pirc::compile(ModuleOp module, const Options &options) {
   OwningOpRef<ModuleOp> copy = module.clone();
   compiler.check(succeeded(verify(*copy)));
   compiler.declareShapes(*copy, options.shapes);
-  return compiler.compile(*copy, options, /*consumesWeights=*/false);
+  std::shared_ptr<ModelState> model =
+      compiler.compile(*copy, options, Purpose::Run, /*consumesWeights=*/false);
+  model->options.canBeSaved = false;
+  if (!model->first->guesses.empty())
+    model->source = std::make_shared<ModelFiles>(
+        ModelFiles::copyOf(toBytecode(module), ""));
+  return Access::wrap(model);
 }

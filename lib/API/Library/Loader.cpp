@@ -1,8 +1,11 @@
 #include "Loader.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "pirc/API/Pipeline.h"
+#include "pirc/Conversion/Passes.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/Locations.h"
+#include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Interpreter/Build.h"
 #include "pirc/Kernels/Registration.h"
@@ -48,11 +51,36 @@ Loader::Loader(ModelFiles given, const Options &options)
   name = files.program.name;
 }
 
+Loader::Loader(const ModelState &model) : Loader(*model.source, model.options) {
+  files.program.requireUnchanged();
+  files.weights.requireUnchanged();
+}
+
+Loader::~Loader() {
+  files.program.dropPages();
+  files.weights.dropPages();
+}
+
+/// A saved program has been simplified for its inputs' ranks.
+static void requireSameRanks(func::FuncOp program, const Shapes &shapes,
+                             std::string_view fileName) {
+  if (program->hasAttr(pd::kDeclaredTypesAttr))
+    return;
+  for (const TensorSpec &input :
+       specsOf(program, program.getArgumentTypes(), pd::inputName))
+    require(!shapes.contains(input.name) ||
+                shapes.at(input.name).size() == input.shape.size(),
+            fileName, ": it was saved with rank ", input.shape.size(), " for '",
+            input.name, "', which cannot change");
+}
+
 OwningOpRef<ModuleOp> Loader::read(Weights weights) {
   auto source = std::make_shared<llvm::SourceMgr>();
   source->AddNewSourceBuffer(files.program.borrow(), SMLoc());
   OwningOpRef<ModuleOp> module = readModule(source, &context, files, weights);
   check(bool(module));
+  if (!shapes.empty() && isBytecode(*files.program.bytes))
+    requireSameRanks(programOf(*module), shapes, name);
   declareShapes(*module, shapes);
   return module;
 }
@@ -77,6 +105,13 @@ std::vector<TensorSpec> internal::withShapes(std::vector<TensorSpec> inputs,
     input->shape = shape;
   }
   return inputs;
+}
+
+Shapes internal::shapesOf(std::span<const TensorSpec> inputs) {
+  Shapes shapes;
+  for (const TensorSpec &input : inputs)
+    shapes[input.name] = input.shape;
+  return shapes;
 }
 
 void Compiler::declareShapes(ModuleOp module, const Shapes &shapes) const {
@@ -125,11 +160,12 @@ std::vector<TensorSpec> internal::specsOf(func::FuncOp program, TypeRange types,
   return specs;
 }
 
-static void checkOptions(const Options &options) {
+static int threadCountOf(const Options &options) {
   constexpr int kMaxThreads = 1024;
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the number of threads is from 1 to ", kMaxThreads, ", not ",
           options.threads);
+  return options.threads ? options.threads : ThreadPool::availableCores();
 }
 
 /// -1 for the CPU.
@@ -139,47 +175,85 @@ static int gpuIndexOf(StringRef device) {
   fail("the device is cpu, cuda or cuda:N, not '", device, "'");
 }
 
-Model Compiler::compile(ModuleOp module, const Options &options,
-                        bool consumesWeights) {
-  checkOptions(options);
-  func::FuncOp program = programOf(module);
-  int index = gpuIndexOf(options.device);
-  std::unique_ptr<gpu::Device> gpu =
-      index < 0 ? nullptr
-                : gpu::Device::open({index, options.allowTf32, options.tune,
-                                     sharedKernelSource()});
+ModelState::ModelState(const Options &given, std::string fileName,
+                       Purpose purpose)
+    : options(given), fileName(std::move(fileName)), purpose(purpose),
+      threads(threadCountOf(given)), gpuIndex(gpuIndexOf(given.device)) {
+  options.onWarning = options.onRemark = nullptr;
+  if (gpuIndex >= 0)
+    device = gpu::Device::open(
+        {gpuIndex, options.allowTf32, options.tune, sharedKernelSource()});
+}
+
+static void addPasses(PassManager &manager, const ModelState &model) {
+  if (model.purpose == Purpose::Diagnose) {
+    OpPassManager &passes = manager.nest<func::FuncOp>();
+    passes.addPass(pd::createInferTypesPass());
+    passes.addPass(pd::createDecomposePass());
+    passes.addPass(createSelectKernelsPass());
+    return;
+  }
   PipelineOptions pipeline;
-  pipeline.device = gpu ? "cuda" : "cpu";
-  pipeline.cpuFallback = options.allowCpuFallback;
-  pipeline.precision = options.precision;
-  pipeline.optLevel = options.optLevel;
-  PassManager manager(module.getContext());
+  pipeline.device = model.device ? "cuda" : "cpu";
+  pipeline.cpuFallback = model.options.allowCpuFallback;
+  pipeline.precision = model.options.precision;
+  pipeline.optLevel = model.options.optLevel;
   buildPipeline(manager, pipeline);
+}
+
+SqueezeOutcomes Compiler::lower(func::FuncOp program, const ModelState &model,
+                                const pd::SqueezeHints &hints,
+                                bool consumesWeights) {
+  PassManager manager(program.getContext());
+  addPasses(manager, model);
   // The program was verified as it was read, and its plans apply every rule
   // again.
   manager.enableVerifier(false);
   if (consumesWeights)
     manager.addInstrumentation(std::make_unique<WeightCollector>());
-
-  auto state = std::make_shared<ModelState>(
-      options.threads ? options.threads : ThreadPool::availableCores());
-  state->device = std::move(gpu);
-  state->memoryLimit = options.memoryLimit;
-  state->gpuIndex = index;
-  state->fileName = name;
-  state->inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
-  if (auto device = program->getAttrOfType<StringAttr>(pd::kDeviceAttr))
-    require(device == pipeline.device.getValue() &&
-                parsePrecision(options.precision) == DType::F32,
-            state->fileName, ": the program is already lowered for ",
+  if (auto device = program->getAttrOfType<StringAttr>(pd::kDeviceAttr);
+      device && model.purpose == Purpose::Run) {
+    require(device == (model.device ? "cuda" : "cpu") &&
+                parsePrecision(model.options.precision) == DType::F32,
+            model.fileName, ": the program is already lowered for ",
             device.strref(), ", so its device and precision cannot change");
-  else
-    check(succeeded(manager.run(module)));
-  state->outputs = specsOf(program, program.getResultTypes(), pd::outputName);
+    return {};
+  }
+  auto checkStep = [&](LogicalResult result) {
+    require(succeeded(result), errors, "\nnote: the model takes ",
+            describeInputs(model.inputs));
+  };
+  FailureOr<SqueezeOutcomes> guesses = pd::guardSqueezes(program, hints);
+  checkStep(guesses);
+  if (model.purpose == Purpose::Verify) {
+    checkStep(pd::decompose(program));
+    for (auto [index, op] : llvm::enumerate(pd::opsInOrder(program)))
+      op->setLoc(pd::numberedLoc(op->getLoc(), index));
+  }
+  checkStep(manager.run(program->getParentOp()));
+  return guesses.value_or(SqueezeOutcomes());
+}
+
+std::shared_ptr<const Variant>
+Compiler::compileVariant(func::FuncOp program, ModelState &model,
+                         const pd::SqueezeHints &hints, bool consumesWeights) {
+  SqueezeOutcomes guesses = lower(program, model, hints, consumesWeights);
+  if (!model.first)
+    model.outputs = specsOf(program, program.getResultTypes(), pd::outputName);
   std::optional<interp::Executable> executable = interp::buildExecutable(
-      program, state->threads, state->device.get(), consumesWeights);
+      program, model.threads, model.device.get(), consumesWeights);
   if (!executable)
     fail(errors);
-  state->executable = std::move(*executable);
-  return Access::wrap(state);
+  return std::make_shared<Variant>(std::move(*executable), std::move(guesses));
+}
+
+std::shared_ptr<ModelState> Compiler::compile(ModuleOp module,
+                                              const Options &options,
+                                              Purpose purpose,
+                                              bool consumesWeights) {
+  auto model = std::make_shared<ModelState>(options, name, purpose);
+  func::FuncOp program = programOf(module);
+  model->inputs = specsOf(program, program.getArgumentTypes(), pd::inputName);
+  model->first = compileVariant(program, *model, {}, consumesWeights);
+  return model;
 }

@@ -6,6 +6,7 @@
 #include "State.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "pirc/API/Source.h"
+#include "pirc/Dialect/PdOp/GuardSqueezes.h"
 
 namespace pirc::internal {
 
@@ -20,14 +21,23 @@ public:
   /// Gives inputs other shapes, and leaves the other types to be inferred.
   void declareShapes(mlir::ModuleOp module, const Shapes &shapes) const;
   /// Lowers `module`. With `consumesWeights`, it frees each weight once packed.
-  Model compile(mlir::ModuleOp module, const Options &options,
-                bool consumesWeights);
+  std::shared_ptr<ModelState> compile(mlir::ModuleOp module,
+                                      const Options &options, Purpose purpose,
+                                      bool consumesWeights);
+  /// The same, for a model that exists.
+  std::shared_ptr<const Variant> compileVariant(mlir::func::FuncOp program,
+                                                ModelState &model,
+                                                const pd::SqueezeHints &hints,
+                                                bool consumesWeights);
   void check(bool succeeded) const { require(succeeded, errors); }
 
   /// What messages call the program.
   std::string name = "the program";
 
 private:
+  SqueezeOutcomes lower(mlir::func::FuncOp program, const ModelState &model,
+                        const pd::SqueezeHints &hints, bool consumesWeights);
+
   std::string errors;
   mlir::ScopedDiagnosticHandler handler;
 };
@@ -40,12 +50,21 @@ struct OwnContext {
 /// A compiler with a context of its own, and a model's files to read into it.
 struct Loader : OwnContext, Compiler {
   Loader(ModelFiles files, const Options &options);
+  /// For the source that a model has kept, unless that was overwritten.
+  explicit Loader(const ModelState &model);
+  Loader(const Loader &) = delete;
+  Loader &operator=(const Loader &) = delete;
+  ~Loader();
   /// The program, with the shapes that the options give its inputs.
   mlir::OwningOpRef<mlir::ModuleOp> read(Weights weights);
 
   ModelFiles files;
   Shapes shapes;
 };
+
+Model loadFiles(const ModelFiles &files, const Options &options,
+                Purpose purpose);
+Shapes shapesOf(std::span<const TensorSpec> inputs);
 
 /// `inputs`, with `shapes` in place of their own. Refuses unknown names.
 std::vector<TensorSpec> withShapes(std::vector<TensorSpec> inputs,

@@ -27,6 +27,13 @@ std::string internal::describeInputs(std::span<const TensorSpec> specs) {
   return text.empty() ? "no inputs" : text;
 }
 
+std::vector<TensorSpec> internal::asGiven(std::vector<TensorSpec> inputs,
+                                          std::span<const TensorView> given) {
+  for (size_t i = 0; i < inputs.size(); ++i)
+    inputs[i].shape = given[i].shape;
+  return inputs;
+}
+
 template <class... Parts>
 [[noreturn]] static void refuseInputs(const ModelState &model,
                                       const Parts &...cause) {
@@ -87,7 +94,12 @@ void Session::run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
           outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     checkInput(model, model.inputs[i], inputs[i]);
-  impl->interpreter.run(inputs, outputs, options);
+  try {
+    impl->run(inputs, outputs, options);
+  } catch (const interp::ShapeError &error) {
+    fail(impl->diagnose(error, inputs, options), "\nnote: the run was given ",
+         internal::describeInputs(internal::asGiven(model.inputs, inputs)));
+  }
 }
 
 std::vector<Tensor>
@@ -109,7 +121,7 @@ Session::run(const std::map<std::string, TensorView> &inputs,
 }
 
 void Session::reset() {
-  impl->interpreter.state = impl->model->executable.initialState;
+  impl->interpreter.state = impl->model->first->initialState;
 }
 
 Tensor Session::toDevice(const TensorView &tensor) const {

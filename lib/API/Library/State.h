@@ -4,41 +4,93 @@
 #define PIRC_LIB_API_LIBRARY_STATE_H
 
 #include "pirc/Interpreter/Interpreter.h"
+#include "pirc/Meta/Squeeze.h"
 #include "pirc/Model.h"
+
+#include <mutex>
+
+namespace pirc {
+struct ModelFiles;
+} // namespace pirc
 
 namespace pirc::internal {
 
 /// "x: 1x?xf32, y: 2xi64", or "no inputs".
 std::string describeInputs(std::span<const TensorSpec> specs);
 
-struct ModelState {
-  explicit ModelState(int threadCount) : threads(threadCount) {}
+/// `inputs`, with the shapes of `given`.
+std::vector<TensorSpec> asGiven(std::vector<TensorSpec> inputs,
+                                std::span<const TensorView> given);
 
+/// The program, compiled for one outcome of each squeeze whose rank is open.
+/// Most programs have no such squeeze, and so one variant.
+struct Variant : interp::Executable {
+  SqueezeOutcomes guesses;
+};
+
+enum class Purpose : uint8_t {
+  Run,
+  /// Instructions know which op of the source they compute.
+  Verify,
+  /// No op is fused or moved, so errors are in the source's terms.
+  Diagnose,
+};
+
+struct ModelState {
+  ModelState(const Options &options, std::string fileName, Purpose purpose);
+
+  /// One that agrees with `known`, which is compiled if there is none yet.
+  std::shared_ptr<const Variant> variantFor(const SqueezeOutcomes &known,
+                                            std::span<const TensorView> given);
+
+  /// Without the listeners, which need not outlive loading.
+  Options options;
   std::string fileName;
+  Purpose purpose;
   ThreadPool threads;
+  int gpuIndex;
   std::unique_ptr<gpu::Device> device;
-  int gpuIndex = -1;
-  size_t memoryLimit = 0;
-  /// Unset if the model cannot be saved.
-  std::function<std::string()> serialize;
-  interp::Executable executable;
+  /// For saving, further variants and diagnoses. Never null if `first` guesses.
+  std::shared_ptr<const ModelFiles> source;
+  std::shared_ptr<const Variant> first;
   std::vector<TensorSpec> inputs, outputs;
+
+private:
+  std::mutex mutex;
+  /// The most recently chosen first.
+  std::list<std::shared_ptr<const Variant>> others;
 };
 
 struct SessionState {
   explicit SessionState(const std::shared_ptr<ModelState> &model)
-      : model(model), interpreter(model->executable, model->threads,
-                                  model->device.get(), model->memoryLimit) {}
+      : model(model), variant(model->first),
+        interpreter(variant, model->threads, model->device.get(),
+                    model->options.memoryLimit) {}
+
+  /// Runs the variant that fits the inputs, which have been checked.
+  void run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
+           const RunOptions &options);
+  /// What `error` would have been in the program as its author wrote it.
+  std::string diagnose(const interp::ShapeError &error,
+                       std::span<const TensorView> inputs,
+                       const RunOptions &options) const;
 
   std::shared_ptr<ModelState> model;
+  std::shared_ptr<const Variant> variant;
   interp::Interpreter interpreter;
+
+private:
+  /// By a hash of the inputs' shapes: the variant that last fitted. It is empty
+  /// until a guess has been wrong.
+  std::vector<std::weak_ptr<const Variant>> lastFits;
 };
 
 struct Access {
   static Model wrap(std::shared_ptr<ModelState> state) {
     return Model(std::move(state));
   }
-  static ModelState &stateOf(Model &model) { return *model.impl; }
+  static ModelState &stateOf(const Model &model) { return *model.impl; }
+  static SessionState &stateOf(Session &session) { return *session.impl; }
   static interp::Interpreter &interpreterOf(Session &session) {
     return session.impl->interpreter;
   }

@@ -50,12 +50,23 @@ static std::string compare(const TensorView &got, const TensorView &want,
                  worstGot, " for ", worstWant);
 }
 
+/// One whose next run will not be abandoned halfway for another variant.
+static Session settledSession(const Model &model,
+                              const std::map<std::string, TensorView> &inputs) {
+  Session session = model.session();
+  if (!Access::stateOf(model).first->guesses.empty()) {
+    session.run(inputs);
+    session.reset();
+  }
+  return session;
+}
+
 Verification internal::verify(const ModelPair &models,
                               const std::map<std::string, TensorView> &inputs,
                               double tolerance) {
   // An op in a loop has one entry for each iteration.
   std::map<int64_t, std::deque<std::vector<Tensor>>> recorded;
-  Session reference = models.reference.session();
+  Session reference = settledSession(models.reference, inputs);
   Access::interpreterOf(reference).observer = [&](const interp::Instruction &op,
                                                   const Call &call, double) {
     if (op.origin < 0)
@@ -67,7 +78,7 @@ Verification internal::verify(const ModelPair &models,
   std::vector<Tensor> expected = reference.run(inputs);
 
   Verification report;
-  Session session = models.model.session();
+  Session session = settledSession(models.model, inputs);
   auto check = [&](const std::string &what, const TensorView &got,
                    const TensorView &want, bool isChannelsLast) {
     if (!report.departure.empty() || got.dtype == DType::None ||

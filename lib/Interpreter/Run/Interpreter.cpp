@@ -11,18 +11,41 @@ using namespace pirc;
 using namespace pirc::interp;
 using Buffer = Plan::Buffer;
 
-Interpreter::Interpreter(const Executable &executable, ThreadPool &threads,
-                         gpu::Device *device, size_t memoryLimit)
-    : state(executable.initialState), executable(executable),
+Interpreter::Interpreter(std::shared_ptr<const Executable> first,
+                         ThreadPool &threads, gpu::Device *device,
+                         size_t memoryLimit)
+    : state(first->initialState), executable(std::move(first)),
       stream(device ? device->createStream() : nullptr),
       contexts{KernelContext(threads, nullptr,
                              memoryLimit ? memoryLimit : Heap::defaultLimit(),
                              &watch),
                KernelContext(threads, stream.get(),
                              memoryLimit ? memoryLimit : SIZE_MAX, &watch)},
-      plans(executable.segmentCount) {
-  for (const ValueInfo &value : executable.values)
+      plans(executable->segmentCount) {
+  loadConstants();
+}
+
+void Interpreter::loadConstants() {
+  slots.clear();
+  for (const ValueInfo &value : executable->values)
     slots.push_back(Tensor::borrow(value.constant));
+}
+
+void Interpreter::switchTo(std::shared_ptr<const Executable> next) {
+  if (next == executable)
+    return;
+  parked.push_front({std::move(executable), std::exchange(plans, {})});
+  executable = std::move(next);
+  if (auto found = std::ranges::find(parked, executable, &Parked::executable);
+      found != parked.end()) {
+    plans = std::move(found->plans);
+    parked.erase(found);
+  } else {
+    plans = std::vector<std::list<Plan>>(executable->segmentCount);
+  }
+  if (parked.size() >= kMaxExecutables)
+    parked.pop_back();
+  loadConstants();
 }
 
 size_t Interpreter::planCount() const {
@@ -48,7 +71,7 @@ Plan &Interpreter::planFor(const Segment &segment) {
     cache.splice(cache.begin(), cache, found);
   } else {
     auto start = std::chrono::steady_clock::now();
-    cache.push_front(makePlan(executable, segment, slots, contexts));
+    cache.push_front(makePlan(*executable, segment, slots, contexts));
     Place place = stream ? Place::Gpu : Place::Cpu;
     planning.arenaBytes =
         std::max(planning.arenaBytes, cache.front().arenaBytes[place]);
@@ -112,7 +135,7 @@ void Interpreter::launch(const Instruction &instruction, const Call &call) {
     if (stream)
       stream->wait();
     for (size_t i = 0; i < call.results.size(); ++i)
-      call.results[i].place = executable.values[instruction.results[i]].place;
+      call.results[i].place = executable->values[instruction.results[i]].place;
     observer(instruction, call,
              std::chrono::duration<double>(Clock::now() - start).count());
   }
@@ -126,7 +149,7 @@ void Interpreter::runStep(Plan::Step &step) {
     step.views[i].data = addresses[step.buffers[i]];
   if (step.hasDeferredChecks) {
     views = step.views;
-    inferViews(executable, instruction, views, context);
+    inferViews(*executable, instruction, views, context);
     require(std::ranges::equal(views, step.views, areCompatible),
             "gives another shape than was planned");
   }
@@ -204,7 +227,7 @@ void Interpreter::runStage(const Instruction &instruction) {
     views.push_back(slots[id]);
   views.resize(views.size() + instruction.results.size());
   try {
-    Call call = inferViews(executable, instruction, views, context);
+    Call call = inferViews(*executable, instruction, views, context);
     requireModestIfEmpty(call);
     // The kernel may keep memory that it is offered, or allocate other memory.
     for (auto [result, operand] : instruction.inplace)
@@ -213,7 +236,8 @@ void Interpreter::runStage(const Instruction &instruction) {
         call.results[result] = context.allocated.emplace_back(old);
     launch(instruction, call);
     for (size_t i = 0; i < call.results.size(); ++i) {
-      const TensorView &stated = executable.values[instruction.results[i]].type;
+      const TensorView &stated =
+          executable->values[instruction.results[i]].type;
       require(areCompatible(call.results[i], stated), "gives ", call.results[i],
               ", but the program was compiled for ", stated);
     }
@@ -249,7 +273,7 @@ void Interpreter::assignPassed(std::span<const ValueId> targets,
   for (size_t i = 0; i < targets.size(); ++i) {
     // Kernels were made for the stated type, which may be narrower than the
     // type of what flows into it.
-    const TensorView &type = executable.values[targets[i]].type;
+    const TensorView &type = executable->values[targets[i]].type;
     Tensor &tensor = passed[skipped + i];
     require(areCompatible(tensor, type), location, ": error: a value is ",
             tensor, ", but the program was compiled for ", type);
@@ -331,21 +355,21 @@ Tensor Interpreter::copyTo(Place place, const TensorView &tensor) {
 /// Leaves the outputs, and then the new state, in `passed`.
 void Interpreter::runMain(std::span<const TensorView> inputs,
                           size_t outputCount, bool keepsOnDevice) {
-  const Block &main = executable.main;
+  const Block &main = executable->main;
   for (const TensorView &input : inputs) {
-    Place place = executable.values[main.arguments[passed.size()]].place;
+    Place place = executable->values[main.arguments[passed.size()]].place;
     bool isUsable = input.place == place &&
                     (place == Place::Cpu ||
                      std::bit_cast<uintptr_t>(input.data) % kAlignment == 0);
     passed.push_back(isUsable ? Tensor::borrow(input) : copyTo(place, input));
   }
-  for (const std::string &name : executable.stateReads)
+  for (const std::string &name : executable->stateReads)
     passed.push_back(state[name]);
-  assignPassed(main.arguments, executable.location);
+  assignPassed(main.arguments, executable->location);
   runAndYield(main);
   for (size_t i = 0; i < passed.size(); ++i) {
     Tensor &result = passed[i];
-    result.place = executable.values[main.yields[i]].place;
+    result.place = executable->values[main.yields[i]].place;
     Place place = i >= outputCount          ? result.place
                   : keepsOnDevice && stream ? Place::Gpu
                                             : Place::Cpu;
@@ -394,7 +418,7 @@ void Interpreter::run(std::span<const TensorView> inputs,
   auto written = std::ranges::move(std::span(passed).first(outputs.size()),
                                    outputs.begin())
                      .in;
-  for (const std::string &name : executable.stateWrites)
+  for (const std::string &name : executable->stateWrites)
     state[name] = std::move(*written++);
   passed.clear();
   contexts.cpu.pool.endRun();

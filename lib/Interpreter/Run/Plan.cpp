@@ -1,6 +1,7 @@
 #include "pirc/Interpreter/Plan.h"
 
 #include "pirc/Interpreter/ArenaLayout.h"
+#include "pirc/Meta/Squeeze.h"
 #include "pirc/Runtime/EmptyOperands.h"
 
 #include <unordered_map>
@@ -13,8 +14,15 @@ void Instruction::blame(const std::exception &error) const {
   const auto *late = dynamic_cast<const gpu::LateError *>(&error);
   const Instruction *culprit =
       late ? std::bit_cast<const Instruction *>(late->origin) : this;
-  fail(culprit->location, ": error: 'pd_op.", culprit->schema->name, "' op ",
-       error.what());
+  if (const auto *wrong = dynamic_cast<const WrongGuess *>(&error))
+    throw WrongGuess(
+        message(location, ": error: 'pd_op.squeeze' op ", error.what()),
+        wrong->site, wrong->outcome);
+  std::string text = message(culprit->location, ": error: 'pd_op.",
+                             culprit->schema->name, "' op ", error.what());
+  if (dynamic_cast<const ShapeError *>(&error))
+    throw ShapeError(text, location);
+  throw Error(text);
 }
 
 Call interp::inferViews(const Executable &executable,
@@ -28,7 +36,13 @@ Call interp::inferViews(const Executable &executable,
   };
   for (size_t i = 0; i < call.results.size(); ++i)
     call.results[i] = stated(i);
-  inferResults(call);
+  try {
+    inferResults(call);
+  } catch (const WrongGuess &) {
+    throw;
+  } catch (const Error &error) {
+    throw ShapeError(error.what());
+  }
   for (size_t i = 0; i < call.results.size(); ++i) {
     const TensorView &result = call.results[i];
     require(areCompatible(result, stated(i)), "gives ", result,

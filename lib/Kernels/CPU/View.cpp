@@ -14,5 +14,6 @@ static void addCopies(KernelRegistry &registry) {
 
 void pirc::addViewKernels(KernelRegistry &registry) {
   using namespace ops;
-  addCopies<Assign, ShareData, Reshape, Flatten, Squeeze, Unsqueeze>(registry);
+  addCopies<Assign, ShareData, Reshape, Flatten, Squeeze, GuardedSqueeze,
+            Unsqueeze>(registry);
 }

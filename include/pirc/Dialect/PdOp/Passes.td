@@ -14,6 +14,10 @@ def InferTypesPass : Pd_Pass<"pd-infer-types"> {
   let summary = "Infer dtypes and shapes, and correct wrongly declared ones";
 }
 
+def GuardSqueezesPass : Pd_Pass<"pd-guard-squeezes"> {
+  let summary = "Make a run check each rank that inference had to guess";
+}
+
 def DecomposePass : Pd_Pass<"pd-decompose"> {
   let summary = "Rewrite the ops that have no kernel into ones that do";
 }

@@ -18,6 +18,8 @@ namespace {
 /// declared is never used, since it may be wrong.
 class Inference {
 public:
+  explicit Inference(function_ref<void(SchemaOp, const Call &)> amend)
+      : amend(amend) {}
   LogicalResult visit(Block &block);
 
 private:
@@ -25,6 +27,7 @@ private:
   LogicalResult visit(IfOp op);
   LogicalResult visit(WhileOp op);
 
+  function_ref<void(SchemaOp, const Call &)> amend;
   KnownValues known;
   /// Loops whose arguments have been widened, which only ever goes on. Starting
   /// afresh would take time exponential in their nesting.
@@ -75,6 +78,7 @@ void Inference::visit(SchemaOp op) {
   StaticCall call(op);
   known.fillIn(op, call);
   inferResults(call.get());
+  amend(op, call.get());
   for (auto [result, type] : llvm::zip_equal(op->getResults(), call.results))
     setType(result, type);
   known.update(op, call);
@@ -173,6 +177,11 @@ static void remarkOnCorrections(ArrayRef<std::pair<OpResult, Type>> declared) {
 }
 
 LogicalResult pd::inferTypes(func::FuncOp program) {
+  return inferTypes(program, [](SchemaOp, const Call &) {});
+}
+
+LogicalResult pd::inferTypes(func::FuncOp program,
+                             function_ref<void(SchemaOp, const Call &)> amend) {
   if (!llvm::hasSingleElement(program.getBody()))
     return program.emitOpError("must have one block");
   if (program->hasAttr(kDeviceAttr))
@@ -183,7 +192,7 @@ LogicalResult pd::inferTypes(func::FuncOp program) {
       for (OpResult result : op->getResults())
         declared.emplace_back(result, result.getType());
     });
-  if (failed(Inference().visit(program.front())))
+  if (failed(Inference(amend).visit(program.front())))
     return failure();
   updateOutputs(program);
   return reportErrors(program, [&] { remarkOnCorrections(declared); });

@@ -46,6 +46,10 @@ static LogicalResult removeIdleView(SchemaOp op, PatternRewriter &rewriter) {
   if (!op.getSchema().has(OpFlag::View))
     return failure();
   Dims shape = typeOf(op->getOperand(0)).shape;
+  // The unknown size may be 1.
+  if (isa<GuardedSqueezeOp>(op) ||
+      (isa<SqueezeOp>(op) && shape.contains(kDynamic)))
+    return failure();
   bool keepsShape = isa<AssignOp, ShareDataOp>(op) ||
                     (shape == typeOf(op->getResult(0)).shape &&
                      llvm::count(shape, kDynamic) <= 1 && !shape.contains(0));

@@ -43,6 +43,24 @@ def Pd_SqueezeOp : Pd_Op<"squeeze",
     (ins Pd_Tensor:$x, Pd_ShapeArray:$axis),
     (outs Pd_Result:$out), ["View", "MovesData"]> {
   let summary = "Drops the listed axes, or all, where they have size 1";
+  let description = [{
+    Where an unknown size leaves the result's rank open, its type is a guess.
+  }];
+}
+
+// `Random` keeps it from being folded, and the effect from being erased: what
+// was derived from its type relies on it, even if nothing reads its result.
+def Pd_GuardedSqueezeOp : Pd_Op<"guarded_squeeze",
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$axis, Pd_I64<>:$dropped,
+         Pd_Bool<"false">:$by_count, Pd_I64<"-1">:$site),
+    (outs Pd_Result:$out), ["View", "MovesData", "Random", "Internal"]> {
+  let summary = "squeeze, in a program that is compiled for one outcome of it";
+  let description = [{
+    `dropped` has a bit for each axis that goes; with `by_count`, it has that
+    many of its lowest bits. A run in which other axes go stops here. `site`
+    tells the library which squeeze to compile the program again for.
+  }];
+  let traits = [SchemaOpInterface, VerifiedByRule, MemoryEffects<[MemWrite]>];
 }
 
 def Pd_UnsqueezeOp : Pd_Op<"unsqueeze",
