@@ -38,10 +38,11 @@ struct Dice {
   std::mt19937_64 engine;
 };
 
-/// These work as `LLVMFuzzerCustomMutator`: on JSON or Paddle's text, and on
-/// MLIR text.
+/// These work as `LLVMFuzzerCustomMutator`: on JSON or Paddle's text, on MLIR
+/// text, and on a protobuf.
 size_t mutateTokens(char *data, size_t size, size_t room, unsigned seed);
 size_t mutateProgram(char *data, size_t size, size_t room, unsigned seed);
+size_t mutateProtobuf(char *data, size_t size, size_t room, unsigned seed);
 
 } // namespace pirc::fuzz
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import cases
+import legacy_cases
 from network import Network
 from program import Program, transform
 from random_programs import Generator
@@ -19,7 +20,7 @@ from random_programs import Generator
 TESTS = Path(__file__).resolve().parents[1]
 SPLATS = {"f": "0.5", "i": "1", "c": "(1.0, 1.0)"}
 SPLIT = "// -----"
-sys.path += [str(TESTS / "Ops"), str(TESTS / "Properties")]
+sys.path += [str(TESTS / "Ops"), str(TESTS / "Paddle/Legacy"), str(TESTS / "Properties")]
 
 
 def shortened(program):
@@ -63,6 +64,14 @@ def networks():
         yield Generator(seed).program
 
 
+def legacy_programs():
+    """The first case of each op, and all whole programs."""
+    for file in sorted(TESTS.glob("Paddle/Legacy/*.py")):
+        importlib.import_module(file.stem)
+    firsts = {each.name.split()[0]: each for each in reversed(legacy_cases.CASES)}
+    return [each.program.encode() for each in firsts.values()]
+
+
 def each_transformed(texts, *flags):
     """Leaves out those that pirc-opt refuses, as it does internal ops in Paddle's formats."""
     done = subprocess.run(
@@ -103,6 +112,7 @@ def main(folder):
     dumps = re.split(r"#--- .*\n", (TESTS / "Paddle/text.test").read_text())[1:]
     dumps += [models[-1].read_text(), re.sub(r"(?m)^", "[INFO] ", dumps[1])]
     write(folder / "text", each_transformed(short, "--emit=paddle-text") + dumps)
+    write(folder / "legacy", legacy_programs())
     write(folder / "weights", small_files("Inputs/**/*.pdiparams"))
     write(folder / "npy", small_files("Inputs/cases/*/inputs/*.npy"))
 

@@ -201,13 +201,17 @@ class Program:
         outputs = {"Out": body.outer(body.writes), slots[2]: self.var(kind=SCOPES)}
         self.append(op, inputs, outputs, {"sub_block": body, **attrs})
 
+    def encode(self):
+        blocks = encode(1, *(block.encode() for block in self.blocks))
+        return blocks + encode(4, encode(1, self.version))
+
     def save(self, folder, program="inference.pdmodel", weights="inference.pdiparams"):
         """With no name for the weights, each gets a file of its own."""
         folder.mkdir(parents=True)
-        blocks = encode(1, *(block.encode() for block in self.blocks))
-        (folder / program).write_bytes(blocks + encode(4, encode(1, self.version)))
+        (folder / program).write_bytes(self.encode())
         records = {name: record(self.weights[name]) for name in sorted(self.weights)}
         if weights and records:
             records = {weights: b"".join(records.values())}
         for name, data in records.items():
+            (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(data)

@@ -3,7 +3,7 @@
     python utils/differential/check_legacy.py --paddle PYTHON [--paddle PYTHON...] [TEST...]
 
 Each PYTHON has a Paddle. No one release has all the ops, so a case that one does not confirm
-goes to the next: name Paddle 2.6, then 1.8.
+goes to the next: name Paddle 3.2, then 2.6, then 1.8.
 """
 
 import argparse

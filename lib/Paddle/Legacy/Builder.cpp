@@ -9,11 +9,16 @@ using namespace pirc;
 using namespace pirc::paddle;
 using namespace pirc::paddle::legacy;
 
-Attribute legacy::listOf(Ints values) {
+static Attribute toList(const auto &values) {
   Attribute::List list;
-  for (int64_t value : values)
+  for (auto value : values)
     list.push_back({value});
   return {std::move(list)};
+}
+
+Attribute legacy::listOf(Ints values) { return toList(values); }
+Attribute legacy::listOfFloats(ArrayRef<double> values) {
+  return toList(values);
 }
 
 Attribute legacy::attributeOf(DType dtype) {
@@ -230,7 +235,15 @@ Ref Builder::squeeze(Ref x, const Dims &axes) {
 }
 
 Ref Builder::unsqueeze(Ref x, const Dims &axes) {
-  return axes.empty() ? x : make("unsqueeze", {x, ints(axes)});
+  if (axes.empty())
+    return x;
+  Ref made = make("unsqueeze", {x, ints(axes)});
+  if (const Tensor *contents = contentsOf(x);
+      contents && contents->numElements() == typeOf(made).numElements()) {
+    values[made.id].contents = *contents;
+    values[made.id].contents.shape = typeOf(made).shape;
+  }
+  return made;
 }
 
 Ref Builder::flatten(Ref x, int64_t from, int64_t to) {
@@ -247,8 +260,9 @@ Ref Builder::slice(Ref x, int64_t axis, int64_t from, int64_t to) {
               {{"axes", listOf(Dims{axis})}});
 }
 
-Ref Builder::concat(ArrayRef<Ref> parts) {
-  return parts.size() == 1 ? parts[0] : make("concat", {parts, ints(Dims{0})});
+Ref Builder::concat(ArrayRef<Ref> parts, int64_t axis) {
+  return parts.size() == 1 ? parts[0]
+                           : make("concat", {parts, ints(Dims{axis})});
 }
 
 Ref Builder::sizes(Ref x, int64_t from, int64_t to) {

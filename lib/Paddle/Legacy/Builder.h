@@ -36,6 +36,7 @@ struct Group : SmallVector<Ref, 1> {
 using Attributes = std::vector<std::pair<std::string, Attribute>>;
 
 Attribute listOf(Ints values);
+Attribute listOfFloats(ArrayRef<double> values);
 Attribute attributeOf(DType dtype);
 /// The schema of one of pirc's ops that Paddle has too, or null.
 const OpSchema *findSchema(StringRef name);
@@ -85,7 +86,7 @@ public:
   /// Makes one axis of those in [from, to), which may be none.
   Ref flatten(Ref x, int64_t from, int64_t to);
   Ref slice(Ref x, int64_t axis, int64_t from, int64_t to);
-  Ref concat(ArrayRef<Ref> parts);
+  Ref concat(ArrayRef<Ref> parts, int64_t axis = 0);
   /// The sizes of x's axes [from, to), as a list.
   Ref sizes(Ref x, int64_t from, int64_t to);
   /// Joins tensors of one size each into a list of i64.

@@ -108,6 +108,10 @@ std::vector<int64_t> Draft::takeInts(StringRef name) {
   return takeAs(*this, name, AttrKind::Ints, std::vector<int64_t>());
 }
 
+std::vector<double> Draft::takeFloats(StringRef name) {
+  return takeAs(*this, name, AttrKind::Floats, std::vector<double>());
+}
+
 DType Draft::takeDType(StringRef name, DType fallback) {
   return dtypeOfCode(takeInt(name, namesOf(fallback).code));
 }
@@ -125,6 +129,11 @@ void Draft::set(StringRef name, Attribute attr) {
 Draft::Output *Draft::findOutput(StringRef name) {
   auto found = llvm::find_if(outputs, isNamed(name));
   return found == outputs.end() ? nullptr : &*found;
+}
+
+void Draft::setOutput(StringRef name, Ref value) {
+  if (Output *output = findOutput(name))
+    output->values = value;
 }
 
 Draft::Output &Draft::mainOutput() {

@@ -69,6 +69,7 @@ public:
   double takeFloat(StringRef name, double fallback);
   std::string takeString(StringRef name, StringRef fallback);
   std::vector<int64_t> takeInts(StringRef name);
+  std::vector<double> takeFloats(StringRef name);
   /// Paddle's -1 is `DType::None`.
   DType takeDType(StringRef name, DType fallback);
   void set(StringRef name, Group values);
@@ -82,6 +83,8 @@ public:
   /// The type that the old program states for its main output.
   const Type &declared() { return mainOutput().declared.front(); }
   void setResult(Ref value) { mainOutput().values = value; }
+  /// Does nothing if the op has no such output.
+  void setOutput(StringRef name, Ref value);
 
   Builder &builder;
   const Translation &translation;

@@ -19,10 +19,10 @@ static constexpr llvm::StringLiteral kUnchanged[] = {
     "bitwise_or", "bitwise_xor", "bmm", "box_clip", "box_coder",
     "broadcast_tensors", "ceil", "celu", "channel_shuffle", "clip", "complex",
     "conv2d", "conv3d", "conv3d_transpose", "cos", "cosh",
-    "cumprod", "cumsum", "deformable_conv", "depthwise_conv2d",
+    "cumprod", "deformable_conv", "depthwise_conv2d",
     "diagonal", "dist",
     "distribute_fpn_proposals", "elu", "equal_all", "erf", "exp", "expm1",
-    "eye", "fake_channel_wise_dequantize_max_abs", "fake_dequantize_max_abs",
+    "fake_channel_wise_dequantize_max_abs", "fake_dequantize_max_abs",
     "fake_channel_wise_quantize_abs_max",
     "fake_channel_wise_quantize_dequantize_abs_max", "fake_quantize_abs_max",
     "fake_quantize_dequantize_abs_max",
@@ -89,6 +89,7 @@ static Table reductions() {
   Table table = {
     {"arg_max", "argmax"},
     {"arg_min", "argmin"},
+    {"cumsum", "", {}, {}, {{"axis", {-1}}}},
     {"mean", "mean_all"},
     {"reduce_sum", "sum", axis, rewrite::reduceSum, {{"axis", listOf(Dims{0})}}},
     {"size", "numel"},
@@ -171,6 +172,7 @@ static Table creationOps() {
     {"assign_value", "", {}, rewrite::assignValue},
     {"diag_v2", "diag"},
     {"empty", "", shape},
+    {"eye", "", {}, {}, {{"num_columns", {-1}}}},
     {"fill_any_like", "full_like", {}, {}, {{"value", {0.0}}}},
     {"fill_constant", "full_with_tensor",
      {shape[0], shape[1], {"ValueTensor", "value"}}, rewrite::fillConstant},
@@ -253,6 +255,16 @@ static Table movementOps() {
   return table;
 }
 
+static Table retiredOps() {
+  return {
+    {"cos_sim", "", {}, rewrite::cosSim},
+    {"density_prior_box", "", {}, rewrite::densityPriorBox},
+    {"gru_unit", "", {}, rewrite::gruUnit},
+    {"pad_constant_like", "", {}, rewrite::padConstantLike},
+    {"space_to_depth", "", {}, rewrite::spaceToDepth},
+    {"spectral_norm", "", {}, rewrite::spectralNorm}};
+}
+
 // clang-format on
 
 const Translation *legacy::findTranslation(StringRef type) {
@@ -260,7 +272,8 @@ const Translation *legacy::findTranslation(StringRef type) {
     llvm::DenseMap<StringRef, Translation> all;
     for (StringRef name : kUnchanged)
       all[name] = {name};
-    for (auto family : {mathOps, reductions, layers, creationOps, movementOps})
+    for (auto family :
+         {mathOps, reductions, layers, creationOps, movementOps, retiredOps})
       for (Translation &row : family())
         all[row.type] = std::move(row);
     return all;

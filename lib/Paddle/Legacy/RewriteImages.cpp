@@ -17,11 +17,9 @@ void rewrite::interpolate(Draft &op) {
     scales = std::get<std::vector<double>>(
         convertAttribute(*attr, AttrKind::Floats, "scale"));
   }
-  Attribute::List list;
-  if (llvm::all_of(scales, [](double scale) { return scale > 0; }))
-    for (double scale : scales)
-      list.push_back({scale});
-  op.set("scale", Attribute{list});
+  if (llvm::any_of(scales, [](double scale) { return scale <= 0; }))
+    scales.clear();
+  op.set("scale", listOfFloats(scales));
   // Paddle goes by the attribute, whatever the op is called.
   std::string method =
       op.takeString("interp_method", op.target.split('_').first);

@@ -54,7 +54,15 @@ static void mergeValueLists(Draft &op) {
 
 void rewrite::assignValue(Draft &op) {
   mergeValueLists(op);
-  op.emit();
+  std::vector<double> values = op.takeFloats("values");
+  if (values.size() != 1) {
+    op.set("values", listOfFloats(values));
+    return (void)op.emit();
+  }
+  Dims shape = Ints(op.takeInts("shape"));
+  require(shape.product() == 1, "has one value for the shape ", shape);
+  op.setResult(
+      op.builder.full(shape, values[0], op.takeDType("dtype", DType::F32)));
 }
 
 void rewrite::range(Draft &op) {
@@ -137,8 +145,7 @@ void rewrite::arrayToTensor(Draft &op) {
       "pd_op.array_to_tensor", array, {joined, sizes},
       {{"axis", {op.takeInt("axis", 0)}}, {"use_stack", {stacks}}});
   op.setResult(joined);
-  if (Draft::Output *index = op.findOutput("out_index"))
-    index->values = sizes;
+  op.setOutput("out_index", sizes);
 }
 
 /// concat and stack take an array in place of their list.
@@ -258,9 +265,24 @@ void rewrite::triangle(Draft &op) {
   op.emit(op.takeInt("lower", 0) ? "tril" : "triu");
 }
 
+/// Unless `is_sorted`, values keep the order in which they first appear.
 void rewrite::unique(Draft &op) {
-  require(op.takeInt("is_sorted", 0),
-          "does not support is_sorted = false, which keeps the order of x");
-  op.set("is_sorted", Attribute{true});
-  op.emit();
+  if (op.takeInt("is_sorted", 0)) {
+    op.set("is_sorted", Attribute{true});
+    return (void)op.emit();
+  }
+  Builder &builder = op.builder;
+  Attribute dtype = attributeOf(op.takeDType("dtype", DType::I64));
+  std::vector wanted(4, std::vector<TensorView>(1));
+  std::vector<Group> sorted = builder.create(
+      *findSchema("unique"), {op.take("x")},
+      {{"return_index", {true}}, {"return_inverse", {true}}, {"dtype", dtype}},
+      wanted);
+  auto argsort = [&](const Group &x) {
+    return builder.create(*findSchema("argsort"), x, {}, {})[1][0];
+  };
+  Ref order = argsort(sorted[1]), axis = builder.ints(Dims{0});
+  op.setResult(builder.make("gather", {sorted[0], order, axis}));
+  Ref inverse = builder.make("gather", {argsort(order), sorted[2], axis});
+  op.setOutput("inverse", builder.make("cast", {inverse}, {{"dtype", dtype}}));
 }

@@ -56,6 +56,14 @@ void pad2d(Draft &op);
 void pool3d(Draft &op);
 void multiclassNms(Draft &op);
 
+// RewriteRetired.cpp
+void cosSim(Draft &op);
+void gruUnit(Draft &op);
+void spectralNorm(Draft &op);
+void padConstantLike(Draft &op);
+void spaceToDepth(Draft &op);
+void densityPriorBox(Draft &op);
+
 } // namespace pirc::paddle::legacy::rewrite
 
 #endif // PIRC_LIB_PADDLE_LEGACY_REWRITES_H

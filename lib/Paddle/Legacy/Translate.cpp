@@ -368,7 +368,7 @@ size_t Translator::translateByTable(ArrayRef<OpDesc> ops) {
         continue;
       // Before Paddle 2.5, what is now a scalar had the shape [1].
       bool wasVector = !builder.isArray(value) && builder.rankOf(value) == 0 &&
-                       declared.tensor.rank() > 0;
+                       declared.tensor.rank() == 1;
       write(name, wasVector ? builder.unsqueeze(value, {0}) : value);
       if (source && builder.typeOf(source).dtype == DType::Bool)
         maskSources[variables[name].id] = source;

@@ -138,8 +138,9 @@ for method, own in itertools.product(["nearest", "bilinear"], ALIGNMENTS):
         for suffix in ("", "_v2"):
             want = spatial.resize(method, sizes, settings, image)
             case(f"{method}_interp{suffix}", want, **attrs, **given)
-    # Only the second version samples by the scale itself, and not by the sizes that it gives.
-    case(f"{method}_interp", spatial.resize(method, (7, 9), settings, image), scale=1.5, **attrs)
+    # Both versions sample by the scale itself, as Paddle 3 runs old programs.
+    want = spatial.resize(method, (7, 9), {"scale": [1.5, 1.5], **settings}, image)
+    case(f"{method}_interp", want, scale=1.5, **attrs)
     want = spatial.resize(method, (7, 4), {"scale": [1.5, 0.75], **settings}, image)
     case(f"{method}_interp_v2", want, scale=[1.5, 0.75], out_h=-1, out_w=-1, **attrs)
 attrs = {"interp_method": "bilinear", "out_h": 8, "out_w": 4, "align_corners": False}
@@ -191,5 +192,12 @@ given = {"Input": x, "HiddenPrev": before, "Weight": weights.reshape(3, 9), "Bia
 old_case("gru_unit", want | {"ResetHiddenPrev": UNREAD}, **given)
 a, b = floats([3, 4], [1, 0]), floats([4, 3], [0, 2])
 old_case("cos_sim", {"Out": floats([0.96], [0]), "XNorm": UNREAD, "YNorm": UNREAD}, X=a, Y=b)
+weight, u, v = randn(3, 4, 2), randn(4), randn(6)
+matrix, left = weight.swapaxes(0, 1).reshape(4, 6), u
+for _ in range(2):
+    right = matrix.T @ left / np.linalg.norm(matrix.T @ left)
+    left = matrix @ right / np.linalg.norm(matrix @ right)
+want = weight / (left @ matrix @ right)
+old_case("spectral_norm", want, Weight=weight, U=u, V=v, dim=1, power_iters=2)
 
 main(__name__)

@@ -17,7 +17,8 @@ for op in ("sin", "cos", "tan"):
     case(f"a{op}", getattr(np, f"arc{op}")(unit), X=unit)
 case("tan", np.tan(unit), X=unit)
 case("rsqrt", positive**-0.5, X=positive)
-case("round", floats(-3, -2, -1, 0, 1, 2, 3), X=floats(-2.5, -1.5, -0.5, 0.2, 0.5, 1.5, 2.5))
+# Halves go to even, as Paddle 3 runs old programs.
+case("round", floats(-2, -2, 0, 0, 0, 2, 2), X=floats(-2.5, -1.5, -0.5, 0.2, 0.5, 1.5, 2.5))
 special = floats(1, np.inf, np.nan, -np.inf)
 for op in ("isnan", "isinf", "isfinite"):
     case(f"{op}_v2", getattr(np, op)(special), X=special)
@@ -135,8 +136,8 @@ a, b = i64(7, -7, 9, -9, 4), i64(2, 2, -4, -4, 4)
 case("elementwise_mod", a % b, X=a, Y=b, axis=-1)
 case("elementwise_mod", x % positive, X=x, Y=positive, axis=-1)
 case("elementwise_floordiv", abs(a) // abs(b), X=abs(a), Y=abs(b), axis=-1)
-# Paddle 1 and 2 round the quotient of integers towards zero.
-case("elementwise_floordiv", i64(3, -3, -2, 2, 1), X=a, Y=b, axis=-1)
+# It rounds down, as Paddle 3 runs old programs.
+case("elementwise_floordiv", a // b, X=a, Y=b, axis=-1)
 case("elementwise_div", i64(3, -3, -2, 2, 1), X=a, Y=b, axis=-1)
 case("elementwise_fmax", np.fmax(x, unit), X=x, Y=unit)
 case("elementwise_fmin", np.fmin(x, unit), X=x, Y=unit)
