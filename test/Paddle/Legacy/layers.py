@@ -20,7 +20,7 @@ def windows(x, size, strides, paddings, fill=0):
     """Adds an axis for each axis of the window."""
     padded = np.pad(x, [(0, 0), (0, 0), *((n, n) for n in paddings)], constant_values=fill)
     every = np.lib.stride_tricks.sliding_window_view(padded, size, range(2, x.ndim))
-    return every[:, :, *(np.s_[::n] for n in strides)]
+    return every[tuple(np.s_[::n] for n in (1, 1, *strides))]
 
 
 PADDLE_1_EXTRAS = {"use_cudnn": True, "fuse_relu": False, "fuse_activation": "", "Scale_in": 1.0}
