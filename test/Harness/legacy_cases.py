@@ -110,6 +110,9 @@ def single_op(op, outputs, given, is_exported, version):
 
     results, wanted = {slot: [] for slot in outputs}, {}
     for slot, value in outputs.items():
+        if isinstance(value, str):
+            results[slot] = inputs[value]
+            continue
         for want in listed(value):
             array = stored(0.0 if want is UNREAD else want)
             var = program.var([-1 if is_exported and n > 1 else n for n in array.shape])
@@ -123,7 +126,10 @@ def single_op(op, outputs, given, is_exported, version):
 
 
 def case(op, want, /, version=PADDLE_2, unlike_paddle="", **given):
-    """`want` is the slot "Out", or a dict of slots. Arrays are inputs; the rest are attributes."""
+    """Of what is given, arrays are inputs and the rest are attributes.
+
+    `want` is the slot "Out", or a dict of slots. A string there names the input that it shares.
+    """
     outputs = want if isinstance(want, dict) else {"Out": want}
     shown = {k: v.shape if isinstance(v, np.ndarray) else v for k, v in given.items()}
     name = f"{op} {' '.join(str(shown).split())[:200]}"

@@ -91,7 +91,12 @@ case("max_pool3d_with_index", {"Out": peaks, "Mask": mask}, X=volume, ksize=[2, 
 
 scale, bias, mean, variance = randn(4), randn(4), randn(4), uniform(0.01, 0.1, 4)
 affine = {"Scale": scale, "Bias": bias}
-unread = dict.fromkeys(["MeanOut", "VarianceOut", "SavedMean", "SavedVariance"], UNREAD)
+unread = {
+    "MeanOut": "Mean",
+    "VarianceOut": "Variance",
+    "SavedMean": UNREAD,
+    "SavedVariance": UNREAD,
+}
 for x, attrs in (
     (image, {"is_test": True}),
     (image, {"is_test": False, "use_global_stats": True, "data_layout": "NCHW"}),
