@@ -193,6 +193,10 @@ void rewrite::quantizeLinear(Draft &op) {
   require(bits >= 1 && bits <= 16, "does not support bit_length = ", bits);
   int64_t half = int64_t{1} << (bits - 1);
   op.set("bit_length", Attribute{bits});
+  // Paddle 3 needs these operands, though only training reads them.
+  for (StringRef name : {"in_accum", "in_state"})
+    if (!op.hasInput(name))
+      op.set(name, op.peek("scale"));
   op.set("qmin", Attribute{op.takeInt("qmin", -half)});
   op.set("qmax", Attribute{op.takeInt("qmax", half - 1)});
   op.emit();

@@ -59,3 +59,42 @@ func.func @mixed(%c: tensor<i1>, %x: tensor<2xf32>) -> tensor<2xf32> attributes 
   }
   return %0 : tensor<2xf32>
 }
+
+// -----
+
+// A branch that its own condition rules out need not be valid.
+// CHECK-LABEL: @ruled_out({{.*}}) -> tensor<4xf32> {
+// CHECK-NOT: pd_op.if
+// CHECK-NOT: pd_op.topk
+// CHECK: pd_op.relu
+!i = tensor<1xi64>
+func.func @ruled_out(%x: tensor<4xf32>) -> tensor<?xf32> attributes {pd_op.declared_types} {
+  %k = pd_op.constant dense<10> : !i
+  %n = pd_op.shape64(%x) : (tensor<4xf32>) -> !i
+  %many = pd_op.greater_than(%n, %k) : (!i, !i) -> tensor<1xi1>
+  %0 = pd_op.if %many : tensor<1xi1> -> tensor<?xf32> {
+    %top:2 = pd_op.topk(%x, %k) : (tensor<4xf32>, !i) -> (tensor<10xf32>, tensor<10xi64>)
+    pd_op.yield %top#0 : tensor<10xf32>
+  } else {
+    %all = pd_op.relu(%x) : (tensor<4xf32>) -> tensor<4xf32>
+    pd_op.yield %all : tensor<4xf32>
+  }
+  return %0 : tensor<?xf32>
+}
+
+// -----
+
+!i = tensor<1xi64>
+func.func @taken(%x: tensor<4xf32>) -> tensor<?xf32> attributes {pd_op.declared_types} {
+  %k = pd_op.constant dense<10> : !i
+  %n = pd_op.shape64(%x) : (tensor<4xf32>) -> !i
+  %few = pd_op.less_than(%n, %k) : (!i, !i) -> tensor<1xi1>
+  %0 = pd_op.if %few : tensor<1xi1> -> tensor<?xf32> {
+    // expected-error @+1 {{cannot take k = 10 of 4 elements}}
+    %top:2 = pd_op.topk(%x, %k) : (tensor<4xf32>, !i) -> (tensor<10xf32>, tensor<10xi64>)
+    pd_op.yield %top#0 : tensor<10xf32>
+  } else {
+    pd_op.yield %x : tensor<4xf32>
+  }
+  return %0 : tensor<?xf32>
+}

@@ -21,6 +21,7 @@ public:
   explicit Inference(function_ref<void(SchemaOp, const Call &)> amend)
       : amend(amend) {}
   LogicalResult visit(Block &block);
+  void removeImpossibleBranches(func::FuncOp program) const;
 
 private:
   void visit(SchemaOp op);
@@ -32,6 +33,8 @@ private:
   /// Loops whose arguments have been widened, which only ever goes on. Starting
   /// afresh would take time exponential in their nesting.
   DenseSet<Operation *> startedLoops;
+  /// The branch that an if always takes, if its other one is not valid.
+  DenseMap<Operation *, Block *> onlyBranches;
 };
 
 struct InferTypesPass : pd::impl::InferTypesPassBase<InferTypesPass> {
@@ -84,11 +87,9 @@ void Inference::visit(SchemaOp op) {
   known.update(op, call);
 }
 
-LogicalResult Inference::visit(IfOp op) {
+static LogicalResult joinBranches(IfOp op) {
   Block &first = op.getThenRegion().front(),
         &second = op.getElseRegion().front();
-  if (failed(visit(first)) || failed(visit(second)))
-    return failure();
   return reportErrors(op, [&] {
     for (auto [result, a, b] :
          llvm::zip_equal(op.getResults(), first.back().getOpOperands(),
@@ -98,6 +99,43 @@ LogicalResult Inference::visit(IfOp op) {
         mendPlaceholder(b, typeOf(a.get()));
       }
       setType(result, join(typeOf(a.get()), typeOf(b.get())));
+    }
+  });
+}
+
+LogicalResult Inference::visit(IfOp op) {
+  onlyBranches.erase(op);
+  std::optional<bool> holds = known.truthOf(op.getCond());
+  Block &first = op.getRegion(holds == false).front(),
+        &second = op.getRegion(holds != false).front();
+  if (failed(visit(first)))
+    return failure();
+  // A branch may be invalid for the very sizes that rule it out, as is
+  // `if n > 1000: topk(x, 1000)` where n is 400.
+  std::optional<ScopedDiagnosticHandler> silence;
+  if (holds)
+    silence.emplace(op.getContext(), [](Diagnostic &) {});
+  if (succeeded(visit(second)) && succeeded(joinBranches(op)))
+    return success();
+  if (!holds)
+    return failure();
+  onlyBranches[op] = &first;
+  for (auto [result, type] :
+       llvm::zip_equal(op.getResults(), first.back().getOperandTypes()))
+    result.setType(type);
+  return success();
+}
+
+void Inference::removeImpossibleBranches(func::FuncOp program) const {
+  if (onlyBranches.empty())
+    return;
+  IRRewriter rewriter(program.getContext());
+  program.walk([&](IfOp op) {
+    if (Block *branch = onlyBranches.lookup(op)) {
+      Operation *yield = branch->getTerminator();
+      rewriter.inlineBlockBefore(branch, op);
+      rewriter.replaceOp(op, yield->getOperands());
+      rewriter.eraseOp(yield);
     }
   });
 }
@@ -192,10 +230,14 @@ LogicalResult pd::inferTypes(func::FuncOp program,
       for (OpResult result : op->getResults())
         declared.emplace_back(result, result.getType());
     });
-  if (failed(Inference(amend).visit(program.front())))
+  Inference inference(amend);
+  if (failed(inference.visit(program.front())))
     return failure();
   updateOutputs(program);
-  return reportErrors(program, [&] { remarkOnCorrections(declared); });
+  LogicalResult result =
+      reportErrors(program, [&] { remarkOnCorrections(declared); });
+  inference.removeImpossibleBranches(program);
+  return result;
 }
 
 LogicalResult pd::inferTypesIfDeclared(func::FuncOp program) {

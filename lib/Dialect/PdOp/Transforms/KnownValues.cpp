@@ -39,6 +39,13 @@ std::optional<KnownValues::Partial> KnownValues::lookup(Value value) const {
   return Partial{toTensor(constant.getValue()), filled(typeOf(value), 1)};
 }
 
+std::optional<bool> KnownValues::truthOf(Value condition) const {
+  std::optional<Partial> partial = lookup(condition);
+  if (!partial || partial->values.numElements() != 1 || !partial->isComplete())
+    return std::nullopt;
+  return loadFloat(partial->values) != 0;
+}
+
 void KnownValues::fillIn(SchemaOp op, StaticCall &call) const {
   for (auto [index, value] : llvm::enumerate(op->getOperands())) {
     const OperandSpec &spec = call.get().specOf(index);

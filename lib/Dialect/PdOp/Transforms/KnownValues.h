@@ -14,6 +14,8 @@ public:
   void fillIn(SchemaOp op, StaticCall &call) const;
   /// Works out the op's results. `call` has been through the rule.
   void update(SchemaOp op, StaticCall &call);
+  /// Whether a condition holds, if that is known.
+  std::optional<bool> truthOf(mlir::Value condition) const;
 
 private:
   struct Partial {
