@@ -13,7 +13,8 @@ using namespace pirc;
 using namespace pirc::internal;
 
 /// Simplifies the program with its inputs' sizes hidden, so that it can be
-/// loaded with other shapes later. Fails if a rank depends on those sizes.
+/// loaded with other shapes later. Fails if a rank, or whether a branch is
+/// valid, depends on those sizes.
 static std::optional<std::string> simplified(const ModelState &model) {
   Loader loader(model);
   OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
@@ -21,7 +22,7 @@ static std::optional<std::string> simplified(const ModelState &model) {
   require(!program->hasAttr(pd::kDeviceAttr), loader.name,
           ": a lowered program cannot be saved");
   // An op whose rank the hidden sizes no longer give keeps the one it has.
-  if (failed(pd::inferTypes(program)))
+  if (failed(pd::tryInferTypes(program)))
     return std::nullopt;
   Shapes hidden = shapesOf(model.inputs);
   for (auto &[name, shape] : hidden)
@@ -33,7 +34,7 @@ static std::optional<std::string> simplified(const ModelState &model) {
       failed(manager.run(*module)))
     return std::nullopt;
   loader.declareShapes(*module, shapesOf(model.inputs));
-  if (failed(pd::inferTypes(program)))
+  if (failed(pd::tryInferTypes(program)) || failed(verify(program)))
     return std::nullopt;
   return toBytecode(*module);
 }

@@ -13,10 +13,12 @@ namespace pirc::pd {
 /// What `--pd-infer-types` does. Every pass starts with it if the types are
 /// still as Paddle declared them, and ends with it if it may have refined any.
 mlir::LogicalResult inferTypes(mlir::func::FuncOp program);
-/// As above. `amend` may change the results that each op's rule has given.
+/// As above, for sizes that are only being tried: a branch that they rule out
+/// stays, and may be left invalid. `amend` may change the results that each
+/// op's rule has given.
 mlir::LogicalResult
-inferTypes(mlir::func::FuncOp program,
-           llvm::function_ref<void(SchemaOp, const Call &)> amend);
+tryInferTypes(mlir::func::FuncOp program,
+              llvm::function_ref<void(SchemaOp, const Call &)> amend = {});
 mlir::LogicalResult inferTypesIfDeclared(mlir::func::FuncOp program);
 /// What `--pd-decompose` does.
 mlir::LogicalResult decompose(mlir::func::FuncOp program);

@@ -93,9 +93,11 @@ void Search::choose(Site &site, const Call &call) const {
 }
 
 LogicalResult Search::attempt() {
-  for (auto &[op, site] : sites)
+  for (auto &[op, site] : sites) {
     site.candidates.clear();
-  return inferTypes(program, [&](SchemaOp op, const Call &call) {
+    site.isOpen = false;
+  }
+  return tryInferTypes(program, [&](SchemaOp op, const Call &call) {
     ++opsVisited;
     if (isa<SqueezeOp>(op))
       choose(sites[op], call);
@@ -198,6 +200,8 @@ struct GuardSqueezesPass : pd::impl::GuardSqueezesPassBase<GuardSqueezesPass> {
     if (failed(search.run()))
       return signalPassFailure();
     search.placeGuards(/*namesSites=*/false);
+    if (failed(inferTypes(program)))
+      signalPassFailure();
   }
 };
 } // namespace

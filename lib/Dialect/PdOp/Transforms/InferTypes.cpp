@@ -81,7 +81,8 @@ void Inference::visit(SchemaOp op) {
   StaticCall call(op);
   known.fillIn(op, call);
   inferResults(call.get());
-  amend(op, call.get());
+  if (amend)
+    amend(op, call.get());
   for (auto [result, type] : llvm::zip_equal(op->getResults(), call.results))
     setType(result, type);
   known.update(op, call);
@@ -214,12 +215,7 @@ static void remarkOnCorrections(ArrayRef<std::pair<OpResult, Type>> declared) {
   }
 }
 
-LogicalResult pd::inferTypes(func::FuncOp program) {
-  return inferTypes(program, [](SchemaOp, const Call &) {});
-}
-
-LogicalResult pd::inferTypes(func::FuncOp program,
-                             function_ref<void(SchemaOp, const Call &)> amend) {
+static LogicalResult infer(func::FuncOp program, Inference &inference) {
   if (!llvm::hasSingleElement(program.getBody()))
     return program.emitOpError("must have one block");
   if (program->hasAttr(kDeviceAttr))
@@ -230,14 +226,25 @@ LogicalResult pd::inferTypes(func::FuncOp program,
       for (OpResult result : op->getResults())
         declared.emplace_back(result, result.getType());
     });
-  Inference inference(amend);
   if (failed(inference.visit(program.front())))
     return failure();
   updateOutputs(program);
-  LogicalResult result =
-      reportErrors(program, [&] { remarkOnCorrections(declared); });
+  return reportErrors(program, [&] { remarkOnCorrections(declared); });
+}
+
+LogicalResult pd::inferTypes(func::FuncOp program) {
+  Inference inference(nullptr);
+  if (failed(infer(program, inference)))
+    return failure();
   inference.removeImpossibleBranches(program);
-  return result;
+  return success();
+}
+
+LogicalResult
+pd::tryInferTypes(func::FuncOp program,
+                  function_ref<void(SchemaOp, const Call &)> amend) {
+  Inference inference(amend);
+  return infer(program, inference);
 }
 
 LogicalResult pd::inferTypesIfDeclared(func::FuncOp program) {
