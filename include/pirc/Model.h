@@ -87,8 +87,8 @@ public:
   /// works.
   std::vector<Tensor> run(const std::map<std::string, TensorView> &inputs,
                           const RunOptions &options = {});
-  /// As above, with the inputs in the model's order too. It allocates nothing
-  /// if the shapes have been seen and the earlier outputs are no longer held.
+  /// As above, with the inputs in the model's order too. It builds no map or
+  /// vector, and reuses the memory of earlier outputs that are no longer held.
   void run(std::span<const TensorView> inputs, std::span<Tensor> outputs,
            const RunOptions &options = {});
 

@@ -18,7 +18,7 @@ func.func @affine_grid(%flat: tensor<1x2x3xf32>, %deep: tensor<1x3x4xf32>, %half
 
 !x = tensor<?x?xf32>
 
-// The input is placed where it is read, its shape is worked on by the host, and the view moves nothing.
+// The input is on the device, its shape is worked on by the host, and the view moves nothing.
 // CHECK-LABEL: @placement(%arg0: tensor<?x?xf32, #gpu>)
 // CHECK-NEXT: %[[Y:.*]] = phi_kernel.call matmul<cublas, any, f32>(%arg0, %arg0)
 // CHECK-NEXT: shape64<cpu, any, i64>(%[[Y]])

@@ -10,7 +10,7 @@
 namespace pirc::interp {
 
 /// Runs an executable for one caller, and holds that caller's plans, memory and
-/// state. With shapes that it has seen, a run allocates nothing.
+/// state. A run reuses the plans for recent shapes, and their memory.
 class Interpreter {
 public:
   /// How many plans each segment keeps; the least recently used one goes first.
