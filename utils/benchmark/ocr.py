@@ -2,7 +2,8 @@
 
 It needs pirc's wheel and
 `pip install paddleocr==3.7.0 rapidocr==3.10.0 paddlepaddle==3.2.2 paddle2onnx onnxruntime`.
-A model's folder holds its inference.yml, as Paddle publishes it. Nothing is downloaded.
+A model's folder holds its inference.yml, as Paddle publishes it, and an inference.onnx if
+paddle2onnx cannot export it. Nothing is downloaded.
 
 Each pair of a package and an engine has a process of its own, and they take turns at each page.
 The first page only warms them up, and no page is read twice.
@@ -107,13 +108,17 @@ def read(page: Path) -> tuple[float, str]:
 
 
 def stage(model: Path, folder: Path) -> Path:
-    """Copies a model, and exports it to ONNX beside the copy."""
+    """Copies a model, and exports it to ONNX unless it has an inference.onnx."""
     folder.mkdir()
     for file in model.glob("inference.*"):
         shutil.copyfile(file, folder / file.name)
+    if (folder / "inference.onnx").exists():
+        return folder
     program = "json" if (folder / "inference.json").exists() else "pdmodel"
     files = [folder / f"inference.{x}" for x in (program, "pdiparams", "onnx")]
-    export = "import paddle2onnx, sys; paddle2onnx.export(*sys.argv[1:], opset_version=17)"
+    # The default optimiser installs packages. ONNX Runtime folds constants by itself.
+    arguments = "*sys.argv[1:], opset_version=17, optimize_tool='None'"
+    export = f"import paddle2onnx, sys; paddle2onnx.export({arguments})"
     subprocess.run([sys.executable, "-c", export, *files], stdout=sys.stderr, check=True)
     return folder
 
