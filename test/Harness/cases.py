@@ -5,6 +5,8 @@ tuned backend, through the CUDA lowering, with unknown sizes, with constant oper
 and, if it has float64 operands, in all four float dtypes.
 """
 
+import collections
+import re
 import sys
 from dataclasses import dataclass, field
 
@@ -71,6 +73,8 @@ class Mode:
     environment: tuple = ()
     hides_sizes: bool = False
     first_constant: int = sys.maxsize
+    # Multiplies the float operands, so that the tolerance, a share of the largest result, shrinks.
+    factor: float = 1
 
 
 @dataclass
@@ -102,7 +106,9 @@ class Case:
             pairs = [self.add_operand(program, mode, position, x) for x in operand]
             return [value for value, _ in pairs], [array for _, array in pairs]
         element = element_for(operand, mode.float_type)
-        array = round_to(getattr(operand, "array", operand), element)
+        array = getattr(operand, "array", operand)
+        is_scaled = mode.factor != 1 and element in FLOATS and not isinstance(operand, Host)
+        array = round_to(array * mode.factor if is_scaled else array, element)
         if isinstance(operand, Host) or position >= mode.first_constant:
             value = program.constant(array, element)
         else:
@@ -155,6 +161,12 @@ MODES = [
     Mode("oneDNN, packed weights", passes=ONEDNN, hides_sizes=True, first_constant=1),
     Mode("folded", first_constant=0),
 ]
+SMALL_MODES = [
+    Mode("portable, small values", flags=("-O0",), factor=2**-20),
+    Mode("tuned, small values", factor=2**-20),
+    Mode("packed weights, small values", first_constant=1, factor=2**-20),
+    Mode("oneDNN, small values", passes=ONEDNN, factor=2**-20),
+]
 
 # lit puts the host device behind these.
 CUDA = ("--device=cuda", "--cpu-fallback=false")
@@ -192,12 +204,35 @@ def faults_in(mode, cases):
             yield f"{each.op} {each.attrs} -> {value.type} [{mode.name}]: {fault}"
 
 
-def main(module):
-    """Runs the cases, unless the file was only imported for its list of them."""
+def kernels_in(mode, cases):
+    """The ops that run in f32, each with the backends that ran it."""
+    program, ran = Program(), collections.defaultdict(set)
+    for each in cases:
+        each.add_to(program, mode)
+    lowered = transform(program.text(), *(mode.passes or ["--pirc-pipeline"]))
+    for op, backend in re.findall(r"phi_kernel.call (\w+)<(\w+), \w+, f32>", lowered):
+        ran[op].add(backend)
+    return ran
+
+
+def unused_kernels(backend, mode, ops):
+    """Results are right on the portable kernels too, so they do not show that a tuned one ran."""
+    ran = kernels_in(mode, CASES) if ops else {}
+    return [f"no {backend} kernel ran {op}" for op in ops if backend not in ran[op]]
+
+
+def main(module, *, simd="", onednn="", with_small_values=False):
+    """Runs the cases, unless the file was only imported for its list of them.
+
+    `simd` and `onednn` list the ops that each of those backends must run.
+    """
     if module != "__main__":
         return
     assert CASES
     modes = [*MODES, *CUDA_MODES, declining("fused"), declining("all")]
+    modes += SMALL_MODES if with_small_values else []
     faults = [fault for mode in modes for fault in faults_in(mode, CASES)]
+    faults += unused_kernels("simd", Mode("", first_constant=1), simd.split())
+    faults += unused_kernels("onednn", Mode("", passes=ONEDNN, first_constant=1), onednn.split())
     print(*faults, sep="\n")
     sys.exit(1 if faults else 0)

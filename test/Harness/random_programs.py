@@ -22,9 +22,11 @@ class Generator:
         self.rng, self.program = np.random.default_rng(seed), Program()
         self.misdeclares, self.depth = misdeclares, 0
         self.nodes = []
+        # Channels, and columns too. 20 are more than a vector holds, and enough for Winograd.
+        self.width = n = 20 if seed % 3 == 2 else 4
         for _ in range(2):
-            array = self.rng.standard_normal((2, 4, 6, 4)).astype("float32")
-            value = self.program.input(array, shape=[None, 4, None, 4] if seed % 2 else None)
+            array = self.rng.standard_normal((2, n, 6, n)).astype("float32")
+            value = self.program.input(array, shape=[None, n, None, n] if seed % 2 else None)
             self.nodes.append(Node(value, array.astype("float64")))
         self.grow(14)
         outputs = [self.nodes[-1], self.pick(), self.pick()]
@@ -67,18 +69,21 @@ class Generator:
 
     def conv(self, x):
         size, groups = self.choose(1, 3), self.choose(1, 1, 2, 4)
+        n, bound = self.width, 0.8 / self.width**0.5
         settings = {"paddings": [size // 2] * 2, "groups": groups}
-        weights = self.constant(4, 4 // groups, size, size, low=-0.4, high=0.4)
+        weights = self.constant(n, n // groups, size, size, low=-bound, high=bound)
         return self.op(
             "conv2d", [x, weights], reference.conv2d(x.array, weights.array, settings), **settings
         )
 
     def matmul(self, x):
-        weights = self.constant(4, 4)
+        bound = 2 / self.width**0.5
+        weights = self.constant(self.width, self.width, low=-bound, high=bound)
         return self.op("matmul", [x, weights], x.array @ weights.array)
 
     def affine(self, x):
-        other = self.constant(*self.choose((1,), (4, 1, 1), (1, 4, 1, 1), (4,)), low=0.5)
+        n = self.width
+        other = self.constant(*self.choose((1,), (n, 1, 1), (1, n, 1, 1), (n,)), low=0.5)
         name = self.choose("add", "subtract", "multiply", "divide", "scale")
         if name == "scale":
             return self.op(name, [x, (0.5,)], x.array * 0.5 + 0.25, bias=0.25)
@@ -86,7 +91,7 @@ class Generator:
         return self.op(name, [a, b], getattr(np, name)(a.array, b.array))
 
     def batch_norm(self, x):
-        operands = [self.constant(4, low=0.5) for _ in range(4)]
+        operands = [self.constant(self.width, low=0.5) for _ in range(4)]
         mean, variance, scale, bias = (node.array[:, None, None] for node in operands)
         y = (x.array - mean) / np.sqrt(variance + 1e-5) * scale + bias
         return self.op("batch_norm", [x, *operands], y, extra_results=5)

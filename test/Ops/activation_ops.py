@@ -72,4 +72,8 @@ for eps in (0.0, 0.125):
 case("maxout", [randn(2, 6, 3, 4)], lambda x: x.reshape(2, 2, 3, 3, 4).max(2), groups=3)
 case("maxout", [randn(2, 6, 3, 4)], lambda x: x.reshape(2, 6, 3, 2, 2).max(4), groups=2, axis=-1)
 
-main(__name__)
+main(
+    __name__,
+    simd="relu relu6 leaky_relu sigmoid tanh hardsigmoid hardswish swish silu gelu",
+    with_small_values=True,
+)

@@ -65,4 +65,4 @@ for name in ("fmax", "fmin"):
     case(name, [ints(-9, 9, 3, 4), ints(-9, 9, 4)], getattr(np, name))
 case("lerp", [randn(3, 4), randn(4), randn(3, 1)], lambda x, y, weight: x + weight * (y - x))
 
-main(__name__)
+main(__name__, simd="add subtract multiply divide", with_small_values=True)

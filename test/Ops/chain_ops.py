@@ -43,4 +43,4 @@ chain(
     [halves], "round 0, round_away 0, subtract 1 2", lambda a: np.rint(a) - reference.round_away(a)
 )
 
-main(__name__)
+main(__name__, simd="fused_elementwise", with_small_values=True)

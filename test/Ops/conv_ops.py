@@ -148,4 +148,9 @@ for layout in ("NCHW", "NHWC"):
         data_format=layout,
     )
 
-main(__name__)
+main(
+    __name__,
+    simd="conv2d depthwise_conv2d fused_conv2d fused_conv2d_sum",
+    onednn="conv2d depthwise_conv2d conv2d_transpose fused_conv2d fused_conv2d_transpose",
+    with_small_values=True,
+)

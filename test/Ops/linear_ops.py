@@ -132,4 +132,9 @@ for side in (1, 2, 7):
     case("inverse", [randn(2, 3, side, side) + 6 * np.eye(side)[::-1]], np.linalg.inv)
 case("inverse", [np.array([[0.0, 2], [4, 0]])], np.linalg.inv)
 
-main(__name__)
+main(
+    __name__,
+    simd="matmul fused_matmul fused_attention",
+    onednn="matmul fused_matmul",
+    with_small_values=True,
+)

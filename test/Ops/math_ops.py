@@ -59,4 +59,4 @@ case("trunc", [3 * randn(20)], np.trunc)
 case("trunc", [ints(-9, 9, 20)], lambda x: x)
 case("round_away", [np.arange(-3, 3, 0.25)], round_away)
 
-main(__name__)
+main(__name__, simd="scale cast", with_small_values=True)

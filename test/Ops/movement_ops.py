@@ -101,4 +101,4 @@ for start, length, part in ((1, 3, slice(1, 4)), (2, -1, slice(2, 6)), (-2, 2, s
             unlike_paddle="reads before the row" if start < 0 and join is sum else "",
         )
 
-main(__name__)
+main(__name__, simd="transpose concat")

@@ -170,4 +170,4 @@ def normalize(axis, x):
 for axis in (1, -1):
     case("norm", [randn(2, 3, 4)], partial(normalize, axis), axis=axis, epsilon=0.25)
 
-main(__name__)
+main(__name__, simd="batch_norm layer_norm instance_norm fused_add_layer_norm softmax")

@@ -106,4 +106,4 @@ case("equal_all", [np.array(3), np.array(3)], np.array_equal)
 for shape in ((), (2, 3), (2, 0)):
     case("is_empty", [randn(*shape)], lambda x: x.size == 0)
 
-main(__name__)
+main(__name__, simd="mean")

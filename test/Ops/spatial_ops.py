@@ -176,4 +176,4 @@ for window, settings in POOLS:
             **settings,
         )
 
-main(__name__)
+main(__name__, simd="pool2d nearest_interp bilinear_interp")

@@ -89,4 +89,4 @@ for geometry in POOLS:
         **geometry,
     )
 
-main(__name__)
+main(__name__, simd="conv2d pool2d", onednn="conv2d conv2d_transpose")

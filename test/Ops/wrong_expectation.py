@@ -1,5 +1,5 @@
 # RUN: not %python %s | FileCheck %s
-"""The harness catches a wrong value, and a scalar that was rounded to 16 bits."""
+"""The harness catches a wrong value, however small, a rounded scalar, and an unused kernel."""
 
 import numpy as np
 
@@ -9,4 +9,7 @@ from cases import case, main
 case("relu", [np.array([-1.0, 1.0])], np.abs)
 # CHECK: scale {{.*}} [portable, f16]: 1 of 1 differ
 case("scale", [np.array([1000.0]), 1.0004], lambda x, s: x * s.astype("float16") - 999, bias=-999.0)
-main(__name__)
+# CHECK: relu6 {{.*}} [tuned, small values]: 1 of 1 differ
+case("relu6", [np.array([1.0])], lambda x: np.where(x < 3e-5, 0, x))
+# CHECK: no onednn kernel ran relu
+main(__name__, simd="relu", onednn="relu", with_small_values=True)

@@ -12,8 +12,8 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-
 import pirc
+
 from cases import randn
 from legacy import Program, encode, record, stored
 

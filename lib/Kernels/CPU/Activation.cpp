@@ -16,7 +16,12 @@ PIRC_UNARY(ThresholdedRelu, x > T(a) ? x : T(b));
 PIRC_UNARY(Softplus, x *a > b ? x : T(std::log1p(std::exp(x * a)) / a));
 PIRC_UNARY(Softshrink, x - std::clamp(x, -T(a), T(a)));
 PIRC_UNARY(Hardshrink, std::abs(x) < T(a) ? T(0) : x);
-PIRC_UNARY(TanhShrink, x - std::tanh(x));
+// Near 0 the difference would cancel, so its series stands in.
+PIRC_UNARY(TanhShrink,
+           std::abs(x) < T(1) / 128
+               ? x * x * x *
+                     (T(1) / 3 - x * x * (T(2) / 15 - x * x * (T(17) / 315)))
+               : x - std::tanh(x));
 PIRC_UNARY(Stanh, T(b) * std::tanh(T(a) * x));
 
 struct Logit {
