@@ -6,6 +6,10 @@ add_executable(pirc-opt pirc-opt.cpp)
 target_link_libraries(pirc-opt PRIVATE PircOptMain)
 pirc_use_mlir(pirc-opt)
 
+add_executable(pirc-lsp-server pirc-lsp-server.cpp)
+target_link_libraries(pirc-lsp-server PRIVATE PircCompiler)
+pirc_use_mlir(pirc-lsp-server)
+
 pirc_library(PircRunMain pirc-run LINK PircSupport PircLLVM)
 add_executable(pirc-run pirc-run.cpp)
 target_link_libraries(pirc-run PRIVATE PircRunMain pirc)

@@ -56,6 +56,11 @@ struct Options {
   /// By an input's name: a shape in place of the one that the model declares.
   /// A size that may vary is `kDynamic`.
   std::map<std::string, Dims> shapes;
+  /// In 16 bits: "O2", or "O1", which keeps more ops in f32.
+  std::string ampLevel = "O2";
+  /// In 16 bits: further ops that run in that precision, and that stay in f32.
+  /// An entry is a kind of op, "softmax", or a layer, "/Head/Conv2D_1".
+  std::vector<std::string> ampWhite, ampBlack;
 };
 
 struct RunOptions {

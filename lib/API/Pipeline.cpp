@@ -49,6 +49,10 @@ void pirc::buildPipeline(OpPassManager &manager,
   require(options.optLevel == 0 || options.optLevel == 2,
           "the optimisation level is 0 or 2, not ",
           options.optLevel.getValue());
+  require(precision != "f32" ||
+              (options.ampLevel == "O2" && options.ampWhite.empty() &&
+               options.ampBlack.empty()),
+          "AMP's level and lists need the precision bf16 or f16");
   bool optimizes = options.optLevel == 2,
        isGpu = parseDevice(options.device) >= 0;
 
@@ -69,7 +73,11 @@ void pirc::buildPipeline(OpPassManager &manager,
       passes.addPass(pd::createRestructurePass());
   }
   if (precision != "f32")
-    passes.addPass(pd::createAmpPass({.dtype = precision, .level = "O2"}));
+    passes.addPass(
+        pd::createAmpPass({.dtype = precision,
+                           .level = options.ampLevel,
+                           .white = llvm::to_vector(options.ampWhite),
+                           .black = llvm::to_vector(options.ampBlack)}));
   if (optimizes) {
     if (precision != "f32")
       passes.addPass(pd::createSimplifyPass());

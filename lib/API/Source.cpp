@@ -97,8 +97,9 @@ static void holdResources(ModuleOp module, const ModelFile &file) {
 
 OwningOpRef<ModuleOp>
 pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
-                 MLIRContext *context, const ModelFiles &files,
+                 const ParserConfig &config, const ModelFiles &files,
                  Weights weights) {
+  MLIRContext *context = config.getContext();
   llvm::MemoryBufferRef buffer =
       *source->getMemoryBuffer(source->getMainFileID());
   bool haveFile = files.weights.exists(), isLegacy = isLegacyProgram(buffer);
@@ -114,7 +115,7 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
       program
           ? paddle::importProgram(context, *program,
                                   buffer.getBufferIdentifier(), records.size())
-          : parseSourceFile<ModuleOp>(source, context);
+          : parseSourceFile<ModuleOp>(source, config);
   if (!module || failed(checkLimits(*module)))
     return nullptr;
   if (isBytecode(buffer))

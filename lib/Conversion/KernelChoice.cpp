@@ -1,5 +1,7 @@
 #include "KernelChoice.h"
 
+#include "pirc/Dialect/PdOp/PassObserver.h"
+#include "pirc/Dialect/PhiKernel/PhiKernel.h"
 #include "pirc/Kernels/Registration.h"
 
 using namespace mlir;
@@ -58,9 +60,16 @@ std::optional<KernelChoice> pirc::chooseKernel(pd::SchemaOp op, Place place,
   }
   if (choice->dtype != call.keyType())
     declined += message("; no kernel takes it in ", call.keyType());
-  if (!declined.empty())
-    emitRemark(op.getLoc()) << message(
-        "'", call.schema->name, "' falls back to ",
-        nameOf(choice->kernel->backend), " in ", choice->dtype, declined);
+  Backend backend = choice->kernel->backend;
+  pd::countStatistic(op, nameOf(backend));
+  if (declined.empty())
+    return choice;
+  pd::countStatistic(op, "fallbacks");
+  Diagnostic remark(op.getLoc(), DiagnosticSeverity::Remark);
+  remark << message("'", call.schema->name, "' falls back to ", nameOf(backend),
+                    " in ", choice->dtype, declined);
+  remark.getMetadata().emplace_back(phi::KernelKeyAttr::get(
+      op.getContext(), backend, layoutOf(call), choice->dtype));
+  op.getContext()->getDiagEngine().emit(std::move(remark));
   return choice;
 }

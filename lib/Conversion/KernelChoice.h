@@ -18,7 +18,8 @@ struct KernelChoice {
 /// 2. the same, in each wider dtype;
 /// 3. if `place` is the GPU and `mayFallBack`, all of that on the CPU.
 ///
-/// Explains a fallback in a remark, and reports an error if there is none.
+/// Explains a fallback in a remark, whose metadata is the kernel's key. Reports
+/// an error if there is no kernel.
 std::optional<KernelChoice> chooseKernel(pd::SchemaOp op, Place place,
                                          llvm::ArrayRef<Backend> skipped,
                                          bool mayFallBack);

@@ -75,6 +75,7 @@ private:
   void importIf(const Op &op);
   void importWhile(const Op &op);
   void importSchemaOp(const Op &op);
+  void importUnknownOp(const Op &op);
 
   SmallVector<mlir::Value> importRegion(const Block &block,
                                         mlir::Region &region,
@@ -447,6 +448,8 @@ void Importer::defineResults(const Op &op, pd::SchemaOp created,
 
 void Importer::importSchemaOp(const Op &original) {
   auto [schema, isInplace] = resolve(builder.getContext(), original.name);
+  if (!schema && original.name != "cf.yield")
+    return importUnknownOp(original);
   require(schema, "cannot stand here");
   Op op = modernize(original, *schema);
   // An in-place op that reads nothing, such as assign_value_, takes its target.
@@ -483,6 +486,51 @@ void Importer::importSchemaOp(const Op &original) {
   }
 }
 
+static mlir::Attribute asAttribute(mlir::Builder &builder,
+                                   const Attribute &attr) {
+  using Result = mlir::Attribute;
+  return std::visit(
+      llvm::makeVisitor(
+          [&](std::monostate) -> Result { return builder.getUnitAttr(); },
+          [&](const Attribute::List &list) -> Result {
+            return builder.getArrayAttr(llvm::map_to_vector(
+                list, [&](const auto &x) { return asAttribute(builder, x); }));
+          },
+          [&](const auto &scalar) -> Result {
+            return pd::toAttribute(builder.getContext(), scalar);
+          }),
+      attr.value);
+}
+
+/// For a context that allows unregistered ops. Lists are flattened.
+void Importer::importUnknownOp(const Op &op) {
+  require(op.regions.empty(), "is unknown, and has regions");
+  // MLIR takes no unknown op in a dialect that it knows.
+  mlir::OperationState state(loc, "paddle." + op.name);
+  for (int64_t id : op.operands)
+    if (id != kNullValue)
+      for (Variable variable : variables.entryOf(id).variables)
+        state.addOperands(variables.held(variable));
+  for (const auto &[name, attr] : op.attrs)
+    if (!name.empty() && !isBookkeeping(name))
+      state.attributes.set(name, asAttribute(builder, attr));
+  auto typesOf = [](const Value &result) {
+    return result.type.kind == Type::List ? llvm::ArrayRef(result.type.elements)
+                                          : llvm::ArrayRef(result.type);
+  };
+  for (const Value &result : op.results)
+    for (const Type &type : typesOf(result))
+      state.addTypes(type.kind == Type::Null ? builder.getNoneType()
+                                             : tensorType(type));
+  auto next = builder.create(state)->result_begin();
+  for (const Value &result : op.results) {
+    Variables::Entry entry{.isList = result.type.kind == Type::List};
+    while (entry.variables.size() < typesOf(result).size())
+      entry.variables.push_back(variables.create(*next++));
+    variables.define(result.id, entry);
+  }
+}
+
 Importer::Handler Importer::handlerFor(StringRef name) {
   return llvm::StringSwitch<Handler>(name)
       .Cases("pd_op.data", "pd_op.feed", &Importer::importInput)
@@ -504,13 +552,14 @@ Importer::Handler Importer::handlerFor(StringRef name) {
 void Importer::import(const Op &op) {
   Location outer = loc;
   loc = mlir::FileLineColLoc::get(fileName, op.line, op.column);
-  if (op.line == 0) {
-    std::string name =
-        op.results.empty() ? op.name : message("%", op.results[0].id);
-    if (const Attribute *layer = op.find("struct_name"))
-      if (const auto *path = std::get_if<std::string>(&layer->value))
-        name += " in " + *path;
-    loc = mlir::NameLoc::get(builder.getStringAttr(name), loc);
+  const Attribute *layer = op.find("struct_name");
+  const auto *path = layer ? std::get_if<std::string>(&layer->value) : nullptr;
+  if (op.line == 0 || path) {
+    std::string name = op.results.empty() || op.line != 0
+                           ? op.name
+                           : message("%", op.results[0].id);
+    loc = mlir::NameLoc::get(
+        builder.getStringAttr(path ? name + " in " + *path : name), loc);
   }
   try {
     Handler handler = handlerFor(op.name);
@@ -586,7 +635,7 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
     return nullptr;
   }
   if (std::vector<std::string> names = unsupportedOps(context, program);
-      !names.empty()) {
+      !names.empty() && !context->allowsUnregisteredDialects()) {
     mlir::emitError(loc, "unsupported ops: ") << llvm::join(names, ", ");
     return nullptr;
   }

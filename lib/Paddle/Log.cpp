@@ -1,6 +1,8 @@
-// Finds Paddle's printed PIR in a log.
+#include "pirc/Paddle/Log.h"
 
 #include "pirc/Paddle/Program.h"
+#include "pirc/Support/Message.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace pirc;
 using llvm::StringRef;
@@ -30,33 +32,59 @@ static size_t findStructure(StringRef line) {
   return kNowhere;
 }
 
-std::optional<std::string> paddle::findTextInLog(StringRef log) {
+static bool hasOp(StringRef line) { return findOp(line) != kNowhere; }
+
+/// From the last line like "IRPrinting on builtin.module after NAME pass".
+static std::string findTitle(llvm::ArrayRef<StringRef> lines) {
+  for (StringRef line : llvm::reverse(lines)) {
+    StringRef title = line.split("IRPrinting on ").second.split(' ').second;
+    title = title.take_while(llvm::isPrint).rtrim();
+    if (title.consume_back(" pass"))
+      return title.str();
+  }
+  return "";
+}
+
+std::vector<paddle::Dump> paddle::findDumps(StringRef log) {
+  if (!log.contains(") = "))
+    return {};
   llvm::SmallVector<StringRef> lines;
   log.split(lines, '\n');
-  auto hasOp = [](StringRef line) { return findOp(line) != kNowhere; };
-  auto *first = llvm::find_if(lines, hasOp);
-  if (first == lines.end())
-    return std::nullopt;
-  // The outer braces, if there are any, open with the last brace before that.
-  auto before = llvm::reverse(llvm::make_range(lines.begin(), first));
-  auto brace = llvm::find_if(before, [](StringRef line) {
-    return line.rtrim().ends_with('{') || line.rtrim().ends_with('}');
-  });
-  if (brace != before.end() && brace->rtrim().ends_with('{'))
-    first = &*brace;
-
   const auto *end = llvm::find_if(llvm::reverse(lines), hasOp).base();
-  std::string text(first - lines.begin(), '\n');
-  int64_t open = 0;
-  for (auto *line = first; line < end || (open > 0 && line != lines.end());
-       ++line) {
-    size_t start = hasOp(*line) ? findOp(*line) : findStructure(*line);
-    // What may be a damaged op stays, for the parser to refuse.
-    if (start == kNowhere)
-      start = std::min(line->find("(%"), line->size());
-    StringRef kept = line->substr(start).rtrim();
-    open += kept.ends_with('{') - kept.starts_with('}');
-    text.append(start, ' ').append(kept).push_back('\n');
+  std::vector<Dump> dumps;
+  for (const auto *line = lines.begin(); line < end;) {
+    const auto *first = std::find_if(line, end, hasOp);
+    // The outer braces, if there are any, open with the last brace before that.
+    auto before = llvm::reverse(llvm::make_range(line, first));
+    auto brace = llvm::find_if(before, [](StringRef text) {
+      return text.rtrim().ends_with('{') || text.rtrim().ends_with('}');
+    });
+    bool hasBraces = brace != before.end() && brace->rtrim().ends_with('{');
+    if (hasBraces)
+      first = &*brace;
+
+    Dump dump{findTitle({line, first}),
+              static_cast<size_t>(first - lines.begin())};
+    int64_t open = 0;
+    line = first;
+    do {
+      size_t start = hasOp(*line) ? findOp(*line) : findStructure(*line);
+      // What may be a damaged op stays, for the parser to refuse.
+      if (start == kNowhere)
+        start = std::min(line->find("(%"), line->size());
+      StringRef kept = line->substr(start).rtrim();
+      open += kept.ends_with('{') - kept.starts_with('}');
+      dump.text.append(start, ' ').append(kept).push_back('\n');
+    } while (++line != lines.end() && (open > 0 || (!hasBraces && line < end)));
+    dumps.push_back(std::move(dump));
   }
-  return text;
+  return dumps;
+}
+
+std::optional<std::string> paddle::findTextInLog(StringRef log) {
+  std::vector<Dump> dumps = findDumps(log);
+  require(dumps.size() < 2, "the log holds ", dumps.size(),
+          " dumps; pirc-opt --dump=N picks one");
+  return dumps.empty() ? std::nullopt
+                       : std::optional(dumps.front().positioned());
 }

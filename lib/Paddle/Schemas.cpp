@@ -23,8 +23,7 @@ ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
           isInplace};
 }
 
-/// Attributes for Paddle's own bookkeeping, none of which changes a result.
-static bool isBookkeeping(StringRef name) {
+bool paddle::isBookkeeping(StringRef name) {
   static constexpr StringRef kNames[] = {
       "chunk_id",       "comp_op_name",     "event_to_record",
       "events_to_wait", "execution_stream", "force_record_event",

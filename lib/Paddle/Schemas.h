@@ -18,6 +18,8 @@ struct ResolvedOp {
 /// The schema is null if pirc does not have the op.
 ResolvedOp resolve(mlir::MLIRContext *context, llvm::StringRef name);
 
+/// Attributes for Paddle's own bookkeeping, none of which changes a result.
+bool isBookkeeping(llvm::StringRef name);
 /// Throws if the attribute, which is called `name`, is of another kind.
 AttrValue convertAttribute(const Attribute &attr, AttrKind kind,
                            llvm::StringRef name);

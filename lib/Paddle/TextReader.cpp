@@ -1,6 +1,7 @@
 // Reads what Paddle prints: the spellings of 2024 and of 3.x, and lowered
 // dumps, whose kernels it names as the ops that they came from.
 
+#include "OneDnn.h"
 #include "pirc/Paddle/Program.h"
 #include "pirc/Support/Message.h"
 #include "llvm/ADT/StringExtras.h"
@@ -299,7 +300,9 @@ Block Parser::parseProgram() {
 Block paddle::readText(StringRef text) {
   Parser parser(text);
   try {
-    return parser.parseProgram();
+    Block program = parser.parseProgram();
+    raiseOneDnnOps(program);
+    return program;
   } catch (const Error &error) {
     auto [line, column] = parser.position();
     fail(line, ":", column, ": ", error.what());

@@ -1,5 +1,6 @@
 # REQUIRES: shared
 # RUN: %python %s %shared/text
+# RUN: pirc-opt %shared/logs/switch-ir-debug.log --pd-infer-types | grep -c func.func | grep -x 20
 """Real dumps are read, printed and read again. Those that need no weights match NumPy."""
 
 import re
@@ -85,11 +86,6 @@ def outputs_of(text, inputs):
 
 for file in Path(sys.argv[1]).glob("*.pir"):
     original = file.read_text()
-    if "onednn" in original:
-        refusal = subprocess.run(["pirc-opt", file], capture_output=True, text=True, check=False)
-        assert refusal.returncode == 1
-        assert "onednn_op.fused_conv2d" in refusal.stderr
-        continue
     printed = transform(original, "--emit=paddle-text")
     assert transform(printed, "--emit=paddle-text") == printed, file
     assert transform(transform(original)) == transform(original), file

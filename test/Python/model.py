@@ -150,6 +150,25 @@ class Models(unittest.TestCase):
             file.truncate(0)
             self.assertRaisesRegex(pirc.Error, "overwritten", pickle.dumps, model)
 
+    def test_takes_amp_options(self):
+        text = b"""!x = tensor<2x2xf32>
+        func.func @main(%x: !x) -> (!x, !x) {
+          %0 = pd_op.matmul(%x, %x) : (!x, !x) -> !x loc("%1 in /Net/Linear/")
+          %1 = pd_op.softmax(%0) : (!x) -> !x
+          return %0, %1 : !x, !x
+        }"""
+
+        def rounded(**options):
+            model = pirc.loads(text, precision="bf16", **options)
+            outputs = pickle.loads(pickle.dumps(model)).run(np.diag([1.1, 0.3]).astype("float32"))
+            return [not (x.view("uint32") & 0xFFFF).any() for x in outputs.values()]
+
+        self.assertEqual(rounded(), [True, True])
+        self.assertEqual(rounded(amp_level="O1"), [True, False])
+        self.assertEqual(rounded(amp_level="O1", amp_white=["softmax"]), [True, True])
+        self.assertEqual(rounded(amp_black=("/Net/Linear",)), [False, False])
+        self.assertRaisesRegex(pirc.Error, "amp_black='exp'", rounded, amp_black="exp")
+
     def test_only_a_session_keeps_state(self):
         folder = ROOT / "test/Inputs/training-step"
         inputs = {name: np.load(folder / f"{name}.npy") for name in ("x", "label")}

@@ -69,6 +69,22 @@ TEST_P(CApi, ReplacesADeclaredShape) {
   EXPECT_EQ(messageOf(pircSessionRunInto(session, &input, 1, nullptr, 0)), "");
 }
 
+TEST_P(CApi, TakesAmpOptions) {
+  std::string program = "func.func @main(%x: tensor<?xf32>) { return }";
+  auto load = [&](const char *name, const char *value) {
+    std::array<const char *, 5> options{"precision", "bf16", name, value};
+    PircModel *loaded = nullptr;
+    std::string error = messageOf(pircModelLoadFromMemory(
+        program.data(), program.size(), nullptr, 0, options.data(), &loaded));
+    pircModelFree(loaded);
+    return error;
+  };
+  EXPECT_EQ(load("amp-black", "exp,log"), "");
+  EXPECT_THAT(load("amp-black", "exp,/Head"), HasSubstr("named '/Head'"));
+  EXPECT_THAT(load("amp-white", "expp"), HasSubstr("named 'expp'"));
+  EXPECT_THAT(load("amp-level", "O3"), HasSubstr("O1 or O2, not 'O3'"));
+}
+
 TEST_P(CApi, FeedsAnOutputBackWhereItIs) {
   DLDeviceType device =
       GetParam() == std::string_view("cpu") ? kDLCPU : kDLCUDA;

@@ -9,6 +9,8 @@ namespace pirc {
 void emitDot(mlir::ModuleOp module, llvm::raw_ostream &os);
 /// Describes every op in Markdown, from its ODS record and its kernels.
 void emitOpReference(llvm::raw_ostream &os);
+/// Reports a module that is not the same once it is written and read again.
+mlir::LogicalResult verifyRoundTrip(mlir::ModuleOp module);
 
 } // namespace pirc
 

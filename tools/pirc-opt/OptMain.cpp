@@ -1,9 +1,13 @@
-// Like mlir-opt, but it also reads and writes Paddle's formats.
+// Like mlir-opt, and with its flags. `MlirOptMain` itself reads and writes only
+// MLIR, so this has a driver of its own.
 
 #include "Emit.h"
+#include "PassReport.h"
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Debug/Counter.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Support/Timing.h"
-#include "mlir/Support/ToolUtilities.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "pirc/API/Bytecode.h"
 #include "pirc/API/Pipeline.h"
 #include "pirc/API/Source.h"
@@ -12,6 +16,7 @@
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Paddle/Export.h"
+#include "pirc/Paddle/Log.h"
 #include "pirc/Paddle/Weights.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
@@ -33,6 +38,18 @@ struct Flags {
   cl::opt<std::string> weights{"weights",
                                cl::desc("Bind these weights to the parameters"),
                                cl::value_desc("FILE.pdiparams")};
+  cl::opt<bool> bindWeights{
+      "bind-weights",
+      cl::desc("Bind the weights beside the model, so that passes fold them, "
+               "and leave their data out of printed text")};
+  cl::opt<std::string> dump{
+      "dump", cl::value_desc("N|TEXT"),
+      cl::desc("Of a log's dumps, read the Nth, or those with TEXT in their "
+               "titles; -1 is the last")};
+  cl::opt<std::string> missed{
+      "pass-remarks-missed", cl::ValueOptional, cl::value_desc("REGEX"),
+      cl::desc("Say why rewrites did not happen, in all passes or in those "
+               "whose flags match")};
   cl::opt<Format> format{
       "emit", cl::desc("Output format"), cl::init(Format::Mlir),
       cl::values(
@@ -51,20 +68,35 @@ struct Flags {
           clEnumValN(paddle::Format::V3, "3", "For Paddle 3.2 and later"),
           clEnumValN(paddle::Format::V4, "4",
                      "For Paddle 3.3 and later (default)"))};
-  cl::opt<bool> emitBytecode{"emit-bytecode",
-                             cl::desc("The same as --emit=bytecode")};
-  cl::opt<bool> split{"split-input-file",
-                      cl::desc("Process each part between '// -----' alone")};
-  cl::opt<bool> verifyDiagnostics{
-      "verify-diagnostics",
-      cl::desc("Check diagnostics against the expected-* comments")};
-  cl::opt<bool> verifyEach{"verify-each", cl::desc("Verify after each pass"),
-                           cl::init(true)};
-  cl::opt<bool> allowUnregistered{"allow-unregistered-dialect",
-                                  cl::desc("Accept unknown ops in MLIR")};
   cl::opt<bool> opReference{"op-reference",
                             cl::desc("Describe every op, in Markdown")};
-  PassPipelineCLParser passes{"", "Passes"};
+  cl::opt<std::string> plugin{"load-pass-plugin", cl::ReallyHidden};
+};
+
+class Driver {
+public:
+  Driver(const Flags &flags, const DialectRegistry &registry);
+  LogicalResult run();
+
+private:
+  LogicalResult processChunk(std::unique_ptr<llvm::MemoryBuffer> chunk,
+                             raw_ostream &os);
+  LogicalResult processProgram(std::unique_ptr<llvm::MemoryBuffer> buffer,
+                               raw_ostream &os);
+  LogicalResult filter(Diagnostic &diagnostic);
+  LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
+                          MLIRContext &context, raw_ostream &os);
+  LogicalResult emit(ModuleOp module, raw_ostream &os);
+
+  const Flags &flags;
+  const DialectRegistry &registry;
+  MlirOptMainConfig config = MlirOptMainConfig::createFromCLOptions();
+  StringRef outputMarker = kDefaultSplitMarker;
+  ReportOptions reporting;
+  ModelFiles files;
+  OutputFiles outputs;
+  FallbackSummary fallbacks;
+  bool isSplit = false, hasSkippedFolds = false;
 };
 
 } // namespace
@@ -97,10 +129,100 @@ static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
   return success();
 }
 
-static LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
-                               MLIRContext &context, const ModelFiles &files,
-                               const Flags &flags, raw_ostream &os,
-                               OutputFiles &outputs) {
+/// One of the flags that MLIR declares, and does not otherwise give out.
+template <class Option = cl::Option>
+static Option &mlirFlag(StringRef name) {
+  return *static_cast<Option *>(cl::getRegisteredOptions().lookup(name));
+}
+
+static void registerMlirFlags(DialectRegistry &registry) {
+  MlirOptMainConfig::registerCLOptions(registry);
+  registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
+  registerPassManagerCLOptions();
+  registerDefaultTimingManagerCLOptions();
+  tracing::DebugCounter::registerCLOptions();
+  // What pirc-opt cannot do is refused, and not ignored.
+  for (StringRef name :
+       {"elide-resource-data-from-bytecode", "emit-bytecode-version",
+        "irdl-file", "load-dialect-plugin", "load-pass-plugin",
+        "mlir-disable-diagnostic-notes",
+        "mlir-very-unsafe-disable-verifier-on-parsing", "no-implicit-module"})
+    mlirFlag(name).removeArgument();
+  using Level = SourceMgrDiagnosticVerifierHandler::Level;
+  auto &levels =
+      mlirFlag<cl::opt<Level, true>>("verify-diagnostics").getParser();
+  for (StringRef yes : {"true", "1"})
+    levels.addLiteralOption(yes, Level::All, "The same as all");
+  for (StringRef no : {"false", "0"})
+    levels.addLiteralOption(no, Level::None, "Check nothing");
+}
+
+Driver::Driver(const Flags &flags, const DialectRegistry &registry)
+    : flags(flags), registry(registry) {
+  require(flags.plugin.empty(),
+          "a plugin cannot reach the MLIR that is linked into this tool; build "
+          "a tool of your own with pirc::registerExtension and pirc::optMain");
+  // A boolean is a switch here, and not a marker.
+  if (std::string marker = config.inputSplitMarker().lower();
+      marker == "true" || marker == "1")
+    config.splitInputFile();
+  else if (marker == "false" || marker == "0")
+    config.splitInputFile("");
+  if (mlirFlag("output-split-marker").getNumOccurrences())
+    outputMarker = std::as_const(config).outputSplitMarker();
+  isSplit = !config.inputSplitMarker().empty();
+
+  if (flags.missed.getNumOccurrences()) {
+    std::string error;
+    bool isValid =
+        reporting.missedIn
+            .emplace(flags.missed.empty() ? "." : flags.missed.c_str())
+            .isValid(error);
+    require(isValid, "--pass-remarks-missed: ", error);
+  }
+  // MLIR's own report would be empty.
+  if (std::exchange(mlirFlag<cl::opt<bool>>("mlir-pass-statistics").getValue(),
+                    false))
+    reporting.statistics =
+        mlirFlag<cl::opt<PassDisplayMode>>("mlir-pass-statistics-display")
+            .getValue();
+}
+
+LogicalResult Driver::emit(ModuleOp module, raw_ostream &os) {
+  if (flags.format == Format::Bytecode) {
+    os << toBytecode(module);
+  } else if (flags.format == Format::Dot) {
+    emitDot(module, os);
+  } else if (flags.format == Format::Mlir) {
+    OpPrintingFlags printing;
+    if (flags.bindWeights && !printing.getLargeResourceStringLimit())
+      printing.elideLargeResourceString(0);
+    module->print(os, printing);
+    os << '\n';
+  } else {
+    return emitPaddle(module, flags, os, outputs);
+  }
+  return success();
+}
+
+/// MLIR's `makeReproducer` nests the pipeline once too often, so it never runs.
+static void writeReproducer(StringRef file, ModuleOp module,
+                            const PassManager &manager, bool verifiesEach) {
+  std::string pipeline;
+  llvm::raw_string_ostream os(pipeline);
+  manager.printAsTextualPipeline(os);
+  AsmState state(module);
+  state.attachResourcePrinter("mlir_reproducer",
+                              [&](Operation *, AsmResourceBuilder &builder) {
+                                builder.buildString("pipeline", pipeline);
+                                builder.buildBool("verify_each", verifiesEach);
+                              });
+  writeFile(file, [&](raw_ostream &out) { module->print(out, state); });
+}
+
+LogicalResult Driver::transform(const std::shared_ptr<llvm::SourceMgr> &source,
+                                MLIRContext &context, raw_ostream &os) {
   DefaultTimingManager timing;
   applyDefaultTimingManagerCLOptions(timing);
   TimingScope scope = timing.getRootScope();
@@ -108,80 +230,168 @@ static LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
   bool storesWeights =
       flags.format == Format::Bytecode ||
       (flags.format == Format::PaddleJson && flags.output != "-");
-  OwningOpRef<ModuleOp> module =
-      readModule(source, &context, files,
-                 storesWeights || files.weightsWereNamed ? Weights::IfPresent
-                                                         : Weights::Skip);
-  if (!module)
+  Weights weights = flags.bindWeights ? Weights::Require
+                    : storesWeights || files.weightsWereNamed
+                        ? Weights::IfPresent
+                        : Weights::Skip;
+  ParserConfig parsing(&context);
+  PassReproducerOptions reproducer;
+  if (config.shouldRunReproducer())
+    reproducer.attachResourceParser(parsing);
+  OwningOpRef<ModuleOp> module = readModule(source, parsing, files, weights);
+  auto roundTrips = [&] {
+    return !config.shouldVerifyRoundtrip() ||
+           succeeded(verifyRoundTrip(*module));
+  };
+  if (!module || !roundTrips())
     return failure();
 
   PassManager manager(&context, ModuleOp::getOperationName(),
                       PassManager::Nesting::Implicit);
-  manager.enableVerifier(flags.verifyEach);
+  manager.enableVerifier(config.shouldVerifyPasses());
   manager.enableTiming(scope);
-  auto refuse = [](const Twine &text) {
-    return llvm::errs() << text << '\n', failure();
-  };
   if (failed(applyPassManagerCLOptions(manager)) ||
-      failed(flags.passes.addToPipeline(manager, refuse)) ||
-      failed(manager.run(*module)))
+      failed(reproducer.apply(manager)))
     return failure();
+  require(!config.shouldRunReproducer() || !manager.empty(), files.program.name,
+          ": it holds no reproducer's pipeline");
+  context.disableMultithreading();
+  if (failed(config.setupPassPipeline(manager)))
+    return failure();
+  if (StringRef file = config.getReproducerFilename(); !file.empty())
+    writeReproducer(file, *module, manager, config.shouldVerifyPasses());
 
-  if (flags.format == Format::Bytecode)
-    os << toBytecode(*module);
-  else if (flags.format == Format::Dot)
-    emitDot(*module, os);
-  else if (flags.format == Format::Mlir)
-    module->print(os), os << '\n';
-  else
-    return emitPaddle(*module, flags, os, outputs);
+  PassReport &report = PassReport::attachTo(manager, reporting);
+  if (failed(manager.run(*module)))
+    return failure();
+  report.printStatistics(llvm::errs());
+  if (weights == Weights::Skip && files.weights.bytes &&
+      (report.hasRun("pd-simplify") || report.hasRun("pd-fuse") ||
+       report.hasRun("pd-restructure")))
+    for (auto function : module->getOps<func::FuncOp>())
+      hasSkippedFolds |= !paddle::unboundParameters(function).empty();
+  return manager.empty() || roundTrips() ? emit(*module, os) : failure();
+}
+
+/// Takes the diagnostics that are not to be shown with their source lines.
+LogicalResult Driver::filter(Diagnostic &diagnostic) {
+  VerbosityLevel level = config.getDiagnosticVerbosityLevel();
+  DiagnosticSeverity severity = diagnostic.getSeverity();
+  if ((severity == DiagnosticSeverity::Remark &&
+       level < VerbosityLevel::ErrorsWarningsAndRemarks) ||
+      (severity == DiagnosticSeverity::Warning &&
+       level < VerbosityLevel::ErrorsAndWarnings))
+    return success();
+  if (!reporting.explains("pd-select-kernels") &&
+      succeeded(fallbacks.take(diagnostic)))
+    return success();
+  auto file = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+  if (file && file.getLine() != 0)
+    return failure();
+  llvm::errs() << pd::describe(diagnostic) << '\n';
   return success();
 }
 
-static LogicalResult process(std::unique_ptr<llvm::MemoryBuffer> buffer,
-                             const ModelFiles &files, const Flags &flags,
-                             raw_ostream &os, OutputFiles &outputs) {
+LogicalResult Driver::processProgram(std::unique_ptr<llvm::MemoryBuffer> buffer,
+                                     raw_ostream &os) {
   auto source = std::make_shared<llvm::SourceMgr>();
   source->AddNewSourceBuffer(std::move(buffer), SMLoc());
-  DialectRegistry registry;
-  registerDialects(registry);
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.allowUnregisteredDialects(flags.allowUnregistered);
+  context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects());
   context.printOpOnDiagnostic(false);
-  if (flags.verifyDiagnostics) {
-    SourceMgrDiagnosticVerifierHandler verifier(*source, &context);
-    (void)transform(source, context, files, flags, os, outputs);
+  tracing::InstallDebugHandler debugging(context, config.getDebugConfig());
+  if (config.shouldVerifyDiagnostics()) {
+    SourceMgrDiagnosticVerifierHandler verifier(
+        *source, &context, config.verifyDiagnosticsLevel());
+    (void)transform(source, context, os);
     return verifier.verify();
   }
   SourceMgrDiagnosticHandler withSourceLines(*source, &context);
-  ScopedDiagnosticHandler withoutLines(&context, [](Diagnostic &diagnostic) {
-    auto file = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-    if (file && file.getLine() != 0)
-      return failure();
-    llvm::errs() << pd::describe(diagnostic) << '\n';
-    return success();
-  });
-  return transform(source, context, files, flags, os, outputs);
+  ScopedDiagnosticHandler filtered(
+      &context, [&](Diagnostic &diagnostic) { return filter(diagnostic); });
+  return transform(source, context, os);
 }
 
-static LogicalResult run(const Flags &flags) {
+/// The positions of the dumps that `--dump` names.
+static std::vector<size_t> pickDumps(ArrayRef<paddle::Dump> dumps,
+                                     StringRef choice, StringRef file) {
+  int64_t number = 0;
+  bool isNumber = !choice.getAsInteger(10, number);
+  std::vector<size_t> picked;
+  std::string titles;
+  for (auto [index, dump] : llvm::enumerate(dumps)) {
+    auto own = static_cast<int64_t>(index);
+    if (isNumber ? number == own + 1 || number == own - std::ssize(dumps)
+                 : StringRef(dump.title).contains(choice))
+      picked.push_back(index);
+    if (!dump.title.empty())
+      titles += message("\n  ", index + 1, ": ", dump.title);
+  }
+  require(!picked.empty(), file, ": '", choice, "' names none of its ",
+          dumps.size(), " dumps", titles);
+  return picked;
+}
+
+/// A log of several dumps is split input.
+LogicalResult Driver::processChunk(std::unique_ptr<llvm::MemoryBuffer> chunk,
+                                   raw_ostream &os) {
+  StringRef name = chunk->getBufferIdentifier();
+  std::vector<paddle::Dump> dumps;
+  if (!name.ends_with(".json") && !chunk->getBuffer().contains('\0'))
+    dumps = paddle::findDumps(chunk->getBuffer());
+  if (dumps.size() < 2 && flags.dump.empty())
+    return processProgram(std::move(chunk), os);
+
+  std::vector<size_t> picked = pickDumps(dumps, flags.dump, name);
+  bool isOne = picked.size() == 1, hasFailed = false;
+  require(isOne || (flags.format != Format::Bytecode &&
+                    flags.format != Format::PaddleJson),
+          name, ": this format holds one program, not ", picked.size(),
+          " dumps; --dump=N picks one");
+  isSplit |= !isOne;
+  for (size_t index : picked) {
+    const paddle::Dump &dump = dumps[index];
+    if (index != picked.front())
+      os << outputMarker << '\n';
+    if (!isOne)
+      os << "// Dump " << index + 1 << (dump.title.empty() ? "" : ": ")
+         << dump.title << '\n';
+    try {
+      hasFailed |= failed(processProgram(
+          llvm::MemoryBuffer::getMemBufferCopy(dump.positioned(), name), os));
+    } catch (const Error &error) {
+      llvm::errs() << "pirc-opt: " << error.what() << '\n';
+      hasFailed = true;
+    }
+  }
+  return failure(hasFailed);
+}
+
+LogicalResult Driver::run() {
   std::string text;
   llvm::raw_string_ostream os(text);
-  OutputFiles outputs;
   LogicalResult result = success();
-  if (flags.opReference) {
+  if (config.shouldListPasses()) {
+    printRegisteredPasses();
+  } else if (config.shouldShowDialects()) {
+    os << "Available Dialects: " << llvm::join(registry.getDialectNames(), ",")
+       << '\n';
+  } else if (flags.opReference) {
     emitOpReference(os);
   } else {
-    ModelFiles files = ModelFiles::find(flags.model, flags.weights);
+    files = ModelFiles::find(flags.model, flags.weights);
     result = splitAndProcessBuffer(
         files.program.borrow(),
         [&](std::unique_ptr<llvm::MemoryBuffer> chunk, raw_ostream &out) {
-          return process(std::move(chunk), files, flags, out, outputs);
+          return processChunk(std::move(chunk), out);
         },
-        os, flags.split ? kDefaultSplitMarker : "",
-        flags.split ? kDefaultSplitMarker : "");
+        os, config.inputSplitMarker(), outputMarker);
   }
-  if (succeeded(result) || (flags.split && flags.output == "-")) {
+  fallbacks.print(llvm::errs());
+  if (hasSkippedFolds)
+    llvm::errs() << "pirc-opt: note: folds that need the weights were skipped; "
+                    "--bind-weights does them, as pirc-run does\n";
+  if (succeeded(result) || (isSplit && flags.output == "-")) {
     outputs.add(flags.output, [&](raw_ostream &file) { file << text; });
     outputs.commit();
   }
@@ -192,11 +402,10 @@ int pirc::optMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   // A file size limit is then an error like a full disk, and not a crash.
   (void)std::signal(SIGXFSZ, SIG_IGN);
+  DialectRegistry registry;
+  registerDialects(registry);
   registerPasses();
-  registerAsmPrinterCLOptions();
-  registerMLIRContextCLOptions();
-  registerPassManagerCLOptions();
-  registerDefaultTimingManagerCLOptions();
+  registerMlirFlags(registry);
   Flags flags;
   cl::SetVersionPrinter(
       [](raw_ostream &os) { os << "pirc " PIRC_VERSION "\n"; });
@@ -204,10 +413,11 @@ int pirc::optMain(int argc, char **argv) {
                               "Reads, transforms and writes Paddle programs\n");
   bool namesBytecode = !flags.format.getNumOccurrences() &&
                        StringRef(flags.output).ends_with(".mlirbc");
-  if (flags.emitBytecode || namesBytecode)
+  if (namesBytecode ||
+      MlirOptMainConfig::createFromCLOptions().shouldEmitBytecode())
     flags.format = Format::Bytecode;
   try {
-    return failed(run(flags)) ? 1 : 0;
+    return failed(Driver(flags, registry).run()) ? 1 : 0;
   } catch (const std::exception &error) {
     llvm::errs() << "pirc-opt: " << error.what() << '\n';
     return 1;

@@ -56,6 +56,15 @@ struct Flags {
                        cl::desc("By default, one per usable core")};
   cl::opt<std::string> precision{"precision", cl::init("f32"),
                                  cl::desc("f32, bf16 or f16"), own};
+  cl::opt<std::string> ampLevel{
+      "amp-level", cl::init("O2"), own,
+      cl::desc("In 16 bits: O2, or O1, which keeps more ops in f32")};
+  cl::list<std::string> ampWhite{
+      "amp-white", cl::CommaSeparated, cl::value_desc("OP|LAYER,..."), own,
+      cl::desc("Further ops, or layers, that run in 16 bits")};
+  cl::list<std::string> ampBlack{
+      "amp-black", cl::CommaSeparated, cl::value_desc("OP|LAYER,..."), own,
+      cl::desc("Further ops, or layers, that stay in f32")};
   cl::opt<int> optLevel{
       "O",         cl::Prefix,
       cl::init(2), cl::value_desc("0|2"),
@@ -95,6 +104,9 @@ static Options optionsFrom(const Flags &flags) {
   options.memoryLimit = size_t{flags.memoryLimit} << 20;
   options.allowTf32 = flags.tf32;
   options.tune = flags.tune;
+  options.ampLevel = flags.ampLevel;
+  llvm::append_range(options.ampWhite, flags.ampWhite);
+  llvm::append_range(options.ampBlack, flags.ampBlack);
   options.allowCpuFallback = flags.cpuFallback;
   for (const std::string &shape : flags.shapes)
     addNamedShape(shape, options.shapes);

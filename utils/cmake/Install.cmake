@@ -59,7 +59,8 @@ cmake_path(GET LLVM_LIBRARY_DIR PARENT_PATH PIRC_TOOLCHAIN)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Development)
 install(TARGETS ${archives} DESTINATION lib/pirc)
 install(TARGETS pirc-tblgen DESTINATION libexec)
-set_target_properties(pirc-tblgen PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
+install(TARGETS pirc-lsp-server DESTINATION bin)
+set_target_properties(pirc-tblgen pirc-lsp-server PROPERTIES INSTALL_RPATH ${LLVM_LIBRARY_DIR})
 install(DIRECTORY include/pirc ${PROJECT_BINARY_DIR}/include/pirc ${DLPACK_INCLUDE_DIR}/dlpack
   DESTINATION include FILES_MATCHING REGEX "\\.(h|inc|td|in)$")
 

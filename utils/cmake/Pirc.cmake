@@ -33,7 +33,11 @@ pirc_import_archives(PircMLIR
   MLIRInferTypeOpInterface MLIRIR MLIRLoopLikeInterface MLIRParser MLIRPass
   MLIRPDLDialect MLIRPDLInterpDialect MLIRPDLToPDLInterp MLIRRewrite
   MLIRRewritePDL MLIRSideEffectInterfaces MLIRSupport MLIRTransforms
-  MLIRTransformUtils MLIRUBDialect LLVMSupport LLVMDemangle)
+  MLIRTransformUtils MLIRUBDialect
+  # For the tools.
+  MLIRDebug MLIRIRDL MLIRLspServerLib MLIRLspServerSupportLib MLIRObservers
+  MLIROptLib MLIRPluginsLib
+  LLVMSupport LLVMDemangle)
 
 set(PIRC_TABLEGEN_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
 include(${CMAKE_CURRENT_LIST_DIR}/TableGen.cmake)

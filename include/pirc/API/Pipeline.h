@@ -21,6 +21,14 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
       *this, "cpu-fallback",
       llvm::cl::desc("Run an op that has no GPU kernel on the CPU"),
       llvm::cl::init(true)};
+  Option<std::string> ampLevel{*this, "amp-level", llvm::cl::desc("O1 or O2"),
+                               llvm::cl::init("O2")};
+  ListOption<std::string> ampWhite{
+      *this, "amp-white",
+      llvm::cl::desc("Further ops, or layers, that run in 16 bits")};
+  ListOption<std::string> ampBlack{
+      *this, "amp-black",
+      llvm::cl::desc("Further ops, or layers, that stay in f32")};
 };
 
 /// Adds all that is done to a program before it runs to a module's pass

@@ -3,6 +3,7 @@
 #ifndef PIRC_API_SOURCE_H
 #define PIRC_API_SOURCE_H
 
+#include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 #include "pirc/Paddle/Program.h"
@@ -59,7 +60,7 @@ enum class Weights : uint8_t {
 /// diagnostic, or throws an `Error` that names the file.
 mlir::OwningOpRef<mlir::ModuleOp>
 readModule(const std::shared_ptr<llvm::SourceMgr> &source,
-           mlir::MLIRContext *context, const ModelFiles &files,
+           const mlir::ParserConfig &config, const ModelFiles &files,
            Weights weights);
 
 } // namespace pirc

@@ -4,7 +4,7 @@
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Spellings.h"
 #include "pirc/pirc.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace pirc;
 using internal::Access;
@@ -52,6 +52,9 @@ static Options readOptions(const char *const *pairs) {
         return false;
       if constexpr (std::is_same_v<T, std::string>)
         field = pairs[1];
+      else if constexpr (std::is_same_v<T, std::vector<std::string>>)
+        for (llvm::StringRef entry : llvm::split(pairs[1], ','))
+          field.push_back(entry.str());
       else
         require(!llvm::StringRef(pairs[1]).getAsInteger(10, field),
                 "the option '", name, "' cannot be '", pairs[1], "'");
@@ -59,6 +62,9 @@ static Options readOptions(const char *const *pairs) {
     };
     require(read("device", options.device) ||
                 read("precision", options.precision) ||
+                read("amp-level", options.ampLevel) ||
+                read("amp-white", options.ampWhite) ||
+                read("amp-black", options.ampBlack) ||
                 read("threads", options.threads) ||
                 read("opt-level", options.optLevel) ||
                 read("weights", options.weights) ||

@@ -198,6 +198,9 @@ static void addPasses(PassManager &manager, const ModelState &model) {
   pipeline.cpuFallback = model.options.allowCpuFallback;
   pipeline.precision = model.options.precision;
   pipeline.optLevel = model.options.optLevel;
+  pipeline.ampLevel = model.options.ampLevel;
+  pipeline.ampWhite = model.options.ampWhite;
+  pipeline.ampBlack = model.options.ampBlack;
   buildPipeline(manager, pipeline);
 }
 

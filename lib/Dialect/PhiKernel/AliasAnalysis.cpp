@@ -67,14 +67,21 @@ void AliasAnalysis::visit(Operation *op) {
     flow(loop.getInputs(), op);
 }
 
-bool AliasAnalysis::isLastReadOfTemporary(OpOperand &operand) const {
+const char *AliasAnalysis::whyStillNeeded(OpOperand &operand) const {
   Value root = rootOf(operand.get());
-  bool isTemporary =
-      isa<BlockArgument>(root)
-          ? isa<pd::WhileOp>(root.getParentBlock()->getParentOp())
-          : isa<CallOp, CopyOp>(root.getDefiningOp());
-  // An op in a region never equals the reader of a value from outside it.
-  return isTemporary && lastReaders.lookup(root) == operand.getOwner();
+  Operation *maker = root.getDefiningOp();
+  if (!maker && !isa<pd::WhileOp>(root.getParentBlock()->getParentOp()))
+    return "is an input";
+  if (maker && !isa<CallOp, CopyOp>(maker))
+    return maker->getNumRegions() > 0 ? "comes out of an if or a while"
+                                      : "is a weight";
+  if (root.getParentBlock() != operand.getOwner()->getBlock())
+    return "comes from outside its region";
+  Operation *reader = lastReaders.lookup(root);
+  if (reader == operand.getOwner())
+    return nullptr;
+  return isa_and_present<func::ReturnOp>(reader) ? "is an output, or state"
+                                                 : "is read later";
 }
 
 bool AliasAnalysis::mayAlias(Value a, Value b) const {

@@ -1,3 +1,4 @@
+#include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Types.h"
 #include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
@@ -12,33 +13,55 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::phi;
 
-static bool canOverwrite(CallOp op, AliasPair pair,
-                         const phi::AliasAnalysis &aliases) {
+static constexpr StringLiteral kRewrite = "inplace";
+
+/// Null, or the rest of "The operand ...".
+static const char *whyNotOverwritten(CallOp op, AliasPair pair,
+                                     const phi::AliasAnalysis &aliases) {
   OpOperand &operand = op->getOpOperand(pair.operand);
-  if (!aliases.isLastReadOfTemporary(operand) ||
-      !areCompatible(pd::typeOf(operand.get()),
+  if (const char *reason = aliases.whyStillNeeded(operand))
+    return reason;
+  if (!areCompatible(pd::typeOf(operand.get()),
                      pd::typeOf(op.getResult(pair.result))))
-    return false;
+    return "has another type than the result";
   // The same elements in the same order are read before they are written.
   bool readsInStep = op.getSchema().has(OpFlag::Elementwise);
-  return llvm::none_of(op->getOpOperands(), [&](OpOperand &other) {
+  bool isShared = llvm::any_of(op->getOpOperands(), [&](OpOperand &other) {
     return &other != &operand && aliases.mayAlias(other.get(), operand.get()) &&
            !(readsInStep && other.get() == operand.get());
   });
+  return isShared ? "shares memory with another operand" : nullptr;
+}
+
+static void mark(CallOp op, const phi::AliasAnalysis &aliases) {
+  pd::PassObserver *observer = pd::PassObserver::of(op.getContext());
+  SmallVector<int32_t> marks;
+  SmallVector<std::string> reasons;
+  for (AliasPair pair : op.getInplaceCandidates()) {
+    if (const char *reason = whyNotOverwritten(op, pair, aliases); !reason)
+      llvm::append_values(marks, pair.result, pair.operand);
+    else if (observer)
+      reasons.push_back(message("operand ", pair.operand, " ", reason));
+  }
+  op.setInplace(marks);
+  if (observer && !marks.empty())
+    observer->count(kRewrite);
+  else if (observer && !reasons.empty())
+    observer->missed(op, kRewrite, llvm::join(reasons, "; "));
 }
 
 namespace {
 struct InplacePass : phi::impl::InplacePassBase<InplacePass> {
   void runOnOperation() override {
+    func::FuncOp program = getOperation();
+    if (program.walk([](pd::SchemaOp) { return WalkResult::interrupt(); })
+            .wasInterrupted())
+      emitWarning(program.getLoc(),
+                  "--phi-inplace marks kernel calls, and this program is not "
+                  "lowered; run --pd-select-kernels first");
     const auto &aliases = getAnalysis<phi::AliasAnalysis>();
-    getOperation().walk([&](CallOp op) {
-      SmallVector<int32_t> marks;
-      for (AliasPair pair : op.getInplaceCandidates())
-        if (canOverwrite(op, pair, aliases))
-          llvm::append_values(marks, pair.result, pair.operand);
-      op.setInplace(marks);
-    });
-    if (failed(verifyInplace(getOperation())))
+    program.walk([&](CallOp op) { mark(op, aliases); });
+    if (failed(verifyInplace(program)))
       signalPassFailure();
   }
 };

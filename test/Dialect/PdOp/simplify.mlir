@@ -44,3 +44,6 @@ func.func @reshape_stays(%x: !m, %shape: tensor<2xi64>) -> !m {
   %0 = pd_op.reshape(%x, %shape) : (!m, tensor<2xi64>) -> !m
   return %0 : !m
 }
+
+// RUN: pirc-opt %s --pd-simplify --pass-remarks-missed 2>&1 | FileCheck %s --check-prefix=WHY
+// WHY: remark: fold-constants missed 'full': its results are too large, or too much work

@@ -7,6 +7,9 @@ class Error(RuntimeError): ...
 class Options:
     device: str
     precision: str
+    amp_level: str
+    amp_white: list[str]
+    amp_black: list[str]
     threads: int
     opt_level: int
     memory_limit: int

@@ -172,19 +172,22 @@ def load(
     *,
     weights: Path | None = None,
     shapes: Shapes | None = None,
-    **options: int | None,
+    **options: int | str | Sequence[str] | None,
 ) -> Model:
     """Loads a folder with inference.json and its .pdiparams, a .mlirbc, or any other model.
 
     `shapes` replaces the declared shapes of inputs, by name; -1 or None is a size that varies.
     Further options are `opt_level`, `memory_limit` in bytes, and for a GPU `tf32` and `tune`.
+    In 16 bits, `amp_level` is "O1" or "O2", and `amp_white` and `amp_black` list ops or layers.
     """
     settings = {"device": device, "precision": precision, "threads": threads, **options}
     return Model(os.fsencode(path), os.fsencode(weights or ""), True, settings | {"shapes": shapes})
 
 
 def loads(
-    program: bytes, weights: bytes | None = None, **options: str | int | Shapes | None
+    program: bytes,
+    weights: bytes | None = None,
+    **options: str | int | Sequence[str] | Shapes | None,
 ) -> Model:
     """As `load`, from the contents of a program's file and of its .pdiparams."""
     return Model(program, weights or b"", False, options)

@@ -14,6 +14,16 @@ std::string describe(mlir::Location loc);
 /// The diagnostic and its notes, a line each.
 std::string describe(const mlir::Diagnostic &diagnostic);
 
+/// What a model calls an op. Its location is named "VALUE" or "VALUE in LAYER".
+struct SourceName {
+  /// "%12", or the name of a variable.
+  llvm::StringRef value;
+  /// "/Head/Conv2D_1/", or empty.
+  llvm::StringRef layer;
+};
+/// One for each named op that went into the op at `loc`, in their order.
+llvm::SmallVector<SourceName> sourceNamesOf(mlir::Location loc);
+
 /// For an op that helps the one at `loc`, and computes no value of the source.
 mlir::Location helperLoc(mlir::Location loc);
 /// For an op that computes the value at `loc` with its channels last.

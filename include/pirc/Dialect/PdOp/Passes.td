@@ -47,6 +47,10 @@ def FuseElementwisePass : Pd_Pass<"pd-fuse-elementwise"> {
 
 def RestructurePass : Pd_Pass<"pd-restructure"> {
   let summary = "Rewrite layers into equal ones that are less work for a CPU";
+  let options = [
+    ListOption<"disabled", "disable-patterns", "std::string",
+               "Rewrites to leave out">
+  ];
 }
 
 def ChannelsLastPass : Pd_Pass<"pd-channels-last"> {
@@ -58,8 +62,10 @@ def AmpPass : Pd_Pass<"pd-amp"> {
   let options = [
     Option<"dtype", "dtype", "std::string", [{"f16"}], "f16 or bf16">,
     Option<"level", "level", "std::string", [{"O1"}], "O1 or O2">,
-    ListOption<"white", "white", "std::string", "Further ops that run low">,
-    ListOption<"black", "black", "std::string", "Further ops that stay in f32">
+    ListOption<"white", "white", "std::string",
+               "Further ops, or layers, that run low">,
+    ListOption<"black", "black", "std::string",
+               "Further ops, or layers, that stay in f32">
   ];
 }
 

@@ -45,8 +45,20 @@ mlir::LogicalResult applyPatterns(mlir::func::FuncOp program,
                                   mlir::RewritePatternSet &&patterns);
 /// A pattern on every op that has a schema.
 using SchemaRewrite = mlir::LogicalResult(SchemaOp, mlir::PatternRewriter &);
-void addSchemaPattern(mlir::RewritePatternSet &patterns,
-                      SchemaRewrite *rewrite);
+void addSchemaPattern(mlir::RewritePatternSet &patterns, SchemaRewrite *rewrite,
+                      mlir::PatternBenefit benefit = 1);
+/// Adds a pattern under the name that remarks and statistics give it. It should
+/// call `notifyMatchFailure` where an op looks like a candidate, and is none.
+template <class Op>
+void addPattern(mlir::RewritePatternSet &patterns, llvm::StringLiteral name,
+                mlir::LogicalResult (*rewrite)(Op, mlir::PatternRewriter &),
+                mlir::PatternBenefit benefit = 1) {
+  if constexpr (std::is_same_v<Op, SchemaOp>)
+    addSchemaPattern(patterns, rewrite, benefit);
+  else
+    patterns.add(rewrite, benefit);
+  patterns.getNativePatterns().back()->setDebugName(name);
+}
 /// Replaces an op on constants with its results, unless they are too large.
 SchemaRewrite foldConstants;
 /// The same as a pattern, with one budget for all of `program`.

@@ -26,9 +26,9 @@ public:
   mlir::Operation *lastUserOf(mlir::Value value) const {
     return lastUsers.lookup(value);
   }
-  /// Whether the operand's memory is the program's own, and nothing reads it
-  /// after the operand's op.
-  bool isLastReadOfTemporary(mlir::OpOperand &operand) const;
+  /// Null if the operand's memory is the program's own, and nothing reads it
+  /// after the operand's op. Otherwise, the rest of "The operand ...".
+  const char *whyStillNeeded(mlir::OpOperand &operand) const;
   bool mayAlias(mlir::Value a, mlir::Value b) const;
 
 private:

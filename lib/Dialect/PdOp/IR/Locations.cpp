@@ -42,6 +42,18 @@ std::optional<pd::Origin> pd::originOf(Location loc) {
   return std::nullopt;
 }
 
+SmallVector<pd::SourceName> pd::sourceNamesOf(Location loc) {
+  SmallVector<SourceName> names;
+  loc->walk([&](Location inner) {
+    if (auto name = dyn_cast<NameLoc>(inner)) {
+      auto [value, layer] = name.getName().strref().split(" in ");
+      names.push_back({value, layer});
+    }
+    return WalkResult::advance();
+  });
+  return names;
+}
+
 std::string pd::describe(Location loc) {
   auto file = loc->findInstanceOf<FileLineColLoc>();
   std::string text = file ? file.getFilename().str() : "<unknown>";

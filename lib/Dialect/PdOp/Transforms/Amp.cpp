@@ -1,6 +1,7 @@
 // Automatic mixed precision. Only what was f32 is ever lowered, and every
 // reader that needs the original dtype gets it back.
 
+#include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Support/Elements.h"
@@ -15,11 +16,14 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
+static constexpr StringLiteral kRewrite = "low-precision";
+
 namespace {
 
 struct Policy {
-  /// The user's lists outrank the op's own class.
-  AmpClass classOf(const OpSchema &schema) const;
+  /// The entry of the user's lists that names the op most closely decides, and
+  /// otherwise the op's own class.
+  AmpClass classOf(SchemaOp op) const;
 
   DType low;
   bool isO2;
@@ -70,12 +74,33 @@ static bool isNamed(const OpSchema &schema, StringRef name) {
          llvm::is_contained(schema.ampNames, std::string_view(name));
 }
 
-AmpClass Policy::classOf(const OpSchema &schema) const {
-  auto names = [&](StringRef name) { return isNamed(schema, name); };
-  if (llvm::any_of(black, names))
-    return AmpClass::Black;
-  if (llvm::any_of(white, names))
-    return AmpClass::White;
+/// 0 if `entry` names neither the op nor a layer that holds it. An inner layer
+/// is closer than an outer one, and either is closer than a kind of op.
+static size_t closeness(SchemaOp op, StringRef entry) {
+  if (isNamed(op.getSchema(), entry))
+    return 1;
+  StringRef path = entry.rtrim('/');
+  for (auto [value, layer] : sourceNamesOf(op.getLoc())) {
+    if (value == entry)
+      return SIZE_MAX;
+    if (!path.empty() && layer.consume_front(path) &&
+        (layer.empty() || layer.starts_with('/')))
+      return 1 + path.size();
+  }
+  return 0;
+}
+
+AmpClass Policy::classOf(SchemaOp op) const {
+  auto closestIn = [&](ArrayRef<std::string> list) {
+    size_t most = 0;
+    for (const std::string &entry : list)
+      most = std::max(most, closeness(op, entry));
+    return most;
+  };
+  if (size_t inBlack = closestIn(black), inWhite = closestIn(white);
+      inBlack > 0 || inWhite > 0)
+    return inBlack >= inWhite ? AmpClass::Black : AmpClass::White;
+  const OpSchema &schema = op.getSchema();
   if (schema.amp == AmpClass::BlackAtO1)
     return isO2 ? AmpClass::Follow : AmpClass::Black;
   return schema.amp;
@@ -103,7 +128,7 @@ bool Caster::yieldsToOthers(Value value) const {
 
 bool Caster::runsLow(SchemaOp op) const {
   bool hasLow = false, hasWide = false;
-  AmpClass kind = policy.classOf(op.getSchema());
+  AmpClass kind = policy.classOf(op);
   for (auto [index, value] : llvm::enumerate(op->getOperands())) {
     if (specOf(op, index).role != Role::Data)
       continue;
@@ -113,7 +138,13 @@ bool Caster::runsLow(SchemaOp op) const {
     hasWide |=
         kind != AmpClass::White && !isLow(value) && !yieldsToOthers(value);
   }
-  return kind != AmpClass::Black && hasLow && !hasWide;
+  PassObserver *observer = PassObserver::of(op.getContext());
+  bool isBlack = kind == AmpClass::Black;
+  if (observer && isBlack && (hasLow || op.getSchema().amp == AmpClass::White))
+    observer->missed(op, kRewrite, "it is on the black list");
+  else if (observer && hasLow && hasWide)
+    observer->missed(op, kRewrite, "some of its data has to stay in f32");
+  return !isBlack && hasLow && !hasWide;
 }
 
 Value Caster::as(DType dtype, Value value, Operation *user) {
@@ -132,6 +163,8 @@ Value Caster::as(DType dtype, Value value, Operation *user) {
 void Caster::visit(SchemaOp op) {
   const OpSchema &schema = op.getSchema();
   bool low = runsLow(op);
+  if (low)
+    countStatistic(op, kRewrite);
   bool isCast =
       schema.has(OpFlag::Elementwise) && schema.findAttr("dtype") >= 0;
   for (OpOperand &operand : op->getOpOperands()) {
@@ -190,11 +223,17 @@ Policy AmpPass::checkedPolicy() {
           "'");
   require(level == "O1" || level == "O2", "level is O1 or O2, not '",
           level.getValue(), "'");
-  for (const std::string &name : llvm::concat<std::string>(*white, *black))
+  for (const std::string &name : llvm::concat<std::string>(*white, *black)) {
+    auto find = [&](SchemaOp op) {
+      return closeness(op, name) > 0 ? WalkResult::interrupt()
+                                     : WalkResult::advance();
+    };
     require(
         llvm::any_of(builtinSchemas(),
-                     [&](const OpSchema *op) { return isNamed(*op, name); }),
-        "there is no op named '", name, "'");
+                     [&](const OpSchema *op) { return isNamed(*op, name); }) ||
+            getOperation().walk(find).wasInterrupted(),
+        "there is no op named '", name, "', and no such layer in the program");
+  }
   for (const std::string &name : *white)
     require(!llvm::is_contained(*black, name), "'", name, "' is in both lists");
   return {low, level == "O2", *white, *black};

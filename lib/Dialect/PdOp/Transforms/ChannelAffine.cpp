@@ -35,18 +35,21 @@ std::optional<int64_t> pd::broadcastAxis(const Dims &operand,
   return found;
 }
 
-static std::optional<ChannelAffine> matchBatchNorm(BatchNormOp op) {
+static FailureOr<ChannelAffine> matchBatchNorm(BatchNormOp op,
+                                               PatternRewriter &rewriter) {
   StaticCall call(cast<SchemaOp>(*op));
-  if (!usesGivenStatistics(ops::BatchNorm(call.get())) ||
-      !llvm::all_of(op->getOperands().drop_front(), isConstant) ||
-      !op->getResults().drop_front().use_empty())
-    return std::nullopt;
+  if (!usesGivenStatistics(ops::BatchNorm(call.get())))
+    return rewriter.notifyMatchFailure(op, "it computes its own statistics");
+  if (!llvm::all_of(op->getOperands().drop_front(), isConstant))
+    return rewriter.notifyMatchFailure(op, "its parameters are not constants");
+  if (!op->getResults().drop_front().use_empty())
+    return rewriter.notifyMatchFailure(op, "its other results are read");
   std::vector<double> mean = valuesOf(op.getMean());
   std::vector<double> variance = valuesOf(op.getVariance());
   ChannelAffine map{op.getX()};
   map.axis = op.getDataFormat() == "NHWC" ? typeOf(map.input).rank() - 1 : 1;
   if (mean.empty() || typeOf(map.input).shape[map.axis] != std::ssize(mean))
-    return std::nullopt;
+    return rewriter.notifyMatchFailure(op, "its channels are not known");
   map.scales =
       op.getScale() ? valuesOf(op.getScale()) : std::vector(mean.size(), 1.0);
   map.shifts =
@@ -58,9 +61,10 @@ static std::optional<ChannelAffine> matchBatchNorm(BatchNormOp op) {
   return map;
 }
 
-static std::optional<ChannelAffine> matchScale(ScaleOp op) {
+static FailureOr<ChannelAffine> matchScale(ScaleOp op,
+                                           PatternRewriter &rewriter) {
   if (!isConstant(op.getScale()))
-    return std::nullopt;
+    return rewriter.notifyMatchFailure(op, "its factor is not a constant");
   double factor = valuesOf(op.getScale()).front();
   return ChannelAffine{op.getX(),
                        0,
@@ -68,14 +72,23 @@ static std::optional<ChannelAffine> matchScale(ScaleOp op) {
                        {op.getBias() * (op.getBiasAfterScale() ? 1 : factor)}};
 }
 
-static std::optional<ChannelAffine> matchArithmetic(Operation *op) {
+static FailureOr<ChannelAffine> matchArithmetic(Operation *op,
+                                                PatternRewriter &rewriter) {
   bool isReversed = isConstant(op->getOperand(0));
   Value constant = op->getOperand(!isReversed);
   ChannelAffine map{op->getOperand(isReversed)};
   std::optional<int64_t> axis =
       broadcastAxis(typeOf(constant).shape, typeOf(map.input).shape);
-  if (!isConstant(constant) || !axis || (isReversed && isa<DivideOp>(op)))
-    return std::nullopt;
+  // Such a sum may still be a bias or a residual.
+  if (!isConstant(constant) && isa<AddOp>(op))
+    return failure();
+  if (!isConstant(constant))
+    return rewriter.notifyMatchFailure(op, "neither operand is a constant");
+  if (!axis)
+    return rewriter.notifyMatchFailure(
+        op, "the constant is not one number for each place along one axis");
+  if (isReversed && isa<DivideOp>(op))
+    return rewriter.notifyMatchFailure(op, "the constant is the dividend");
   map.axis = *axis;
   std::vector<double> &values =
       isa<AddOp, SubtractOp>(op) ? map.shifts : map.scales;
@@ -88,19 +101,21 @@ static std::optional<ChannelAffine> matchArithmetic(Operation *op) {
   return map;
 }
 
-std::optional<ChannelAffine> ChannelAffine::match(Operation *op) {
-  using Result = std::optional<ChannelAffine>;
-  Result map =
-      TypeSwitch<Operation *, Result>(op)
-          .Case(matchBatchNorm)
-          .Case(matchScale)
-          .Case<AddOp, SubtractOp, MultiplyOp, DivideOp>(matchArithmetic)
-          .Default(Result());
+FailureOr<ChannelAffine> ChannelAffine::match(Operation *op,
+                                              PatternRewriter &rewriter) {
+  FailureOr<ChannelAffine> map =
+      TypeSwitch<Operation *, FailureOr<ChannelAffine>>(op)
+          .Case([&](BatchNormOp op) { return matchBatchNorm(op, rewriter); })
+          .Case([&](ScaleOp op) { return matchScale(op, rewriter); })
+          .Case<AddOp, SubtractOp, MultiplyOp, DivideOp>(
+              [&](Operation *op) { return matchArithmetic(op, rewriter); })
+          .Default([](Operation *) { return failure(); });
+  if (failed(map) || !kFloat.contains(typeOf(map->input).dtype))
+    return failure();
   // Folded into weights, an infinity would meet zeros and make NaNs.
   auto isFinite = [](double x) { return std::isfinite(static_cast<float>(x)); };
-  if (map && kFloat.contains(typeOf(map->input).dtype) &&
-      llvm::all_of(map->scales, isFinite) &&
-      llvm::all_of(map->shifts, isFinite))
-    return map;
-  return std::nullopt;
+  if (!llvm::all_of(map->scales, isFinite) ||
+      !llvm::all_of(map->shifts, isFinite))
+    return rewriter.notifyMatchFailure(op, "a constant is not finite");
+  return map;
 }

@@ -8,7 +8,9 @@ namespace pirc::pd {
 /// x * scale + shift, with constants that vary along one axis at most: an
 /// inference batch_norm, a scale, or arithmetic with a constant.
 struct ChannelAffine {
-  static std::optional<ChannelAffine> match(mlir::Operation *op);
+  /// Tells `rewriter` why an op of those kinds is no such map.
+  static mlir::FailureOr<ChannelAffine> match(mlir::Operation *op,
+                                              mlir::PatternRewriter &rewriter);
 
   bool isUniform() const { return scales.size() == 1 && shifts.size() == 1; }
   bool isShift() const { return scales == std::vector<double>{1}; }

@@ -9,11 +9,18 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-/// Whether `layer` is x * weights + bias, and only `user` reads it.
-static bool feedsLinearly(const FusedLayer &layer, Operation *user) {
-  return layer.isLinear() && layer.result().hasOneUse() &&
-         layer.op->getBlock() == user->getBlock() &&
-         (!layer.bias || isConstant(layer.bias));
+/// Succeeds if `layer` is x * weights + bias, and only `user` reads it.
+static LogicalResult feedsLinearly(const FusedLayer &layer, Operation *user,
+                                   PatternRewriter &rewriter) {
+  // Nearly every layer ends in an activation, which is not worth a remark.
+  if (!layer.isLinear())
+    return failure();
+  if (!layer.result().hasOneUse() || layer.op->getBlock() != user->getBlock())
+    return rewriter.notifyMatchFailure(
+        user, "the other layer has other readers, or is outside its region");
+  if (layer.bias && !isConstant(layer.bias))
+    return rewriter.notifyMatchFailure(user, "a bias is not a constant");
+  return success();
 }
 
 static Value addBiases(Parts &parts, Value a, Value b) {
@@ -24,15 +31,17 @@ static Value addBiases(Parts &parts, Value a, Value b) {
   return a && b ? parts.make<AddOp>({flat(a), flat(b)}) : a ? a : b;
 }
 
-/// Whether [in, middle] times [middle, out] is cheaper as one matrix.
-static bool composingPays(Operation *op, int64_t in, int64_t middle,
-                          int64_t out) {
+/// Succeeds if [in, middle] times [middle, out] is cheaper as one matrix.
+static LogicalResult composingPays(Operation *op, PatternRewriter &rewriter,
+                                   int64_t in, int64_t middle, int64_t out) {
   double before = double(middle) * (double(in + out) + cost::kMove),
          after = double(in) * double(out);
-  if (after >= before || after * double(middle) > cost::kMostFolding)
-    return false;
+  if (after >= before)
+    return declineForCost(op, rewriter, before, after);
+  if (after * double(middle) > cost::kMostFolding)
+    return rewriter.notifyMatchFailure(op, "loading would take too long");
   remarkOnSaving(op, "composes two linear layers", before, after);
-  return true;
+  return success();
 }
 
 /// Any convolution, and a pointwise one after it.
@@ -40,14 +49,18 @@ static LogicalResult composeConvs(SchemaOp op, PatternRewriter &rewriter) {
   std::optional<ConstantConv> second = ConstantConv::of(op->getResult(0));
   std::optional<ConstantConv> first =
       second ? ConstantConv::of(second->input) : std::nullopt;
-  if (!first || !second || !second->isPointwise() || first->shape.groups != 1 ||
-      first->residual || !feedsLinearly(*first, op) ||
-      (second->bias && !isConstant(second->bias)))
+  if (!first || !second || !second->isPointwise() ||
+      failed(feedsLinearly(*first, op, rewriter)))
     return failure();
+  if (first->shape.groups != 1 || first->residual)
+    return rewriter.notifyMatchFailure(
+        op, "the layer before it is grouped, or has a residual");
+  if (second->bias && !isConstant(second->bias))
+    return rewriter.notifyMatchFailure(op, "a bias is not a constant");
   Dims filter = typeOf(first->weights).shape;
   int64_t in = filter.dropFront(1).product(), middle = filter[0],
           out = second->shape.outChannels;
-  if (!composingPays(op, in, middle, out))
+  if (failed(composingPays(op, rewriter, in, middle, out)))
     return failure();
 
   Parts parts{rewriter, helperLoc(op.getLoc())};
@@ -84,13 +97,18 @@ static LogicalResult composeMatmuls(SchemaOp op, PatternRewriter &rewriter) {
   std::optional<FusedLayer> second = constantMatmul(op->getResult(0));
   std::optional<FusedLayer> first =
       second ? constantMatmul(second->input) : std::nullopt;
-  if (!first || !second || first->residual || !feedsLinearly(*first, op) ||
-      second->number("transpose_x", 0) != 0)
+  if (!first || !second || failed(feedsLinearly(*first, op, rewriter)))
     return failure();
+  if (first->residual)
+    return rewriter.notifyMatchFailure(op,
+                                       "the layer before it has a residual");
+  if (second->number("transpose_x", 0) != 0)
+    return rewriter.notifyMatchFailure(op, "it transposes its input");
   bool flipsFirst = first->number("transpose_y", 0) != 0,
        flipsSecond = second->number("transpose_y", 0) != 0;
-  if (!composingPays(op, typeOf(first->weights).shape[flipsFirst],
-                     first->channels, second->channels))
+  if (failed(composingPays(op, rewriter,
+                           typeOf(first->weights).shape[flipsFirst],
+                           first->channels, second->channels)))
     return failure();
 
   Parts parts{rewriter, helperLoc(op.getLoc())};
@@ -129,16 +147,20 @@ static LogicalResult mergeBranches(SchemaOp op, PatternRewriter &rewriter) {
     return cast<StringAttr>(layer.attrs.get("padding_algorithm")) != "SAME";
   };
   if (!last || !branch || branch->input != last->input ||
-      branch->shape.groups != last->shape.groups ||
-      branch->shape.outChannels != last->shape.outChannels ||
-      !feedsLinearly(*branch, op) || (last->bias && !isConstant(last->bias)) ||
-      !isExplicit(*last) || !isExplicit(*branch))
+      failed(feedsLinearly(*branch, op, rewriter)))
     return failure();
+  if (branch->shape.groups != last->shape.groups ||
+      branch->shape.outChannels != last->shape.outChannels)
+    return rewriter.notifyMatchFailure(op, "their groups or channels differ");
+  if (last->bias && !isConstant(last->bias))
+    return rewriter.notifyMatchFailure(op, "a bias is not a constant");
+  if (!isExplicit(*last) || !isExplicit(*branch))
+    return rewriter.notifyMatchFailure(op, "a padding is SAME");
   ConstantConv &large = last->taps() >= branch->taps() ? *last : *branch,
                &small = &large == &*last ? *branch : *last;
   if (!covers(large.shape.h, small.shape.h) ||
       !covers(large.shape.w, small.shape.w))
-    return failure();
+    return rewriter.notifyMatchFailure(op, "neither window covers the other");
   auto depth = double(typeOf(last->weights).shape[1]);
   remarkOnSaving(op, "merges two parallel convolutions",
                  depth * double(large.taps() + small.taps()) + cost::kMove,
@@ -191,7 +213,7 @@ static LogicalResult averageFirst(SchemaOp op, PatternRewriter &rewriter) {
   double before = rows * out * cost::kAdd,
          after = (rows + out) * in * cost::kAdd;
   if (after >= before)
-    return failure();
+    return declineForCost(op, rewriter, before, after);
   remarkOnSaving(op, "averages an image before widening it", before, after);
   SmallVector<Value> operands(op->getOperands());
   operands.front() = conv->input;
@@ -202,10 +224,11 @@ static LogicalResult averageFirst(SchemaOp op, PatternRewriter &rewriter) {
 }
 
 void pd::addCompositionPatterns(RewritePatternSet &patterns) {
-  for (SchemaRewrite *rewrite : {composeConvs, composeMatmuls, mergeBranches})
-    addSchemaPattern(patterns, rewrite);
+  addPattern(patterns, "compose-convs", composeConvs);
+  addPattern(patterns, "compose-matmuls", composeMatmuls);
+  addPattern(patterns, "merge-branches", mergeBranches);
 }
 
 void pd::addAveragingPattern(RewritePatternSet &patterns) {
-  addSchemaPattern(patterns, averageFirst);
+  addPattern(patterns, "average-first", averageFirst);
 }

@@ -5,6 +5,7 @@
 
 #include "Restructure.h"
 #include "pirc/Dialect/PdOp/ConvOps.h"
+#include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/SpatialOps.h"
 #include "pirc/Meta/Resize.h"
 #include "pirc/Meta/SpatialOps.h"
@@ -20,7 +21,7 @@ namespace {
 
 /// A value that the input is linear in, and the best way to convolve it.
 struct Part {
-  enum Kind : uint8_t { Whole, Sum, Concat, Enlarged, Gated, Mixed };
+  enum Kind : uint8_t { Whole, Sum, Concat, Upsampled, Gated, Mixed };
 
   int64_t depth() const { return typeOf(value).shape.back(); }
 
@@ -39,10 +40,15 @@ struct Part {
   double cost = 0;
 };
 
+/// For each kind of part but the whole, in their order.
+constexpr StringLiteral kSteps[] = {"distribute-sum", "distribute-concat",
+                                    "distribute-upsample", "distribute-gate",
+                                    "distribute-pointwise"};
+
 class Distribution {
 public:
-  explicit Distribution(const ConstantConv &conv)
-      : conv(conv), pixels(cost::rowsOf(conv.result())) {}
+  Distribution(const ConstantConv &conv, ArrayRef<std::string> disabled)
+      : conv(conv), disabled(disabled), pixels(cost::rowsOf(conv.result())) {}
   LogicalResult apply(PatternRewriter &rewriter);
 
 private:
@@ -51,8 +57,10 @@ private:
   void choose(Part &part, int &budget) const;
   void emit(const Part &part, Value filter, Parts &builder);
   std::string describe() const;
+  LogicalResult decline(const Part &input, PatternRewriter &rewriter) const;
 
   const ConstantConv &conv;
+  ArrayRef<std::string> disabled;
   double pixels, newCost = 0;
   SmallVector<Value> inputs, filters;
   std::vector<int64_t> scales;
@@ -158,7 +166,7 @@ std::optional<Part> Distribution::takeApart(const Part &whole) const {
     auto repeats = repeatsOf(resize);
     if (!repeats)
       return std::nullopt;
-    result.kind = Part::Enlarged;
+    result.kind = Part::Upsampled;
     inner.down *= repeats->first;
     inner.across *= repeats->second;
     values = {resize.getX()};
@@ -175,6 +183,9 @@ std::optional<Part> Distribution::takeApart(const Part &whole) const {
   } else {
     return std::nullopt;
   }
+
+  if (llvm::is_contained(disabled, kSteps[result.kind - Part::Sum]))
+    return std::nullopt;
 
   inner.isPrivate = whole.isPrivate && whole.value.hasOneUse();
   if (inner.isPrivate) {
@@ -241,13 +252,25 @@ void Distribution::emit(const Part &part, Value filter, Parts &builder) {
 std::string Distribution::describe() const {
   SmallVector<StringRef> deeds;
   for (auto [kind, deed] :
-       {std::pair(Part::Enlarged, "convolves before upsampling"),
+       {std::pair(Part::Upsampled, "convolves before upsampling"),
         {Part::Mixed, "composes two linear layers"},
         {Part::Gated, "moves a gate into the filter"},
         {Part::Concat, "reads a concat's parts in place"}})
     if (kinds[kind])
       deeds.push_back(deed);
   return deeds.empty() ? "convolves a sum's terms" : llvm::join(deeds, ", ");
+}
+
+LogicalResult Distribution::decline(const Part &input,
+                                    PatternRewriter &rewriter) const {
+  if (takeApart(input))
+    return rewriter.notifyMatchFailure(
+        conv.op, "convolving its input's parts would be no less work");
+  auto resize = input.value.getDefiningOp<NearestInterpOp>();
+  if (resize && !repeatsOf(resize))
+    return rewriter.notifyMatchFailure(
+        conv.op, "the resize does not just repeat each pixel");
+  return failure();
 }
 
 LogicalResult Distribution::apply(PatternRewriter &rewriter) {
@@ -259,7 +282,8 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter) {
   double whole = costOfWhole(input);
   choose(input, budget);
   if (input.kind == Part::Whole)
-    return failure();
+    return PassObserver::of(rewriter.getContext()) ? decline(input, rewriter)
+                                                   : failure();
 
   Parts builder{rewriter, helperLoc(conv.op->getLoc())};
   emit(input, builder.transpose(conv.weights, {2, 3, 0, 1}), builder);
@@ -277,12 +301,23 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter) {
   return success();
 }
 
-static LogicalResult distribute(SchemaOp op, PatternRewriter &rewriter) {
-  std::optional<ConstantConv> conv = ConstantConv::of(op->getResult(0));
-  return conv && conv->shape.groups == 1 ? Distribution(*conv).apply(rewriter)
-                                         : failure();
-}
+ArrayRef<StringLiteral> pd::distributionSteps() { return kSteps; }
 
-void pd::addDistributionPattern(RewritePatternSet &patterns) {
-  addSchemaPattern(patterns, distribute);
+void pd::addDistributionPattern(RewritePatternSet &patterns,
+                                ArrayRef<std::string> disabled) {
+  struct Pattern : OpInterfaceRewritePattern<SchemaOp> {
+    Pattern(MLIRContext *context, ArrayRef<std::string> disabled)
+        : OpInterfaceRewritePattern(context), disabled(disabled) {
+      setDebugName("distribute-conv");
+    }
+    LogicalResult matchAndRewrite(SchemaOp op,
+                                  PatternRewriter &rewriter) const override {
+      std::optional<ConstantConv> conv = ConstantConv::of(op->getResult(0));
+      if (!conv || conv->shape.groups != 1)
+        return failure();
+      return Distribution(*conv, disabled).apply(rewriter);
+    }
+    ArrayRef<std::string> disabled;
+  };
+  patterns.add<Pattern>(patterns.getContext(), disabled);
 }

@@ -80,7 +80,8 @@ static LogicalResult fold(SchemaOp op, PatternRewriter &rewriter,
       return success();
     }
     if (!budget.spend(op, call.get()))
-      return failure();
+      return rewriter.notifyMatchFailure(
+          op, "its results are too large, or too much work");
     for (auto [index, value] : llvm::enumerate(op->getOperands()))
       if (auto constant = value.getDefiningOp<ConstantOp>())
         call.setOperand(index, toTensor(constant.getValue()));
@@ -109,7 +110,9 @@ LogicalResult pd::foldConstants(SchemaOp op, PatternRewriter &rewriter) {
 void pd::addFoldingPattern(RewritePatternSet &patterns, func::FuncOp program) {
   struct Pattern : OpInterfaceRewritePattern<SchemaOp> {
     Pattern(MLIRContext *context, Budget budget)
-        : OpInterfaceRewritePattern(context), budget(budget) {}
+        : OpInterfaceRewritePattern(context), budget(budget) {
+      setDebugName("fold-constants");
+    }
     LogicalResult matchAndRewrite(SchemaOp op,
                                   PatternRewriter &rewriter) const override {
       return fold(op, rewriter, budget);

@@ -16,29 +16,51 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-static bool canFoldIntoWeights(const FusedLayer &layer,
-                               const ChannelAffine &map) {
-  // Scaling 16-bit weights would round them a second time.
-  bool canScale = isConstant(layer.weights) && !layer.residual &&
-                  !kHalf.contains(typeOf(layer.weights).dtype);
-  return layer.isLinear() && layer.channels > 0 &&
-         (map.isUniform() || map.axis == layer.channelAxis) &&
-         (!layer.bias || isConstant(layer.bias)) &&
-         (map.isShift() ? !layer.residual : canScale);
+static constexpr const char *kNotLinear =
+    "the layer already ends in an activation or a scale";
+
+/// Why `user` cannot move into `layer`, whatever it computes; or null.
+static const char *whyNotFeeding(const FusedLayer &layer, Operation *user) {
+  if (!layer.result().hasOneUse())
+    return "the layer's result has other readers";
+  if (layer.op->getBlock() != user->getBlock())
+    return "the layer is outside its region";
+  return nullptr;
+}
+
+static const char *whyNotIntoWeights(const FusedLayer &layer,
+                                     const ChannelAffine &map) {
+  if (!layer.isLinear())
+    return kNotLinear;
+  if (layer.channels <= 0)
+    return "the layer's channels are not known";
+  if (!map.isUniform() && map.axis != layer.channelAxis)
+    return "the constant varies along another axis than the channels";
+  if (layer.bias && !isConstant(layer.bias))
+    return "the layer's bias is not a constant";
+  if (layer.residual)
+    return "the layer has a residual";
+  if (map.isShift())
+    return nullptr;
+  if (!isConstant(layer.weights))
+    return "the layer's weights are not a constant";
+  if (kHalf.contains(typeOf(layer.weights).dtype))
+    return "16-bit weights would be rounded a second time";
+  return nullptr;
 }
 
 static LogicalResult foldAffine(SchemaOp op, PatternRewriter &rewriter) {
-  if (llvm::none_of(op->getOperands(), [&](Value value) {
-        return FusedLayer::feeding(value, op);
-      }))
+  if (llvm::none_of(op->getOperands(), FusedLayer::of))
     return failure();
-  std::optional<ChannelAffine> map = ChannelAffine::match(op);
+  FailureOr<ChannelAffine> map = ChannelAffine::match(op, rewriter);
   std::optional<FusedLayer> layer =
-      map ? FusedLayer::feeding(map->input, op) : std::nullopt;
-  if (!map || !layer)
+      succeeded(map) ? FusedLayer::of(map->input) : std::nullopt;
+  if (!layer)
     return failure();
+  if (const char *reason = whyNotFeeding(*layer, op))
+    return rewriter.notifyMatchFailure(op, reason);
 
-  if (canFoldIntoWeights(*layer, *map)) {
+  if (const char *reason = whyNotIntoWeights(*layer, *map); !reason) {
     std::vector<double> bias =
         layer->bias ? valuesOf(layer->bias) : std::vector(layer->channels, 0.0);
     for (int64_t c = 0; c < layer->channels; ++c)
@@ -55,7 +77,7 @@ static LogicalResult foldAffine(SchemaOp op, PatternRewriter &rewriter) {
     layer->set("post_shift",
                layer->number("post_shift", 0) * scale + map->shiftAt(0));
   } else {
-    return failure();
+    return rewriter.notifyMatchFailure(op, reason);
   }
   return layer->absorb(op, rewriter);
 }
@@ -70,9 +92,20 @@ static LogicalResult fuseAddend(AddOp op, PatternRewriter &rewriter) {
     std::swap(values[0], values[1]);
   for (int first : {0, 1}) {
     Value addend = values[1 - first];
-    std::optional<FusedLayer> layer = FusedLayer::feeding(values[first], op);
-    if (!layer || !layer->isLinear() || layer->residual)
+    auto decline = [&](const char *reason) {
+      // `foldAffine` speaks for constants.
+      if (!isConstant(addend))
+        (void)rewriter.notifyMatchFailure(op, reason);
+    };
+    std::optional<FusedLayer> layer = FusedLayer::of(values[first]);
+    if (!layer)
       continue;
+    if (const char *reason = !layer->isLinear() ? kNotLinear
+                             : layer->residual  ? "the layer has a residual"
+                                                : whyNotFeeding(*layer, op)) {
+      decline(reason);
+      continue;
+    }
     Dims sums = typeOf(layer->result()).shape, shape = typeOf(addend).shape;
     if (broadcastAxis(shape, sums) == layer->channelAxis && !layer->bias) {
       if (isConstant(addend))
@@ -82,6 +115,7 @@ static LogicalResult fuseAddend(AddOp op, PatternRewriter &rewriter) {
     } else if (shape == sums) {
       layer->residual = addend;
     } else {
+      decline("the addend is neither a first bias, nor of the result's shape");
       continue;
     }
     return layer->absorb(op, rewriter);
@@ -90,14 +124,19 @@ static LogicalResult fuseAddend(AddOp op, PatternRewriter &rewriter) {
 }
 
 static LogicalResult fuseActivation(SchemaOp op, PatternRewriter &rewriter) {
+  // `foldAffine` and `fuseAddend` speak for the others.
+  bool isCandidate = op.getSchema().has(OpFlag::Elementwise) &&
+                     !isa<ScaleOp, AddOp, SubtractOp, MultiplyOp, DivideOp>(op);
   std::optional<FusedLayer> layer =
-      op->getNumOperands() == 1 ? FusedLayer::feeding(op->getOperand(0), op)
-                                : std::nullopt;
-  if (!layer || !layer->isLinear())
+      isCandidate ? FusedLayer::of(op->getOperand(0)) : std::nullopt;
+  if (!layer)
     return failure();
   std::optional<Activation> activation = Activation::of(StaticCall(op).get());
-  if (!activation)
-    return failure();
+  if (!activation || op->getNumOperands() != 1)
+    return rewriter.notifyMatchFailure(op, "no epilogue computes it");
+  if (const char *reason =
+          layer->isLinear() ? whyNotFeeding(*layer, op) : kNotLinear)
+    return rewriter.notifyMatchFailure(op, reason);
   layer->set("activation", std::string(op.getSchema().name));
   layer->set("alpha", activation->alpha);
   layer->set("beta", activation->beta);
@@ -133,9 +172,10 @@ namespace {
 struct FusePass : pd::impl::FusePassBase<FusePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    addSchemaPattern(patterns, foldAffine);
-    addSchemaPattern(patterns, fuseActivation);
-    patterns.add(fuseAddend).add(factorGatedResidual);
+    addPattern(patterns, "fold-affine", foldAffine);
+    addPattern(patterns, "fuse-activation", fuseActivation);
+    addPattern(patterns, "fuse-addend", fuseAddend);
+    addPattern(patterns, "factor-residual", factorGatedResidual);
     if (failed(applyPatterns(getOperation(), std::move(patterns))))
       signalPassFailure();
   }

@@ -149,13 +149,24 @@ static Value attendInPlace(const Scores &scores, Value v, Parts &parts) {
 template <bool kIsForCpu>
 static LogicalResult fuseAttention(MatmulOp mix, PatternRewriter &rewriter) {
   auto softmax = mix.getX().getDefiningOp<SoftmaxOp>();
-  if (!softmax || !softmax->hasOneUse() || mix.getTransposeX() ||
-      mix.getTransposeY() || typeOf(mix.getY()).rank() != 4 ||
-      (softmax.getAxis() != -1 && softmax.getAxis() != 3))
+  if (!softmax)
     return failure();
+  if (!softmax->hasOneUse())
+    return rewriter.notifyMatchFailure(mix, "the softmax has other readers");
+  if (mix.getTransposeX() || mix.getTransposeY())
+    return rewriter.notifyMatchFailure(mix, "it transposes an operand");
+  if (typeOf(mix.getY()).rank() != 4)
+    return rewriter.notifyMatchFailure(mix, "the values are not of rank 4");
+  if (softmax.getAxis() != -1 && softmax.getAxis() != 3)
+    return rewriter.notifyMatchFailure(mix,
+                                       "the softmax is not along the keys");
   std::optional<Scores> scores = Scores::of(softmax.getX());
-  if (!scores || (scores->mask && !kIsForCpu))
-    return failure();
+  if (!scores)
+    return rewriter.notifyMatchFailure(
+        mix, "the scores are not scale * q k^T + mask, of rank 4, with a "
+             "constant scale and no other readers");
+  if (scores->mask && !kIsForCpu)
+    return rewriter.notifyMatchFailure(mix, "cuDNN's attention takes no mask");
 
   emitRemark(mix.getLoc()) << "fuses attention, and stores no scores";
   Parts helpers{rewriter, helperLoc(mix.getLoc())},
@@ -180,7 +191,8 @@ struct FuseAttentionPass : pd::impl::FuseAttentionPassBase<FuseAttentionPass> {
 
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    patterns.add(namesCpu(device) ? fuseAttention<true> : fuseAttention<false>);
+    addPattern(patterns, "fuse-attention",
+               namesCpu(device) ? fuseAttention<true> : fuseAttention<false>);
     if (failed(checkDevice(getOperation(), device)) ||
         failed(applyPatterns(getOperation(), std::move(patterns))))
       signalPassFailure();

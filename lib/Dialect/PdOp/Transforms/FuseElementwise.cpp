@@ -3,6 +3,7 @@
 #include "pirc/Dialect/PdOp/ChainOps.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/StaticCall.h"
@@ -33,10 +34,17 @@ struct Step {
 
 } // namespace
 
-static std::optional<Step> stepFor(Operation *given) {
+static constexpr StringLiteral kRewrite = "fuse-elementwise";
+
+static bool isElementwise(Operation *given) {
   auto op = dyn_cast_or_null<SchemaOp>(given);
-  if (!op || !op.getSchema().has(OpFlag::Elementwise))
+  return op && op.getSchema().has(OpFlag::Elementwise);
+}
+
+static std::optional<Step> stepFor(Operation *given) {
+  if (!isElementwise(given))
     return std::nullopt;
+  auto op = cast<SchemaOp>(given);
   DType from = typeOf(op->getOperand(0)).dtype,
         to = typeOf(op->getResult(0)).dtype;
   if (!kFloat.contains(from) || computeType(from) != computeType(to))
@@ -82,31 +90,61 @@ inputsOf(const llvm::SetVector<Operation *> &tree) {
   return inputs;
 }
 
+/// Why the tree cannot take in `op`, a step that it reads; or null.
+static const char *whyNotAbsorbed(llvm::SetVector<Operation *> tree,
+                                  Operation *op) {
+  Operation *root = tree.front();
+  TensorView type = typeOf(op->getResult(0));
+  if (op->getBlock() != root->getBlock())
+    return "its reader is in another region";
+  if (type.shape != typeOf(root->getResult(0)).shape)
+    return "its result is broadcast, so it would be computed many times";
+  if (isa<CastOp>(op) && kHalf.contains(type.dtype))
+    return "a cast to 16 bits has to round";
+  if (!llvm::all_of(op->getUsers(),
+                    [&](Operation *user) { return tree.contains(user); }))
+    return "its result has other readers";
+  tree.insert(op);
+  if (tree.size() > ChainStep::kMaxSteps ||
+      inputsOf(tree).size() > ChainStep::kMaxInputs)
+    return "the chain would have too many steps or inputs";
+  return nullptr;
+}
+
 /// Each op comes after all of its users.
 static llvm::SetVector<Operation *> growTree(Operation *root) {
   llvm::SetVector<Operation *> tree;
   tree.insert(root);
-  Dims shape = typeOf(root->getResult(0)).shape;
   auto tryToAbsorb = [&](Value value) {
     Operation *op = value.getDefiningOp();
-    // A cast to 16 bits has to round, and a smaller result would be computed
-    // many times over.
-    if (!stepFor(op) || op->getBlock() != root->getBlock() ||
-        typeOf(value).shape != shape ||
-        (isa<CastOp>(op) && kHalf.contains(typeOf(value).dtype)) ||
-        !llvm::all_of(op->getUsers(),
-                      [&](Operation *user) { return tree.contains(user); }))
-      return false;
-    tree.insert(op);
-    if (inputsOf(tree).size() <= ChainStep::kMaxInputs)
-      return true;
-    tree.pop_back();
-    return false;
+    return stepFor(op) && !whyNotAbsorbed(tree, op) && tree.insert(op);
   };
-  while (tree.size() < ChainStep::kMaxSteps &&
-         llvm::any_of(inputsOf(tree), tryToAbsorb)) {
+  while (llvm::any_of(inputsOf(tree), tryToAbsorb)) {
   }
   return tree;
+}
+
+/// Says why elementwise neighbours are in different trees.
+static void explainSeams(ArrayRef<Operation *> ops,
+                         ArrayRef<llvm::SetVector<Operation *>> trees,
+                         PassObserver &observer) {
+  DenseMap<Operation *, const char *> reasons;
+  for (const llvm::SetVector<Operation *> &tree : trees)
+    for (Value input : inputsOf(tree))
+      if (Operation *op = input.getDefiningOp(); stepFor(op))
+        reasons[op] = whyNotAbsorbed(tree, op);
+  auto isStep = [](Operation *op) { return stepFor(op).has_value(); };
+  auto comesFromStep = [&](Value value) {
+    return isStep(value.getDefiningOp());
+  };
+  for (Operation *op : ops) {
+    if (const char *reason = reasons.lookup(op))
+      observer.missed(op, kRewrite, reason);
+    else if (isElementwise(op) && !isStep(op) &&
+             (llvm::any_of(op->getUsers(), isStep) ||
+              llvm::any_of(op->getOperands(), comesFromStep)))
+      observer.missed(op, kRewrite, "no step of a chain computes it");
+  }
 }
 
 static void fuse(const llvm::SetVector<Operation *> &tree) {
@@ -125,6 +163,7 @@ static void fuse(const llvm::SetVector<Operation *> &tree) {
   }
 
   Operation *root = tree.front();
+  countStatistic(root, kRewrite);
   OpBuilder builder(root);
   Value fused =
       FusedElementwiseOp::create(builder, builder.getFusedLoc(locations),
@@ -158,10 +197,19 @@ struct FuseElementwisePass
     for (Operation *op : llvm::reverse(ops))
       if (!taken.contains(op) && stepFor(op))
         taken.insert_range(trees.emplace_back(growTree(op)));
-    for (const llvm::SetVector<Operation *> &tree : trees)
-      if (tree.size() > 1 && isTaken(tree.front()->getResult(0)) &&
+    PassObserver *observer = PassObserver::of(&getContext());
+    if (observer)
+      explainSeams(ops, trees, *observer);
+    for (const llvm::SetVector<Operation *> &tree : trees) {
+      if (tree.size() == 1)
+        continue;
+      if (isTaken(tree.front()->getResult(0)) &&
           llvm::all_of(inputsOf(tree), isTaken))
         fuse(tree);
+      else if (observer)
+        observer->missed(tree.front(), kRewrite,
+                         "the CPU's chains are in f32 and bf16");
+    }
   }
 };
 

@@ -30,6 +30,15 @@ void pd::remarkOnSaving(Operation *op, StringRef what, double before,
                                             what, 100 * (1 - after / before));
 }
 
+LogicalResult pd::declineForCost(Operation *op, PatternRewriter &rewriter,
+                                 double before, double after) {
+  return rewriter.notifyMatchFailure(op, [&](Diagnostic &reason) {
+    reason << llvm::formatv("it would be about {0:f0}% more work",
+                            100 * (after / before - 1))
+                  .str();
+  });
+}
+
 /// For an op that is one of `Ops`.
 template <class... Ops>
 static std::optional<ConvGeometry> geometryAs(Operation *op) {
@@ -76,19 +85,24 @@ static LogicalResult transposedConvAsMatmul(SchemaOp op,
   std::optional<FusedLayer> layer = FusedLayer::of(op->getResult(0));
   std::optional<ConvGeometry> conv =
       geometryAs<ops::Conv2dTranspose, ops::FusedConv2dTranspose>(op);
-  if (!layer || !conv || layer->residual)
+  if (!layer || !conv)
     return failure();
+  if (layer->residual)
+    return rewriter.notifyMatchFailure(op, "it has a residual");
   auto tiles = [&](const Window &window) {
     return window.size == window.stride && window.dilation == 1 &&
            isUnpadded(*layer, window);
   };
   ArrayRef<int64_t> extra =
       op->getAttrOfType<DenseI64ArrayAttr>("output_padding");
-  if (!conv->channelsLast || conv->groups != 1 || !tiles(conv->h) ||
-      !tiles(conv->w) || typeOf(layer->weights).shape.contains(kDynamic) ||
+  if (!conv->channelsLast || conv->groups != 1)
+    return rewriter.notifyMatchFailure(op, "it is grouped, or not in NHWC");
+  if (!tiles(conv->h) || !tiles(conv->w) ||
+      typeOf(layer->weights).shape.contains(kDynamic) ||
       typeOf(layer->outputSize).numElements() != 0 ||
       !llvm::all_of(extra, std::logical_not()))
-    return failure();
+    return rewriter.notifyMatchFailure(op,
+                                       "its windows do not tile its result");
 
   // In general, products are stored and then added into the result.
   remarkOnSaving(op, "computes a transposed convolution as a matmul",
@@ -119,21 +133,44 @@ static LogicalResult transposedConvAsMatmul(SchemaOp op,
 
 namespace {
 struct RestructurePass : pd::impl::RestructurePassBase<RestructurePass> {
-  void runOnOperation() override {
-    // Each stage changes what the next would gain.
-    auto addOthers = [](RewritePatternSet &patterns) {
-      addDistributionPattern(patterns);
-      addTransformerPatterns(patterns);
-      addSchemaPattern(patterns, transposedConvAsMatmul);
-    };
-    for (auto *addStage :
-         {addCompositionPatterns, addAveragingPattern, +addOthers}) {
-      RewritePatternSet patterns(&getContext());
-      addStage(patterns);
-      addFoldingPattern(patterns, getOperation());
-      if (failed(applyPatterns(getOperation(), std::move(patterns))))
-        return signalPassFailure();
-    }
-  }
+  using Base::Base;
+  LogicalResult checkNames(MutableArrayRef<RewritePatternSet> stages);
+  void runOnOperation() override;
 };
 } // namespace
+
+LogicalResult
+RestructurePass::checkNames(MutableArrayRef<RewritePatternSet> stages) {
+  SmallVector<StringRef> names;
+  for (RewritePatternSet &patterns : stages)
+    for (const auto &pattern : patterns.getNativePatterns())
+      names.push_back(pattern->getDebugName());
+  llvm::append_range(names, distributionSteps());
+  for (const std::string &name : disabled)
+    if (!llvm::is_contained(names, name))
+      return emitError(getOperation().getLoc())
+             << "pd-restructure has no rewrite named '" << name << "'; it has "
+             << llvm::join(names, ", ");
+  return success();
+}
+
+void RestructurePass::runOnOperation() {
+  // Each stage changes what the next would gain.
+  MLIRContext *context = &getContext();
+  std::array<RewritePatternSet, 3> stages{context, context, context};
+  addCompositionPatterns(stages[0]);
+  addAveragingPattern(stages[1]);
+  addDistributionPattern(stages[2], *disabled);
+  addTransformerPatterns(stages[2]);
+  addPattern(stages[2], "transposed-conv-as-matmul", transposedConvAsMatmul);
+  if (failed(checkNames(stages)))
+    return signalPassFailure();
+  for (RewritePatternSet &patterns : stages) {
+    llvm::erase_if(patterns.getNativePatterns(), [&](const auto &pattern) {
+      return llvm::is_contained(*disabled, pattern->getDebugName());
+    });
+    addFoldingPattern(patterns, getOperation());
+    if (failed(applyPatterns(getOperation(), std::move(patterns))))
+      return signalPassFailure();
+  }
+}

@@ -31,6 +31,10 @@ double rowsOf(mlir::Value value);
 /// Says what a rewrite did and, from the costs, what it is expected to gain.
 void remarkOnSaving(mlir::Operation *op, llvm::StringRef what, double before,
                     double after);
+/// Tells `rewriter` that a rewrite would gain nothing.
+mlir::LogicalResult declineForCost(mlir::Operation *op,
+                                   mlir::PatternRewriter &rewriter,
+                                   double before, double after);
 
 /// An f32 convolution in NHWC, with a constant filter.
 struct ConstantConv : FusedLayer {
@@ -45,7 +49,10 @@ struct ConstantConv : FusedLayer {
 
 void addAveragingPattern(mlir::RewritePatternSet &patterns);
 void addCompositionPatterns(mlir::RewritePatternSet &patterns);
-void addDistributionPattern(mlir::RewritePatternSet &patterns);
+/// One pattern, each of whose steps has a name by which it can be `disabled`.
+void addDistributionPattern(mlir::RewritePatternSet &patterns,
+                            llvm::ArrayRef<std::string> disabled);
+llvm::ArrayRef<llvm::StringLiteral> distributionSteps();
 void addTransformerPatterns(mlir::RewritePatternSet &patterns);
 
 } // namespace pirc::pd

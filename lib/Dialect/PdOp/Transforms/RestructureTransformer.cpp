@@ -38,8 +38,10 @@ std::optional<Projection> Projection::of(OpOperand &operand) {
 /// Attention reads its heads where they are, so nothing has to be split again.
 static LogicalResult mergeProjections(FusedAttentionOp op,
                                       PatternRewriter &rewriter) {
-  if (op.getLayout() != "BSHD" || !op.getFirstHeads().empty())
+  if (!op.getFirstHeads().empty())
     return failure();
+  if (op.getLayout() != "BSHD")
+    return rewriter.notifyMatchFailure(op, "its heads are not read in place");
   // Keys and values always share their input; queries do in self-attention.
   SmallVector<Projection> merged;
   for (OpOperand &operand : llvm::reverse(op->getOpOperands().take_front(3))) {
@@ -53,8 +55,12 @@ static LogicalResult mergeProjections(FusedAttentionOp op,
   }
   Dims shape = typeOf(op.getV()).shape;
   auto count = std::ssize(merged);
-  if (count < 2 || typeOf(op.getQ()).shape[2] != shape[2])
-    return failure();
+  if (count < 2)
+    return rewriter.notifyMatchFailure(
+        op, "its keys and values are not like projections of one input, with "
+            "constant weights");
+  if (typeOf(op.getQ()).shape[2] != shape[2])
+    return rewriter.notifyMatchFailure(op, "its queries share heads of keys");
   FusedLayer layer = merged.front().layer;
   // Large weights gain too little to be worth copying when the model loads.
   constexpr double kLeastGain = 0.02;
@@ -64,7 +70,7 @@ static LogicalResult mergeProjections(FusedAttentionOp op,
                  (cost::kMove * weights / double(layer.channels) +
                   cost::kLaunch / cost::rowsOf(layer.input));
   if (saved < kLeastGain * work)
-    return failure();
+    return rewriter.notifyMatchFailure(op, "it would save less than 2%");
   remarkOnSaving(op, message("merges ", count, " projections"), work + saved,
                  work);
 
@@ -117,12 +123,17 @@ static LogicalResult normalizeSum(LayerNormOp op, PatternRewriter &rewriter) {
     return !maker || maker->getBlock() != op->getBlock() ||
            maker->isBeforeInBlock(add);
   };
-  if (!add || add->getBlock() != op->getBlock() ||
-      op.getBeginNormAxis() != shape.size() - 1 ||
-      !op->getResults().drop_front().use_empty() ||
-      !llvm::all_of(add->getOperands(), hasRows) ||
-      !llvm::all_of(op->getOperands().drop_front(), isReady))
+  if (!add || add->getBlock() != op->getBlock())
     return failure();
+  if (op.getBeginNormAxis() != shape.size() - 1)
+    return rewriter.notifyMatchFailure(op, "it normalises several axes");
+  if (!op->getResults().drop_front().use_empty())
+    return rewriter.notifyMatchFailure(op, "its other results are read");
+  if (!llvm::all_of(add->getOperands(), hasRows))
+    return rewriter.notifyMatchFailure(
+        op, "an addend's last size is unknown, or is broadcast");
+  if (!llvm::all_of(op->getOperands().drop_front(), isReady))
+    return rewriter.notifyMatchFailure(op, "a parameter is made after the sum");
 
   bool keepsSum = !add->hasOneUse();
   remarkOnSaving(op, "adds a residual inside its layer norm", 2 * cost::kMove,
@@ -140,5 +151,6 @@ static LogicalResult normalizeSum(LayerNormOp op, PatternRewriter &rewriter) {
 }
 
 void pd::addTransformerPatterns(RewritePatternSet &patterns) {
-  patterns.add(mergeProjections).add(normalizeSum);
+  addPattern(patterns, "merge-projections", mergeProjections);
+  addPattern(patterns, "add-layer-norm", normalizeSum);
 }

@@ -3,6 +3,7 @@
 #include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
+#include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
 #include "pirc/Support/Elements.h"
@@ -85,7 +86,9 @@ struct GuardedPattern : RewritePattern {
   GuardedPattern(std::unique_ptr<RewritePattern> &pattern, bool &hasFailed,
                  Root... root)
       : RewritePattern(root..., pattern->getBenefit(), pattern->getContext()),
-        inner(std::move(pattern)), hasFailed(hasFailed) {}
+        inner(std::move(pattern)), hasFailed(hasFailed) {
+    setDebugName(inner->getDebugName());
+  }
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
@@ -104,6 +107,58 @@ struct GuardedPattern : RewritePattern {
 
   std::unique_ptr<RewritePattern> inner;
   bool &hasFailed;
+};
+
+/// Tells an observer of patterns. A pattern may fail on an op and succeed
+/// later, so only the reasons that stand at the end are reported.
+struct PatternListener : RewriterBase::Listener {
+  struct Miss {
+    const Pattern *pattern;
+    std::string reason;
+    bool operator==(const Miss &) const = default;
+  };
+
+  explicit PatternListener(PassObserver &observer) : observer(observer) {}
+
+  void notifyPatternBegin(const Pattern &pattern, Operation *op) override {
+    current = &pattern;
+    root = op;
+    if (auto known = misses.find(op); known != misses.end())
+      llvm::erase_if(known->second, [&](const Miss &miss) {
+        return miss.pattern == &pattern;
+      });
+  }
+  void notifyPatternEnd(const Pattern &pattern, LogicalResult status) override {
+    if (succeeded(status))
+      observer.count(nameOf(pattern));
+  }
+  void notifyMatchFailure(Location loc,
+                          function_ref<void(Diagnostic &)> explain) override {
+    Diagnostic reason(loc, DiagnosticSeverity::Remark);
+    explain(reason);
+    if (Miss miss{current, reason.str()};
+        !llvm::is_contained(misses[root], miss))
+      misses[root].push_back(miss);
+  }
+  void notifyOperationErased(Operation *op) override { misses.erase(op); }
+
+  void report(func::FuncOp program) {
+    for (Operation *op : opsInOrder(program))
+      for (const Miss &miss : misses.lookup(op))
+        observer.missed(op, nameOf(*miss.pattern), miss.reason);
+  }
+  /// MLIR names a pattern after its C++ type, if nobody else does.
+  static StringRef nameOf(const Pattern &pattern) {
+    std::optional<OperationName> op = pattern.getRootKind();
+    return op && pattern.getDebugName().ends_with("Pattern")
+               ? op->stripDialect()
+               : pattern.getDebugName();
+  }
+
+  PassObserver &observer;
+  const Pattern *current = nullptr;
+  Operation *root = nullptr;
+  DenseMap<Operation *, std::vector<Miss>> misses;
 };
 } // namespace
 
@@ -126,10 +181,23 @@ void GuardedPattern::wrap(std::unique_ptr<RewritePattern> &pattern,
 /// or a pattern that matches, which is applied. Most sets of patterns find
 /// nothing to do, which takes one walk here and several there.
 static bool startRewriting(func::FuncOp program,
-                           const FrozenRewritePatternSet &patterns) {
+                           const FrozenRewritePatternSet &patterns,
+                           RewriterBase::Listener *listener) {
   PatternApplicator applicator(patterns);
   applicator.applyDefaultCostModel();
   PatternRewriter rewriter(program.getContext());
+  rewriter.setListener(listener);
+  auto apply = [&](Operation *op) {
+    if (!listener)
+      return applicator.matchAndRewrite(op, rewriter);
+    auto begin = [&](const Pattern &pattern) {
+      return listener->notifyPatternBegin(pattern, op), true;
+    };
+    auto end = [&](const Pattern &pattern) {
+      return listener->notifyPatternEnd(pattern, success()), success();
+    };
+    return applicator.matchAndRewrite(op, rewriter, begin, {}, end);
+  };
   DenseSet<Attribute> constants;
   bool isAtTop = true;
   auto visit = [&](Operation *op) {
@@ -138,7 +206,7 @@ static bool startRewriting(func::FuncOp program,
     bool hasWork =
         isOpTriviallyDead(op) ||
         (constant ? !isAtTop || !constants.insert(constant.getValue()).second
-                  : succeeded(applicator.matchAndRewrite(op, rewriter)));
+                  : succeeded(apply(op)));
     return hasWork ? WalkResult::interrupt() : WalkResult::advance();
   };
   return program.getBody().walk<WalkOrder::PreOrder>(visit).wasInterrupted();
@@ -155,21 +223,28 @@ LogicalResult pd::applyPatterns(func::FuncOp program,
   for (std::unique_ptr<RewritePattern> &pattern : patterns.getNativePatterns())
     GuardedPattern::wrap(pattern, hasFailed);
   FrozenRewritePatternSet frozen(std::move(patterns));
+  std::optional<PatternListener> listener;
+  if (PassObserver *observer = PassObserver::of(program.getContext()))
+    config.setListener(&listener.emplace(*observer));
   // Every rewrite leaves a right program, whether or not they converge.
-  if (startRewriting(program, frozen))
+  if (startRewriting(program, frozen, config.getListener()))
     (void)applyPatternsGreedily(program, frozen, config);
+  if (listener)
+    listener->report(program);
   return hasFailed ? failure() : inferTypes(program);
 }
 
-void pd::addSchemaPattern(RewritePatternSet &patterns, SchemaRewrite *rewrite) {
+void pd::addSchemaPattern(RewritePatternSet &patterns, SchemaRewrite *rewrite,
+                          PatternBenefit benefit) {
   struct Pattern : OpInterfaceRewritePattern<SchemaOp> {
-    Pattern(MLIRContext *context, SchemaRewrite *rewrite)
-        : OpInterfaceRewritePattern(context), rewrite(rewrite) {}
+    Pattern(MLIRContext *context, SchemaRewrite *rewrite,
+            PatternBenefit benefit)
+        : OpInterfaceRewritePattern(context, benefit), rewrite(rewrite) {}
     LogicalResult matchAndRewrite(SchemaOp op,
                                   PatternRewriter &rewriter) const override {
       return rewrite(op, rewriter);
     }
     SchemaRewrite *rewrite;
   };
-  patterns.add<Pattern>(patterns.getContext(), rewrite);
+  patterns.add<Pattern>(patterns.getContext(), rewrite, benefit);
 }

@@ -171,13 +171,15 @@ namespace {
 struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
-    addSchemaPattern(patterns, dropUnusedResults);
+    addPattern(patterns, "drop-unused-results", dropUnusedResults);
     addFoldingPattern(patterns, getOperation());
-    addSchemaPattern(patterns, removeIdleView);
-    patterns.add(removeIdleCast).add(removeIdleScale).add(removeDropout);
-    patterns.add(mergeTransposes, /*benefit=*/2)
-        .add(transposeAsView)
-        .add(absorbTranspose);
+    addPattern(patterns, "remove-idle-view", removeIdleView);
+    addPattern(patterns, "remove-idle-cast", removeIdleCast);
+    addPattern(patterns, "remove-idle-scale", removeIdleScale);
+    addPattern(patterns, "remove-dropout", removeDropout);
+    addPattern(patterns, "merge-transposes", mergeTransposes, /*benefit=*/2);
+    addPattern(patterns, "transpose-as-view", transposeAsView);
+    addPattern(patterns, "absorb-transpose", absorbTranspose);
     if (failed(applyPatterns(getOperation(), std::move(patterns))))
       return signalPassFailure();
     mergeEqualOps(getOperation());
