@@ -1,30 +1,26 @@
-"""Converts a Paddle 2 model to Paddle 3's format. Needs paddlepaddle 3.
+"""Converts a Paddle 2 model to the format of Paddle 3.2 and later, with pirc-opt.
 
 usage: python utils/convert_pdmodel.py MODEL.pdmodel OUTPUT_FOLDER
 """
 
 import argparse
-import shutil
+import os
+import subprocess
+import sys
 from pathlib import Path
 
-import paddle
 
-
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description="Converts a Paddle 2 model to Paddle 3's format.")
     parser.add_argument("model", type=Path, help="a .pdmodel, with its .pdiparams beside it")
     parser.add_argument("folder", type=Path)
     args = parser.parse_args()
 
-    paddle.enable_static()
-    with paddle.pir_utils.OldIrGuard():
-        old = paddle.static.deserialize_program(args.model.read_bytes())
     args.folder.mkdir(parents=True, exist_ok=True)
-    program = paddle.pir.translate_to_pir(old.desc)
-    paddle.base.core.serialize_pir_program(program, str(args.folder / "inference.json"))
-    # Weight files are the same in both versions.
-    shutil.copyfile(args.model.with_suffix(".pdiparams"), args.folder / "inference.pdiparams")
+    os.environ["PATH"] += f"{os.pathsep}{Path(__file__).resolve().parents[1] / 'build/bin'}"
+    flags = ["--emit=paddle-json", "--paddle-format=3", f"-o={args.folder / 'inference.json'}"]
+    return subprocess.call(["pirc-opt", *flags, "--", args.model])
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

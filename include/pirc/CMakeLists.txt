@@ -26,6 +26,7 @@ endmacro()
 
 pirc_tablegen_pair(Dialect/PdOp/PdOpBase.td Dialect/PdOp/PdOpDialect dialect)
 pirc_tablegen_pair(Dialect/PdOp/PdOpBase.td Dialect/PdOp/Interfaces op-interface)
+pirc_tablegen_pair(Dialect/PdOp/PdOpBase.td Dialect/PdOp/PdOpTypes typedef -typedefs-dialect=pd_op)
 pirc_tablegen_pair(Dialect/PdOp/StructureOps.td Dialect/PdOp/StructureOps op)
 
 set(phi Dialect/PhiKernel/PhiKernel)

@@ -105,6 +105,7 @@ void pirc::registerPasses() {
   registerConversionPasses();
   registerCanonicalizerPass();
   registerCSEPass();
+  registerLoopInvariantCodeMotionPass();
   registerStripDebugInfoPass();
   PassPipelineRegistration<PipelineOptions>(
       "pirc-pipeline", "All that pirc-run does before running", buildPipeline);

@@ -6,6 +6,7 @@
 #include "pirc/API/Limits.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/PdOpDialect.h"
+#include "pirc/Dialect/PdOp/Upgrade.h"
 #include "pirc/Paddle/Import.h"
 #include "pirc/Paddle/Legacy.h"
 #include "pirc/Paddle/Weights.h"
@@ -118,6 +119,9 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
           : parseSourceFile<ModuleOp>(source, config);
   if (!module || failed(checkLimits(*module)))
     return nullptr;
+  for (auto function : module->getOps<func::FuncOp>())
+    if (failed(pd::upgrade(function)))
+      return nullptr;
   if (isBytecode(buffer))
     holdResources(*module, files.program);
   if (weights == Weights::Require ||

@@ -188,7 +188,7 @@ std::optional<SmallVector<Value>> Lowering::lowerCall(SchemaOp op) {
   SmallVector<Type> types;
   for (auto [old, result] : llvm::zip_equal(op->getResults(), call.results))
     types.push_back(phi::withPlace(
-        toType(op->getContext(), {result.dtype, typeOf(old).shape}),
+        withView(old.getType(), {result.dtype, typeOf(old).shape}),
         placeOf(kernel.backend)));
 
   builder.setInsertionPoint(op);
@@ -247,12 +247,10 @@ LogicalResult Lowering::lower(Operation *op) {
   } else if (isa<ParameterOp>(op)) {
     setPlace(op->getResult(0), device);
   } else if (isa<YieldOp>(op)) {
-    ResultRange results = op->getParentOp()->getResults();
-    size_t conditions = op->getNumOperands() - results.size();
-    for (auto [index, operand] : llvm::enumerate(op->getOpOperands()))
-      moveTo(operand, index < conditions
-                          ? Place::Cpu
-                          : phi::placeOf(results[index - conditions]));
+    for (OpOperand &operand : op->getOpOperands()) {
+      SmallVector<Value, 2> next = destinationsOf(operand);
+      moveTo(operand, next.empty() ? Place::Cpu : phi::placeOf(next.front()));
+    }
   } else if (isa<SetParameterOp>(op)) {
     moveTo(op->getOpOperand(0), device);
   } else if (!isa<func::ReturnOp>(op)) {

@@ -357,28 +357,27 @@ static LogicalResult verifyPlaces(mlir::func::FuncOp program, bool hasDevice) {
              (phi::isPlaced(value.getType()) &&
               (hasDevice || phi::placeOf(value) == Place::Cpu));
     };
-    auto samePlaces = [](mlir::ValueRange a, mlir::ValueRange b) {
-      return llvm::equal(a, b, [](Value x, Value y) {
-        return phi::placeOf(x) == phi::placeOf(y);
-      });
+    // A condition is on the host.
+    auto keepsPlace = [&](mlir::OpOperand &operand) {
+      if (!isUsable(operand.get()))
+        return false;
+      Place place = phi::placeOf(operand.get());
+      llvm::SmallVector<Value, 2> next = pd::destinationsOf(operand);
+      return next.empty()
+                 ? place == Place::Cpu
+                 : llvm::all_of(next, [&](Value value) {
+                     return isUsable(value) && phi::placeOf(value) == place;
+                   });
     };
     bool isRight = llvm::all_of(op->getResults(), isUsable) &&
                    llvm::all_of(op->getRegions(), [&](mlir::Region &region) {
                      return llvm::all_of(region.getArguments(), isUsable);
                    });
-    if (isRight && isa<pd::IfOp, pd::WhileOp>(op)) {
-      size_t conditions = isa<pd::WhileOp>(op);
-      isRight = phi::placeOf(op->getOperand(0)) == Place::Cpu;
-      for (mlir::Region &region : op->getRegions()) {
-        mlir::OperandRange yields =
-            region.front().getTerminator()->getOperands();
+    if (isRight && isa<mlir::RegionBranchOpInterface>(op)) {
+      isRight = llvm::all_of(op->getOpOperands(), keepsPlace);
+      for (mlir::Region &region : op->getRegions())
         isRight &=
-            samePlaces(yields.drop_front(conditions), op->getResults()) &&
-            (!conditions ||
-             (phi::placeOf(yields[0]) == Place::Cpu &&
-              samePlaces(region.getArguments(), op->getResults()) &&
-              samePlaces(op->getOperands().drop_front(), op->getResults())));
-      }
+            llvm::all_of(region.front().back().getOpOperands(), keepsPlace);
     } else if (isRight && isa<pd::ParameterOp, pd::SetParameterOp>(op)) {
       isRight = (phi::placeOf(op->getNumResults() ? op->getResult(0)
                                                   : op->getOperand(0)) ==

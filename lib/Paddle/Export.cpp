@@ -1,5 +1,8 @@
 #include "pirc/Paddle/Export.h"
 
+#include "Legalize.h"
+#include "pirc/Dialect/PdOp/ArrayOps.h"
+#include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Paddle/Weights.h"
 #include "pirc/Support/Elements.h"
@@ -20,6 +23,7 @@ private:
   void exportSchemaOp(pd::SchemaOp op, Block &block);
   void exportConstant(pd::ConstantOp op, Block &block);
   Op parameter(const std::string &name, mlir::Value result);
+  Op branch(mlir::Operation *op);
   Value fresh(Type type) { return {++lastId, std::move(type)}; }
   Value define(mlir::Value value);
   std::vector<int64_t> idsOf(mlir::ValueRange values) const;
@@ -28,13 +32,38 @@ private:
   Exported exported;
   llvm::DenseMap<mlir::Value, int64_t> ids;
   int64_t lastId = 0, lastArgumentId = 0;
-  /// Large constants can join the weight file only if all the others are in it.
+  /// Constants join the weight file if one is large, and all parameters are in
+  /// it.
   bool writesWeights = false;
 };
 
 } // namespace
 
+/// Paddle gives even an empty array a dtype: that of what it will hold.
+static TensorView elementsOf(mlir::Value array) {
+  llvm::SetVector<mlir::Value> later;
+  later.insert(array);
+  for (size_t next = 0; next < later.size(); ++next) {
+    mlir::Value value = later[next];
+    auto type = dyn_cast<pd::ArrayType>(value.getType());
+    if (!type)
+      continue;
+    if (type.getTensorType())
+      return pd::toView(type.getElement());
+    require(bool(type.getElement()), "has an array of several dtypes or ranks, "
+                                     "for which Paddle has no type");
+    for (mlir::OpOperand &use : value.getUses()) {
+      later.insert_range(pd::destinationsOf(use));
+      if (isa<pd::ArrayOpInterface>(use.getOwner()))
+        later.insert(use.getOwner()->getResult(0));
+    }
+  }
+  return {DType::F32};
+}
+
 static Type typeOf(mlir::Value value) {
+  if (isa<pd::ArrayType>(value.getType()))
+    return {Type::Array, elementsOf(value)};
   TensorView tensor = pd::typeOf(value);
   return {tensor.dtype == DType::None ? Type::Null : Type::Tensor, tensor};
 }
@@ -74,6 +103,15 @@ static std::string_view tagIn(Format format, const OpSchema &schema,
   return format == Format::V3 && wasWidened ? "f32" : spec.paddleTag;
 }
 
+static std::string nameInPaddle(pd::SchemaOp op) {
+  // Unlike Paddle's array_read, this takes a position from the end.
+  if (isa<pd::ArrayReadOp>(*op))
+    return "pd_op.slice_array_dense";
+  bool isInplace = op.getSchema().has(OpFlag::OnlyInplaceInPaddle) ||
+                   isa<pd::ArrayWriteOp>(*op);
+  return message("pd_op.", op.getSchema().name, isInplace ? "_" : "");
+}
+
 static void addPlace(Op &op) {
   op.attrs.emplace_back("place", Attribute{"Place(cpu)", "place"});
 }
@@ -107,12 +145,28 @@ Op Exporter::parameter(const std::string &name, mlir::Value result) {
           {{"parameter_name", {name, "str"}}}};
 }
 
+/// Paddle's oneDNN passes compute wrong results from a bias that is no
+/// parameter.
+static bool isWeight(pd::ConstantOp op) {
+  auto isComputedWith = [](mlir::OpOperand &use) {
+    auto user = dyn_cast<pd::SchemaOp>(use.getOwner());
+    Role role =
+        user ? pd::specOf(user, use.getOperandNumber()).role : Role::Other;
+    return role == Role::Data || role == Role::Param;
+  };
+  TensorView type = pd::typeOf(op);
+  return kFloat.contains(type.dtype) && type.numElements() > 0 &&
+         (!op.getValue().isSplat() || pd::isSmall(type)) &&
+         llvm::any_of(op->getUses(), isComputedWith);
+}
+
 void Exporter::exportConstant(pd::ConstantOp op, Block &block) {
   Tensor tensor = pd::toTensor(op.getValue());
   auto resource = dyn_cast<mlir::DenseResourceElementsAttr>(op.getValue());
-  if (resource && writesWeights) {
+  if (writesWeights && (resource || isWeight(op))) {
     // Folding may have left one resource under several shapes.
-    std::string name = resource.getRawHandle().getKey().str();
+    std::string name = resource ? resource.getRawHandle().getKey().str()
+                                : message("constant_", lastId);
     while (!exported.weights.try_emplace(name, tensor).second)
       name += '_';
     exported.program.ops.push_back(parameter(name, op));
@@ -144,11 +198,9 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   const OpSchema &schema = op.getSchema();
   require(!schema.has(OpFlag::Internal),
           "is pirc's own: Paddle does not have it");
-
-  require(!schema.has(OpFlag::UsesArrays),
-          "is on pirc's own form of a tensor array, which cannot be exported");
-  Op made{message("pd_op.", schema.name,
-                  schema.has(OpFlag::OnlyInplaceInPaddle) ? "_" : "")};
+  require(format != Format::V3 || !isa<pd::VarOp>(*op),
+          "is newer than Paddle's format 3");
+  Op made{nameInPaddle(op)};
   pd::OperandGroups groups = pd::groupsOf(op);
   for (auto [index, spec, group] : llvm::enumerate(schema.operands, groups)) {
     int64_t id = group.empty() ? kNullValue : ids.lookup(group.front());
@@ -169,6 +221,9 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   for (auto [spec, value] : llvm::zip_equal(schema.attrs, call.attrs))
     made.attrs.emplace_back(spec.name,
                             toAttribute(value, tagIn(format, schema, spec)));
+  if (isa<pd::CreateArrayOp>(*op))
+    made.attrs = {
+        {"dtype", toAttribute(elementsOf(op->getResult(0)).dtype, "dtype")}};
   if (schema.has(OpFlag::HasPlace))
     addPlace(made);
 
@@ -193,6 +248,20 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   }
   block.ops.push_back(std::move(made));
   llvm::append_range(block.ops, splits);
+}
+
+/// Leaves the regions' ops to the caller.
+Op Exporter::branch(mlir::Operation *op) {
+  Op made{op->getName().getStringRef().str(), idsOf(op->getOperands())};
+  for (mlir::Value result : op->getResults())
+    made.results.push_back(define(result));
+  for (mlir::Region &region : op->getRegions()) {
+    Block &block = made.regions.emplace_back();
+    for (mlir::Value argument : region.getArguments())
+      block.arguments.push_back(
+          {ids[argument] = --lastArgumentId, ::typeOf(argument)});
+  }
+  return made;
 }
 
 void Exporter::exportOp(mlir::Operation *op, Block &block) {
@@ -229,29 +298,34 @@ void Exporter::exportOp(mlir::Operation *op, Block &block) {
 
 mlir::LogicalResult Exporter::exportBlock(mlir::Block &source, Block &target) {
   for (mlir::Operation &op : source) {
-    if (!isa<pd::IfOp, pd::WhileOp>(op)) {
-      if (failed(pd::reportErrors(&op, [&] { exportOp(&op, target); })))
-        return mlir::failure();
+    std::optional<Op> made;
+    if (failed(pd::reportErrors(&op, [&] {
+          if (isa<pd::IfOp, pd::WhileOp>(op))
+            made = branch(&op);
+          else
+            exportOp(&op, target);
+        })))
+      return mlir::failure();
+    if (!made)
       continue;
-    }
-    Op made{op.getName().getStringRef().str(), idsOf(op.getOperands())};
-    for (mlir::Value result : op.getResults())
-      made.results.push_back(define(result));
-    for (mlir::Region &region : op.getRegions()) {
-      Block &block = made.regions.emplace_back();
-      for (mlir::Value argument : region.getArguments())
-        block.arguments.push_back(
-            {ids[argument] = --lastArgumentId, ::typeOf(argument)});
+    for (auto [region, block] : llvm::zip_equal(op.getRegions(), made->regions))
       if (failed(exportBlock(region.front(), block)))
         return mlir::failure();
-    }
-    target.ops.push_back(std::move(made));
+    target.ops.push_back(std::move(*made));
   }
   return mlir::success();
 }
 
 std::optional<Exported> Exporter::run(mlir::func::FuncOp function) {
-  writesWeights = unboundParameters(function).empty();
+  function.walk([&](pd::ConstantOp op) {
+    writesWeights |= isa<mlir::DenseResourceElementsAttr>(op.getValue());
+  });
+  writesWeights &= unboundParameters(function).empty();
+  auto isArray = llvm::IsaPred<pd::ArrayType>;
+  if (llvm::any_of(function.getArgumentTypes(), isArray) ||
+      llvm::any_of(function.getResultTypes(), isArray))
+    return function.emitOpError("cannot take or give a tensor array in Paddle"),
+           std::nullopt;
   for (mlir::BlockArgument input : function.getArguments()) {
     Op data{"pd_op.data",
             {},
@@ -267,5 +341,8 @@ std::optional<Exported> Exporter::run(mlir::func::FuncOp function) {
 
 std::optional<Exported> paddle::exportProgram(mlir::func::FuncOp program,
                                               Format format) {
-  return Exporter(format).run(program);
+  mlir::OwningOpRef<mlir::func::FuncOp> copy = program.clone();
+  if (failed(legalize(*copy, format)))
+    return std::nullopt;
+  return Exporter(format).run(*copy);
 }

@@ -1,10 +1,10 @@
 #include "pirc/Paddle/Import.h"
 #include "pirc/Meta/Rules.h"
 
-#include "Arrays.h"
 #include "Schemas.h"
 #include "Variables.h"
 #include "mlir/IR/Verifier.h"
+#include "pirc/Dialect/PdOp/Arrays.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -142,9 +142,8 @@ mlir::Type Importer::tensorType(const Type &type) {
   require(type.kind != Type::Unsupported,
           "has a value of an unsupported type: ", type.name);
   require(type.kind != Type::List, "has a list where a tensor belongs");
-  if (type.kind == Type::Array)
-    return pd::toType(builder.getContext(), {DType::U8, {kDynamic}});
-  // Any type will do where none is declared: inference replaces it.
+  // Any type will do where none is declared: inference replaces it. So it does
+  // for an array, as Paddle declares placeholders so too: `typeArrays` knows.
   TensorView tensor = type.tensor;
   tensor.dtype = tensor.dtype == DType::None ? DType::F32 : tensor.dtype;
   return pd::toType(builder.getContext(), tensor);
@@ -405,15 +404,6 @@ static Op modernize(Op op, const OpSchema &schema) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);
     op.results.insert(op.results.begin() + 3, {kNullValue});
   }
-  // These stand if `typeArrayReads` finds no write.
-  if (schema.has(OpFlag::UsesArrays) && schema.findAttr("rank") >= 0 &&
-      op.results.size() == schema.results.size()) {
-    const TensorView &type = op.results[schema.name == "array_pop"].type.tensor;
-    op.attrs.emplace_back(
-        "dtype",
-        Attribute{namesOf(orElse(type.dtype, DType::F32)).attribute.str()});
-    op.attrs.emplace_back("rank", Attribute{type.rank()});
-  }
   // Views had a second result, which held their operand's shape.
   if (schema.has(OpFlag::View) && op.results.size() == 2)
     op.results.pop_back();
@@ -656,8 +646,7 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
     mlir::emitError(error.loc, error.text);
     return nullptr;
   }
-  if (failed(mlir::verify(*module)))
+  if (failed(pd::typeArrays(function)) || failed(mlir::verify(*module)))
     return nullptr;
-  typeArrayReads(function);
   return module;
 }

@@ -37,9 +37,13 @@ static Json text(const std::string &string) {
 static Json writeType(const Type &type) {
   if (type.kind == Type::List)
     return Object{{"#", "0.t_vec"}, {"D", mapped(type.elements, writeType)}};
-  if (type.kind != Type::Tensor)
+  if (type.kind != Type::Tensor && type.kind != Type::Array)
     return Object{{"#", "NULL"}};
   Object element{{"#", ("0.t_" + namesOf(type.tensor.dtype).json).str()}};
+  if (type.kind == Type::Array)
+    return Object{
+        {"#", "1.t_dense_tensor_array"},
+        {"D", Array{std::move(element), Array(type.tensor.shape), "NCHW"}}};
   return Object{{"#", "0.t_dtensor"},
                 {"D", Array{std::move(element), Array(type.tensor.shape),
                             "NCHW", Array(), 0}}};

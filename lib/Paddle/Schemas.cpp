@@ -16,7 +16,6 @@ ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
   name = llvm::StringSwitch<StringRef>(name)
              .Case("sync_batch_norm", "batch_norm")
              .Case("slice_array_dense", "array_read")
-             .Case("assign_array", "assign")
              .Default(name);
   const OpSchema *schema = pd::lookupSchema(context, name);
   return {schema && !schema->has(OpFlag::Internal) ? schema : nullptr,

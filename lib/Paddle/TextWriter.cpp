@@ -44,6 +44,8 @@ void Printer::print(const Type &type) {
     for (int64_t size : type.tensor.shape)
       os << size << 'x';
     os << namesOf(type.tensor.dtype).text << '>';
+  } else if (type.kind == Type::Array) {
+    os << "pd_op.tensor_array<" << namesOf(type.tensor.dtype).text << '>';
   } else {
     os << "<<NULL TYPE>>";
   }

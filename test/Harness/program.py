@@ -22,6 +22,8 @@ DTYPES = {
 }
 COMPLEX = {"complex<f32>": "complex64", "complex<f64>": "complex128"}
 FLOATS = ("f32", "f64", "f16", "bf16")
+# As a result of `Program.op`: a tensor array, whose elements inference finds.
+ARRAY = ((), "array")
 
 
 class DType(str):
@@ -61,6 +63,8 @@ class Value:
 
     @property
     def type(self):
+        if self.element == "array":
+            return "!pd_op.array<?>"
         sizes = "".join(f"{'?' if size is None else size}x" for size in self.shape)
         return f"tensor<{sizes}{self.element}>"
 

@@ -32,8 +32,8 @@ pirc_import_archives(PircMLIR
   MLIRDataLayoutInterfaces MLIRFuncDialect MLIRFunctionInterfaces
   MLIRInferTypeOpInterface MLIRIR MLIRLoopLikeInterface MLIRParser MLIRPass
   MLIRPDLDialect MLIRPDLInterpDialect MLIRPDLToPDLInterp MLIRRewrite
-  MLIRRewritePDL MLIRSideEffectInterfaces MLIRSupport MLIRTransforms
-  MLIRTransformUtils MLIRUBDialect
+  MLIRRewritePDL MLIRSideEffectInterfaces MLIRSubsetOpInterface MLIRSupport
+  MLIRTransforms MLIRTransformUtils MLIRUBDialect
   # For the tools.
   MLIRDebug MLIRIRDL MLIRLspServerLib MLIRLspServerSupportLib MLIRObservers
   MLIROptLib MLIRPluginsLib

@@ -55,7 +55,7 @@ def report(case: Any, pipe: Connection) -> None:
     try:
         pipe.send(fault_of(case))
     except Exception as error:
-        pipe.send("" if "pirc's own" in str(error) else f"refused: {error}")
+        pipe.send(f"refused: {error}")
 
 
 def isolated_fault_of(case: Any) -> str:

@@ -14,7 +14,7 @@ struct Exported {
   std::map<std::string, Tensor> weights;
 };
 
-/// Reports an error for an op that Paddle does not have.
+/// Expands pirc's own ops. Reports an error for what Paddle cannot express.
 std::optional<Exported> exportProgram(mlir::func::FuncOp program,
                                       Format format = Format::V4);
 

@@ -87,19 +87,25 @@ void KernelKeyAttr::print(AsmPrinter &printer) const {
                      pirc::nameOf(getLayout()), ", ", getDtype(), ">");
 }
 
+static Attribute encodingOf(Type type) {
+  return TypeSwitch<Type, Attribute>(type)
+      .Case<RankedTensorType, pd::ArrayType>(
+          [](auto known) { return known.getEncoding(); })
+      .Default(Attribute());
+}
+
 bool phi::isPlaced(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && isa_and_present<PlaceAttr>(tensor.getEncoding());
+  return isa_and_present<PlaceAttr>(encodingOf(type));
 }
 
 Place phi::placeOf(Value value) {
-  auto tensor = cast<RankedTensorType>(value.getType());
-  return cast<PlaceAttr>(tensor.getEncoding()).getValue();
+  return cast<PlaceAttr>(encodingOf(value.getType())).getValue();
 }
 
 Type phi::withPlace(Type type, Place place) {
+  auto encoding = PlaceAttr::get(type.getContext(), place);
+  if (auto array = dyn_cast<pd::ArrayType>(type))
+    return pd::ArrayType::get(type.getContext(), array.getElement(), encoding);
   auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor ? tensor.cloneWithEncoding(
-                      PlaceAttr::get(type.getContext(), place))
-                : type;
+  return tensor ? tensor.cloneWithEncoding(encoding) : type;
 }

@@ -106,16 +106,18 @@ private:
 };
 } // namespace
 
-static void requireElement(const TensorView &tensor, int64_t rank) {
+static void requireElement(const TensorView &tensor, const Dims &shape) {
   require(tensor.dtype != DType::None,
           "reads a position of an array that was never written");
-  require(tensor.rank() == rank, "expects a tensor of rank ", rank,
-          ", but the array holds ", tensor);
+  require(areCompatible({tensor.dtype, shape}, tensor),
+          "expects a tensor of shape ", shape, ", but the array holds ",
+          tensor);
 }
 
+/// `out` has its static type until it is allocated.
 template <class Op>
 static void giveElement(const Op &op, const TensorView &tensor) {
-  requireElement(tensor, op.rank);
+  requireElement(tensor, op.out.shape);
   op.call.context->allocate(op.out, tensor.shape);
   copyElements(op, tensor, op.out);
 }
@@ -142,14 +144,28 @@ static void pop(const ops::ArrayPop &op) {
   Array::build(op, op.arrayOut, tensors);
 }
 
+static void slice(const ops::SliceArray &op) {
+  std::vector<TensorView> tensors = Array(op, op.input).tensors();
+  int64_t count = std::ssize(tensors), start = loadInt(op.starts),
+          end = loadInt(op.ends);
+  auto clamp = [&](int64_t bound) {
+    return std::clamp<int64_t>(bound < 0 ? bound + count : bound, 0, count);
+  };
+  // Paddle spells x[-1] so.
+  end = start == -1 && end == 0 ? count : clamp(end);
+  start = std::min(clamp(start), end);
+  Array::build(op, op.out, std::span(tensors).subspan(start, end - start));
+}
+
 static void join(const ops::ArrayToTensor &op) {
   std::vector<TensorView> tensors = Array(op, op.x).tensors();
   require(!tensors.empty(), "cannot join an empty array");
-  int64_t axis = normalizeAxis(op.axis, op.rank), total = 0;
+  DType dtype = op.out.dtype;
+  int64_t rank = op.out.rank(), axis = normalizeAxis(op.axis, rank), total = 0;
   std::vector<int64_t> sizes;
-  Dims shape = Dims::filled(op.rank, kDynamic);
+  Dims shape = Dims::filled(rank, kDynamic);
   for (TensorView &tensor : tensors) {
-    requireElement(tensor, op.rank - op.useStack);
+    requireElement(tensor, Dims::filled(rank - op.useStack, kDynamic));
     if (op.useStack)
       tensor.shape.insert(axis, 1);
     Dims others = tensor.shape;
@@ -160,9 +176,9 @@ static void join(const ops::ArrayToTensor &op) {
   op.call.context->allocate(op.out, shape);
   Strided to = Strided::of(op.out);
   for (TensorView tensor : tensors) {
-    if (TensorView stored = tensor; tensor.dtype != op.dtype)
-      copyElements(op, stored, tensor = scratchFor(op, op.dtype, stored.shape));
-    copyStrided(op, tensor.shape, op.dtype, Strided::of(tensor), to);
+    if (TensorView stored = tensor; tensor.dtype != dtype)
+      copyElements(op, stored, tensor = scratchFor(op, dtype, stored.shape));
+    copyStrided(op, tensor.shape, dtype, Strided::of(tensor), to);
     to.offset += tensor.shape[axis] * to.strides[axis];
   }
   allocateAndStore(op, op.outIndex, sizes);
@@ -171,6 +187,9 @@ static void join(const ops::ArrayToTensor &op) {
 void pirc::addArrayKernels(KernelRegistry &r) {
   addPortable<ops::CreateArray>(
       r, {DType::U8}, [](const auto &op) { Array::build(op, op.out, {}); });
+  addPortable<ops::AssignArray>(
+      r, {DType::U8}, [](const auto &op) { copyElements(op, op.x, op.out); });
+  addPortable<ops::SliceArray>(r, {DType::U8}, PIRC_UNTYPED(slice));
   addPortable<ops::ArrayWrite>(r, {DType::U8},
                                [](const ops::ArrayWrite &op) { write(op); });
   addPortable<ops::ArrayRead>(r, kReal, [](const auto &op) {

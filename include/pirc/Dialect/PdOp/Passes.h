@@ -25,6 +25,8 @@ mlir::LogicalResult decompose(mlir::func::FuncOp program);
 /// What `--pd-simulate-quantization` does, but for folding unless it `folds`.
 mlir::LogicalResult simulateQuantization(mlir::func::FuncOp program,
                                          bool folds);
+/// What `--pd-expand-fused` does.
+mlir::LogicalResult expandFused(mlir::func::FuncOp program);
 
 } // namespace pirc::pd
 

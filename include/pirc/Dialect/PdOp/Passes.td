@@ -53,6 +53,10 @@ def RestructurePass : Pd_Pass<"pd-restructure"> {
   ];
 }
 
+def ExpandFusedPass : Pd_Pass<"pd-expand-fused"> {
+  let summary = "Rewrite pirc's own ops into ones that Paddle has";
+}
+
 def ChannelsLastPass : Pd_Pass<"pd-channels-last"> {
   let summary = "Keep images in NHWC from the first convolution to the last";
 }

@@ -3,6 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_PDOPBASE_TD
 #define PIRC_DIALECT_PDOP_PDOPBASE_TD
 
+include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -11,6 +12,7 @@ def PdOp_Dialect : Dialect {
   let cppNamespace = "::pirc::pd";
   let summary = "PaddlePaddle's operators, with value semantics";
   let hasConstantMaterializer = 1;
+  let useDefaultTypePrinterParser = 1;
   let dependentDialects = ["::mlir::func::FuncDialect"];
   // Stored bytecode then holds attributes by name, so that an op can gain one.
   let usePropertiesForAttributes = 0;
@@ -20,6 +22,7 @@ def PdOp_Dialect : Dialect {
     std::mutex resourcesMutex;
 
   private:
+    void addArrayType();
     void addStructureOps();
   #define PIRC_FAMILY(family) void add##family##Ops();
   #include "pirc/Families.inc"
@@ -34,6 +37,46 @@ def SchemaOpInterface : OpInterface<"SchemaOp"> {
   let methods = [
     StaticInterfaceMethod<"The op's signature, traits and rule.",
                           "const ::pirc::OpSchema &", "getSchema">
+  ];
+}
+
+def Pd_ArrayType : TypeDef<PdOp_Dialect, "Array"> {
+  let mnemonic = "array";
+  let summary = "tensor array";
+  let description = [{
+    A list of tensors. `!pd_op.array<tensor<?x4xf32>>` holds tensors of that
+    type. `!pd_op.array<none>` is empty, as nothing has been written to it.
+    `!pd_op.array<?>`, whose `element` is null, holds tensors of several dtypes
+    or ranks. In a lowered program, the encoding is the array's place.
+  }];
+  let parameters = (ins "::mlir::Type":$element, "::mlir::Attribute":$encoding);
+  let builders = [
+    TypeBuilder<(ins "::mlir::Type":$element),
+                [{ return $_get($_ctxt, element, ::mlir::Attribute()); }]>
+  ];
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    /// The elements' type; null if there are none, or they are mixed.
+    ::mlir::RankedTensorType getTensorType() const {
+      return ::llvm::dyn_cast_if_present<::mlir::RankedTensorType>(getElement());
+    }
+  }];
+}
+
+def ArrayOpInterface : OpInterface<"ArrayOpInterface"> {
+  let cppNamespace = "::pirc::pd";
+  let description = [{
+    An op that makes a tensor array, or takes one as its first operand.
+  }];
+  let methods = [
+    StaticInterfaceMethod<[{
+        Sets those of `results` that follow from the array's type, before the
+        op's rule is applied. Where that type does not say what is read, the
+        dtype and the rank in `results` stand. Throws an `Error`.
+      }], "void", "refineResultTypes",
+      (ins "::mlir::TypeRange":$operands, "::mlir::DictionaryAttr":$attrs,
+           "::llvm::MutableArrayRef<::mlir::Type>":$results)>
   ];
 }
 
@@ -147,9 +190,10 @@ class Pd_CountVariable<dag values> {
 // An op that computes tensors. Operands and attributes have Paddle's names and
 // order. `flagList` holds `pirc::OpFlag`s.
 class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
-            list<string> flagList = []>
+            list<string> flagList = [], list<Trait> traitList = []>
     : Op<PdOp_Dialect, mnemonic, !listconcat(
-          [SchemaOpInterface, VerifiedByRule],
+          [SchemaOpInterface, VerifiedByRule, ConditionallySpeculatable],
+          traitList,
           !if(!empty(!filter(flag, flagList, !eq(flag, "Random"))),
               [NoMemoryEffect], [MemoryEffects<[MemAlloc]>]),
           !if(!gt(Pd_CountVariable<args>.count, 1),
@@ -183,9 +227,13 @@ class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
       [{ ::pirc::pd::buildSchemaOp($_state, getSchema(), groups, attrs); }]>
   ];
   let hasCustomAssemblyFormat = 1;
+  code extraDeclarations = "";
   let extraClassDeclaration = [{
     static const ::pirc::OpSchema &getSchema();
-  }];
+    ::mlir::Speculation::Speculatability getSpeculatability() {
+      return ::pirc::pd::speculatabilityOf(getOperation());
+    }
+  }] # extraDeclarations;
   let extraClassDefinition = [{
     const ::pirc::OpSchema &$cppClass::getSchema() {
       return ::pirc::ops::}] # !subst("Pd_", "", !subst("Op", "", NAME)) # [{::kSchema;

@@ -14,6 +14,9 @@
 #include "pirc/Dialect/PdOp/Interfaces.h.inc"
 #include "pirc/Dialect/PdOp/PdOpDialect.h.inc"
 
+#define GET_TYPEDEF_CLASSES
+#include "pirc/Dialect/PdOp/PdOpTypes.h.inc"
+
 namespace pirc::pd {
 
 /// On an argument or a result of the program: the name that users know it by.
@@ -72,6 +75,9 @@ mlir::ParseResult parseSchemaOp(mlir::OpAsmParser &parser,
 void printSchemaOp(mlir::OpAsmPrinter &printer, mlir::Operation *op,
                    const OpSchema &schema);
 mlir::LogicalResult verifySchemaOp(mlir::Operation *op);
+/// An op may leave a loop that runs no turn only if it cannot fail, and takes
+/// next to no memory.
+mlir::Speculation::Speculatability speculatabilityOf(mlir::Operation *op);
 
 /// Verifies an op with the rule that also infers and allocates its results.
 template <class Op>

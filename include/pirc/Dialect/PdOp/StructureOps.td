@@ -5,10 +5,15 @@
 #define PIRC_DIALECT_PDOP_STRUCTUREOPS_TD
 
 include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/Interfaces/ControlFlowInterfaces.td"
+include "mlir/Interfaces/LoopLikeInterface.td"
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
 class Pd_StructureOp<string mnemonic, list<Trait> traits = []>
     : Op<PdOp_Dialect, mnemonic, traits>;
+
+// What passes through an if or a while.
+def Pd_Carried : AnyTypeOf<[AnyRankedTensor, Pd_ArrayType]>;
 
 def Pd_ConstantOp : Pd_StructureOp<"constant",
     [ConstantLike, Pure, AllTypesMatch<["value", "out"]>]> {
@@ -42,37 +47,50 @@ def Pd_SetParameterOp : Pd_StructureOp<"set_parameter",
   let assemblyFormat = "$parameter_name `,` $value attr-dict `:` type($value)";
 }
 
-def Pd_IfOp : Pd_StructureOp<"if", [RecursiveMemoryEffects, NoRegionArguments]> {
+class Pd_ControlFlowOp<string mnemonic, list<Trait> traits>
+    : Pd_StructureOp<mnemonic, [RecursiveMemoryEffects] # traits> {
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Types may differ along an edge. `verify` checks how, with better errors.
+    bool areTypesCompatible(::mlir::Type, ::mlir::Type) { return true; }
+  }];
+}
+
+def Pd_IfOp : Pd_ControlFlowOp<"if",
+    [NoRegionArguments, DeclareOpInterfaceMethods<RegionBranchOpInterface>]> {
   let summary = "Runs one of two regions, and gives what it yields";
   let arguments = (ins AnyRankedTensor:$cond);
-  let results = (outs Variadic<AnyRankedTensor>:$outs);
+  let results = (outs Variadic<Pd_Carried>:$outs);
   let regions = (region SizedRegion<1>:$then_region, SizedRegion<1>:$else_region);
   let assemblyFormat = [{
     $cond attr-dict `:` type($cond) (`->` type($outs)^)? $then_region `else`
     $else_region
   }];
-  let hasRegionVerifier = 1;
 }
 
-def Pd_WhileOp : Pd_StructureOp<"while", [RecursiveMemoryEffects]> {
+// The loop interface wants iteration arguments of one type, so it is told of none.
+def Pd_WhileOp : Pd_ControlFlowOp<"while",
+    [DeclareOpInterfaceMethods<RegionBranchOpInterface,
+                               ["getEntrySuccessorOperands"]>,
+     DeclareOpInterfaceMethods<LoopLikeOpInterface>]> {
   let summary = "Repeats a region while a condition holds";
   let description = [{
     The body yields its next condition, and then the next values of its
     arguments. Their sizes may change between iterations.
   }];
-  let arguments = (ins AnyRankedTensor:$cond, Variadic<AnyRankedTensor>:$inputs);
-  let results = (outs Variadic<AnyRankedTensor>:$outs);
+  let arguments = (ins AnyRankedTensor:$cond, Variadic<Pd_Carried>:$inputs);
+  let results = (outs Variadic<Pd_Carried>:$outs);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
     $cond `(` $inputs `)` attr-dict `:` functional-type(operands, results) $body
   }];
-  let hasRegionVerifier = 1;
 }
 
 def Pd_YieldOp : Pd_StructureOp<"yield",
-    [Pure, Terminator, ParentOneOf<["IfOp", "WhileOp"]>]> {
+    [Pure, Terminator, ParentOneOf<["IfOp", "WhileOp"]>,
+     DeclareOpInterfaceMethods<RegionBranchTerminatorOpInterface>]> {
   let summary = "Ends a region of an if or a while";
-  let arguments = (ins Variadic<AnyRankedTensor>:$values);
+  let arguments = (ins Variadic<Pd_Carried>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 

@@ -15,7 +15,11 @@ namespace pirc::pd {
 mlir::Type toElementType(mlir::MLIRContext *context, DType dtype);
 mlir::Type toType(mlir::MLIRContext *context, const TensorView &tensor,
                   mlir::Attribute encoding = {});
-/// These throw an `Error` for what pirc has no tensor for.
+/// `old` as a rule describes it. An array, of which rules see only the bytes,
+/// keeps its type.
+mlir::Type withView(mlir::Type old, const TensorView &tensor);
+/// These throw an `Error` for what pirc has no tensor for. An array's view is
+/// of its bytes.
 DType toDType(mlir::Type element);
 TensorView toView(mlir::Type type);
 inline TensorView typeOf(mlir::Value value) { return toView(value.getType()); }

@@ -9,12 +9,12 @@ using namespace pirc::pd;
 #include "pirc/Dialect/PdOp/PdOpDialect.cpp.inc"
 
 namespace {
-/// Stamps bytecode, so that later releases can migrate it and earlier ones
-/// refuse it.
+/// Stamps bytecode, so that earlier releases refuse it. Upgrade.cpp says what
+/// each version changed.
 struct FormatVersion : BytecodeDialectInterface {
   explicit FormatVersion(Dialect *dialect)
       : BytecodeDialectInterface(dialect) {}
-  static constexpr uint64_t kCurrent = 1;
+  static constexpr uint64_t kCurrent = 2;
 
   void writeVersion(DialectBytecodeWriter &writer) const override {
     writer.writeVarInt(kCurrent);
@@ -34,6 +34,7 @@ struct FormatVersion : BytecodeDialectInterface {
 } // namespace
 
 void PdOpDialect::initialize() {
+  addArrayType();
   addStructureOps();
 #define PIRC_FAMILY(family) add##family##Ops();
 #include "pirc/Families.inc"

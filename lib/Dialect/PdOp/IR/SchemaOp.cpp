@@ -1,8 +1,11 @@
 // Building and verifying the ops that a schema describes.
 
+#include "pirc/Dialect/PdOp/Arrays.h"
+#include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/StaticCall.h"
 #include "pirc/Dialect/PdOp/Syntax.h"
 #include "pirc/Dialect/PdOp/Types.h"
+#include "pirc/Dialect/PdOp/Upgrade.h"
 
 using namespace mlir;
 using namespace pirc;
@@ -51,11 +54,15 @@ void pd::buildSchemaOp(OperationState &state, const OpSchema &schema,
   addDefaults(context, schema, state.attributes);
   if (state.types.empty())
     state.types.assign(schema.results.size(), NoneType::get(context));
-  StaticCall call(schema, state.attributes.getDictionary(context),
-                  sizesOf(schema, groups), state.operands, state.types);
+  DictionaryAttr dictionary = state.attributes.getDictionary(context);
+  if (auto *onArrays = state.name.getInterface<ArrayOpInterface>())
+    onArrays->refineResultTypes(ValueRange(state.operands).getTypes(),
+                                dictionary, state.types);
+  StaticCall call(schema, dictionary, sizesOf(schema, groups), state.operands,
+                  state.types);
   inferResults(call.get());
   for (auto [type, result] : llvm::zip_equal(state.types, call.results))
-    type = toType(context, result);
+    type = withView(type, result);
 }
 
 SmallVector<int32_t> pd::groupSizesOf(SchemaOp op) {
@@ -89,6 +96,8 @@ const OperandSpec &pd::specOf(SchemaOp op, unsigned operand) {
 }
 
 LogicalResult pd::verifySchemaOp(Operation *op) {
+  if (hasOldForm(op))
+    return success();
   const OpSchema &schema = cast<SchemaOp>(op).getSchema();
   for (NamedAttribute attr : op->getAttrs()) {
     StringRef name = attr.getName();
@@ -101,5 +110,45 @@ LogicalResult pd::verifySchemaOp(Operation *op) {
   return reportErrors(op, [&] {
     StaticCall call(cast<SchemaOp>(op));
     checkAgainstRule(call);
+    if (auto onArrays = dyn_cast<ArrayOpInterface>(op))
+      for (auto [index, given, refined] :
+           llvm::enumerate(op->getResultTypes(), refinedTypesOf(onArrays)))
+        require(areCompatibleTypes(given, refined), "gives ", describe(refined),
+                " as result ", index, ", not ", describe(given));
   });
+}
+
+/// Whether all that the op's rule checks of this operand is known already.
+static bool isSettled(SchemaOp op, OpOperand &operand) {
+  bool isStatic = !typeOf(operand.get()).shape.contains(kDynamic);
+  switch (specOf(op, operand.getOperandNumber()).role) {
+  case Role::Data:
+    return isStatic;
+  case Role::Type:
+    return isStatic || op->getNumOperands() == 1;
+  case Role::Shape:
+    return isConstant(operand.get());
+  default:
+    return false;
+  }
+}
+
+Speculation::Speculatability pd::speculatabilityOf(Operation *given) {
+  auto op = cast<SchemaOp>(given);
+  const OpSchema &schema = op.getSchema();
+  if (hasDeclaredTypes(op) || op->getNumOperands() == 0 ||
+      !llvm::all_of(op->getOpOperands(),
+                    [&](OpOperand &operand) { return isSettled(op, operand); }))
+    return Speculation::NotSpeculatable;
+  // Arithmetic on integers may divide by zero.
+  bool takesAnyValues = schema.has(OpFlag::MovesData) ||
+                        specOf(op, 0).role == Role::Type ||
+                        (schema.has(OpFlag::Elementwise) &&
+                         kFloat.contains(typeOf(op->getOperand(0)).dtype));
+  bool isFree = schema.has(OpFlag::View) ||
+                llvm::all_of(op->getResults(), [](Value result) {
+                  return isSmall(typeOf(result));
+                });
+  return takesAnyValues && isFree ? Speculation::Speculatable
+                                  : Speculation::NotSpeculatable;
 }

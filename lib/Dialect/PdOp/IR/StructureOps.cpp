@@ -1,5 +1,6 @@
 #include "pirc/Dialect/PdOp/StructureOps.h"
 
+#include "pirc/Dialect/PdOp/Arrays.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/StaticCall.h"
 #include "pirc/Dialect/PdOp/Types.h"
@@ -51,9 +52,10 @@ static void checkFlow(Operation *op, ValueRange values, std::string_view verb) {
           " results, but ", verb, " ", values.size());
   if (hasDeclaredTypes(op))
     return;
-  for (auto [value, result] : llvm::zip_equal(values, op->getResults()))
-    require(areCompatible(typeOf(value), typeOf(result)), verb, " ",
-            typeOf(value), " for a result of ", typeOf(result));
+  for (auto [type, result] :
+       llvm::zip_equal(values.getTypes(), op->getResultTypes()))
+    require(areCompatibleTypes(type, result), verb, " ", describe(type),
+            " for a result of ", describe(result));
 }
 
 static ValueRange yieldedBy(Region &region) {
@@ -63,7 +65,7 @@ static ValueRange yieldedBy(Region &region) {
   return block.back().getOperands();
 }
 
-LogicalResult IfOp::verifyRegions() {
+LogicalResult IfOp::verify() {
   return reportErrors(*this, [&] {
     checkCondition(getCond());
     for (Region *region : getRegions())
@@ -71,7 +73,7 @@ LogicalResult IfOp::verifyRegions() {
   });
 }
 
-LogicalResult WhileOp::verifyRegions() {
+LogicalResult WhileOp::verify() {
   return reportErrors(*this, [&] {
     ValueRange yielded = yieldedBy(getBody());
     require(!yielded.empty(), "must yield its next condition");
@@ -81,4 +83,52 @@ LogicalResult WhileOp::verifyRegions() {
     checkFlow(*this, getBody().getArguments(), "carries");
     checkFlow(*this, yielded.drop_front(), "yields");
   });
+}
+
+void IfOp::getSuccessorRegions(RegionBranchPoint point,
+                               SmallVectorImpl<RegionSuccessor> &successors) {
+  if (point.isParent())
+    successors.append({&getThenRegion(), &getElseRegion()});
+  else
+    successors.emplace_back(getResults());
+}
+
+void WhileOp::getSuccessorRegions(
+    RegionBranchPoint, SmallVectorImpl<RegionSuccessor> &successors) {
+  successors.emplace_back(&getBody(), getBody().getArguments());
+  successors.emplace_back(getResults());
+}
+
+OperandRange WhileOp::getEntrySuccessorOperands(RegionBranchPoint) {
+  return getInputs();
+}
+
+SmallVector<Region *> WhileOp::getLoopRegions() { return {&getBody()}; }
+
+MutableOperandRange YieldOp::getMutableSuccessorOperands(RegionBranchPoint) {
+  unsigned conditions = isa<WhileOp>((*this)->getParentOp());
+  return getValuesMutable().slice(conditions, getNumOperands() - conditions);
+}
+
+SmallVector<Value, 2> pd::destinationsOf(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  auto exit = dyn_cast<RegionBranchTerminatorOpInterface>(op);
+  auto branch =
+      dyn_cast<RegionBranchOpInterface>(exit ? op->getParentOp() : op);
+  if (!branch)
+    return {};
+  SmallVector<RegionSuccessor, 2> successors;
+  branch.getSuccessorRegions(
+      exit ? op->getParentRegion() : RegionBranchPoint::parent(), successors);
+  SmallVector<Value, 2> destinations;
+  for (RegionSuccessor &successor : successors) {
+    OperandRange sources = exit ? exit.getSuccessorOperands(successor)
+                                : branch.getEntrySuccessorOperands(successor);
+    if (!sources.empty() &&
+        operand.getOperandNumber() >= sources.getBeginOperandIndex())
+      destinations.push_back(
+          successor.getSuccessorInputs()[operand.getOperandNumber() -
+                                         sources.getBeginOperandIndex()]);
+  }
+  return destinations;
 }

@@ -1,6 +1,7 @@
 #include "pirc/Dialect/PdOp/Types.h"
 
 #include "mlir/IR/Builders.h"
+#include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Support/Message.h"
 
 using namespace mlir;
@@ -58,9 +59,15 @@ Type pd::toType(MLIRContext *context, const TensorView &tensor,
   return RankedTensorType::get({shape.begin(), shape.end()}, element, encoding);
 }
 
+Type pd::withView(Type old, const TensorView &tensor) {
+  return isa<ArrayType>(old) ? old : toType(old.getContext(), tensor);
+}
+
 TensorView pd::toView(Type type) {
   if (isa<NoneType>(type))
     return {};
+  if (isa<ArrayType>(type))
+    return {DType::U8, {kDynamic}};
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor || isa<NoneType>(tensor.getElementType()))
     fail("has the type ", spell(type), ", which is not a ranked tensor");

@@ -1,6 +1,9 @@
 #include "KnownValues.h"
+#include "pirc/Dialect/PdOp/ArrayOps.h"
+#include "pirc/Dialect/PdOp/Arrays.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/Upgrade.h"
 #include "pirc/Meta/Rules.h"
 
 namespace pirc::pd {
@@ -46,45 +49,55 @@ struct InferTypesPass : pd::impl::InferTypesPassBase<InferTypesPass> {
 
 } // namespace
 
-static void setType(Value value, const TensorView &type) {
-  value.setType(toType(value.getContext(), type));
-}
-
-static bool haveSameKind(const TensorView &a, const TensorView &b) {
-  return a.dtype == b.dtype && a.rank() == b.rank();
+static bool haveSameKind(Type a, Type b) {
+  if (isa<ArrayType>(a) || isa<ArrayType>(b))
+    return isa<ArrayType>(a) && isa<ArrayType>(b);
+  TensorView x = toView(a), y = toView(b);
+  return x.dtype == y.dtype && x.rank() == y.rank();
 }
 
 /// The type that covers both.
-static TensorView join(TensorView a, const TensorView &b) {
-  require(haveSameKind(a, b), "has a result that is ", a, " on one path and ",
-          b, " on another");
-  for (int64_t axis = 0; axis < a.rank(); ++axis)
-    if (a.shape[axis] != b.shape[axis])
-      a.shape[axis] = kDynamic;
-  return a;
+static Type join(Type a, Type b) {
+  if (!haveSameKind(a, b))
+    fail("has a result that is ", describe(a), " on one path and ", describe(b),
+         " on another");
+  if (auto array = dyn_cast<ArrayType>(a))
+    return joinArrays(array, cast<ArrayType>(b));
+  TensorView joined = toView(a), other = toView(b);
+  for (int64_t axis = 0; axis < joined.rank(); ++axis)
+    if (joined.shape[axis] != other.shape[axis])
+      joined.shape[axis] = kDynamic;
+  return toType(a.getContext(), joined);
 }
 
 /// For a variable that one path never sets, Paddle passes a constant of any
-/// type. This replaces such a constant with an empty one of the right kind.
-static void mendPlaceholder(OpOperand &operand, TensorView type) {
-  if (haveSameKind(typeOf(operand.get()), type) || !contentsOf(operand.get()))
+/// type. This replaces such a constant with an empty value of the right kind.
+static void mendPlaceholder(OpOperand &operand, Type wanted) {
+  if (haveSameKind(operand.get().getType(), wanted) ||
+      !contentsOf(operand.get()))
     return;
-  type.shape = Dims::filled(type.rank(), 0);
-  Tensor zeros = Tensor::allocate(type.dtype, type.shape);
-  std::fill_n(zeros.as<char>(), zeros.numBytes(), 0);
   OpBuilder builder(operand.getOwner());
-  operand.set(
-      createConstant(builder, helperLoc(operand.get().getLoc()), zeros));
+  Location loc = helperLoc(operand.get().getLoc());
+  if (isa<ArrayType>(wanted))
+    return operand.set(CreateArrayOp::create(builder, loc, {}));
+  TensorView type = toView(wanted);
+  Tensor zeros = Tensor::allocate(type.dtype, Dims::filled(type.rank(), 0));
+  std::fill_n(zeros.as<char>(), zeros.numBytes(), 0);
+  operand.set(createConstant(builder, loc, zeros));
 }
 
 void Inference::visit(SchemaOp op) {
+  if (auto onArrays = dyn_cast<ArrayOpInterface>(*op))
+    for (auto [result, type] :
+         llvm::zip_equal(op->getResults(), refinedTypesOf(onArrays)))
+      result.setType(type);
   StaticCall call(op);
   known.fillIn(op, call);
   inferResults(call.get());
   if (amend)
     amend(op, call.get());
   for (auto [result, type] : llvm::zip_equal(op->getResults(), call.results))
-    setType(result, type);
+    result.setType(withView(result.getType(), type));
   known.update(op, call);
 }
 
@@ -96,10 +109,10 @@ static LogicalResult joinBranches(IfOp op) {
          llvm::zip_equal(op.getResults(), first.back().getOpOperands(),
                          second.back().getOpOperands())) {
       if (result.use_empty()) {
-        mendPlaceholder(a, typeOf(b.get()));
-        mendPlaceholder(b, typeOf(a.get()));
+        mendPlaceholder(a, b.get().getType());
+        mendPlaceholder(b, a.get().getType());
       }
-      setType(result, join(typeOf(a.get()), typeOf(b.get())));
+      result.setType(join(a.get().getType(), b.get().getType()));
     }
   });
 }
@@ -146,23 +159,23 @@ LogicalResult Inference::visit(WhileOp op) {
   bool isNew = startedLoops.insert(op).second;
   for (auto [argument, input] :
        llvm::zip(body.getArguments(), op.getInputs())) {
-    TensorView type = typeOf(input);
-    if (!isNew && haveSameKind(type, typeOf(argument)))
-      type = join(type, typeOf(argument));
-    setType(argument, type);
+    Type type = input.getType();
+    if (!isNew && haveSameKind(type, argument.getType()))
+      type = join(type, argument.getType());
+    argument.setType(type);
   }
   for (bool widened = true; std::exchange(widened, false);) {
     auto widen = [&](BlockArgument argument) {
       unsigned index = argument.getArgNumber();
-      TensorView next = typeOf(body.back().getOperand(index + 1));
+      Type next = body.back().getOperand(index + 1).getType();
       if (argument.use_empty()) {
         mendPlaceholder(op->getOpOperand(index + 1), next);
         argument.setType(op.getInputs()[index].getType());
       }
-      next = join(typeOf(argument), next);
-      widened |= !argument.use_empty() && next.shape != typeOf(argument).shape;
-      setType(argument, next);
-      setType(op.getResult(index), next);
+      next = join(argument.getType(), next);
+      widened |= !argument.use_empty() && next != argument.getType();
+      argument.setType(next);
+      op.getResult(index).setType(next);
     };
     if (failed(visit(body)) || failed(reportErrors(op, [&] {
           llvm::for_each(body.getArguments(), widen);
@@ -220,6 +233,9 @@ static LogicalResult infer(func::FuncOp program, Inference &inference) {
     return program.emitOpError("must have one block");
   if (program->hasAttr(kDeviceAttr))
     return program.emitOpError("is already lowered to phi_kernel");
+  // A caller may have parsed a stored program without `readModule`.
+  if (failed(upgrade(program)))
+    return failure();
   SmallVector<std::pair<OpResult, Type>> declared;
   if (program->removeAttr(kDeclaredTypesAttr))
     program.walk([&](SchemaOp op) {
