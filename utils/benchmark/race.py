@@ -2,7 +2,8 @@
 
 A folder holds inference.json, inference.pdiparams and inputs/NAME.npy. The peers come from
 `pip install paddlepaddle==3.2.2 paddle2onnx onnxruntime openvino`. Each engine has a process of
-its own for each round, and the rounds are interleaved.
+its own for each round, and the rounds are interleaved. paddle2onnx installs its optimiser's
+packages by itself, so use a virtual environment.
 """
 
 import argparse
