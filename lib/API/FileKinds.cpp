@@ -106,8 +106,7 @@ static bool looksLikeWeights(StringRef bytes) {
   return bytes.find_first_not_of('\0') == 16;
 }
 
-/// Text has no such characters.
-static bool isBinary(StringRef bytes) {
+bool pirc::isBinary(StringRef bytes) {
   return llvm::any_of(bytes.take_front(256), [](unsigned char byte) {
     return byte < '\t' || (byte > '\r' && byte < '\x1b');
   });
@@ -136,8 +135,6 @@ void pirc::refuseForeignProgram(llvm::MemoryBufferRef file) {
           name, ": it is ", otherModelKind(".onnx"));
   require(!looksLikeWeights(bytes), name,
           ": it holds only weights; name the program, or its folder");
-  require(!isBinary(bytes) || hasLegacyName(name) || name.ends_with(".json"),
-          name, ": it is binary, and in no format that pirc reads");
 }
 
 void pirc::refuseForeignWeights(llvm::MemoryBufferRef file) {

@@ -7,6 +7,8 @@
 
 namespace pirc {
 
+/// Whether it starts with control characters that text does not have.
+bool isBinary(llvm::StringRef bytes);
 /// Whether the path ends as that of a Paddle 1 or 2 program does.
 bool hasLegacyName(llvm::StringRef path);
 /// Whether the file is such a program, or a damaged one.

@@ -36,6 +36,7 @@ pirc::readPaddleProgram(llvm::MemoryBufferRef buffer,
       isText = true;
       return paddle::readText(*dump);
     }
+    require(!isBinary(text), "it is binary, and in no format that pirc reads");
     requireShallow(text);
   } catch (const Error &error) {
     fail(name, isText ? ":" : ": ", error.what());
