@@ -99,8 +99,6 @@ enum class OpFlag : uint8_t {
   HasPlace,
   /// Paddle has only the op's `name_` form, so export gives it copies to write.
   OnlyInplaceInPaddle,
-  /// The op is on tensor arrays, which are imported but not exported.
-  UsesArrays,
   /// The op is pirc's own, made by rewrites. Paddle does not know it.
   Internal,
 };

@@ -106,7 +106,7 @@ private:
   T *start;
 };
 
-/// A list in scratch memory, as a run with known shapes allocates nothing.
+/// A list in scratch memory, so that a kernel need not use the heap.
 template <class T>
   requires std::is_trivially_destructible_v<T>
 class ScratchList : public std::span<T> {
