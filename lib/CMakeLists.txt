@@ -24,7 +24,11 @@ target_compile_definitions(PircSimdKernels PRIVATE
 file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
 add_library(PircPrecompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(PircPrecompiled PRIVATE PircOptions PircMLIR)
-# ccache shares this between checkouts, so it names no file of one, and holds what it read.
+# pip's build takes this from ccache, and with it all that uses it, so it holds what it read.
+# Other builds make their own: one that names a deleted build's files is never up to date.
+if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache AND NOT SKBUILD)
+  set_property(TARGET PircPrecompiled APPEND PROPERTY CXX_COMPILER_LAUNCHER recache=true)
+endif()
 target_compile_options(PircPrecompiled PRIVATE
   "SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fmodules-embed-all-files")
 target_precompile_headers(PircPrecompiled PRIVATE

@@ -83,7 +83,7 @@ TEST(Session, WorksAfterEachKindOfFailure) {
     EXPECT_TRUE(isClose(session.run({{"arg0", image}})[0], want, 0)) << cause;
   };
   failsOn({1, 16, 400, 400}, {}, "memory limit");
-  failsOn({1, 16, 9, 8}, {}, "enlarged sizes");
+  failsOn({1, 16, 9, 8}, {}, "'pd_op.concat' op cannot join");
   failsOn({1, 3, 8, 8}, {}, "arg0");
   failsOn({1, 16, 8, 8}, {.timeoutSeconds = 1e-9}, "deadline");
 }

@@ -1,5 +1,5 @@
 # RUN: %python %s %S/Inputs %cases
-"""Tensor arrays, which format version 1 stored as bytes, give NumPy's results."""
+"""Tensor arrays give NumPy's results. Format version 1 stored them as bytes, and 2 with a type."""
 
 import itertools
 import sys
@@ -22,6 +22,7 @@ def check(file, inputs, expected):
 # A loop fills two arrays that start as one. A read converts, and one array mixes ranks and dtypes.
 x, turns = np.random.default_rng(0).uniform(-9, 9, (2, 3)).astype("float32"), np.array([3])
 files = ("arrays-v1.mlir", "arrays-v1.mlirbc", "arrays-saved-v1.mlirbc")
+files += ("arrays-v2.mlir", "arrays-v2.mlirbc")
 for file, keeps in itertools.product(files, (True, False)):
     rows = [x * n for n in range(1, 5)]
     joined = [np.concatenate(rows), np.full(4, 2, "int32"), np.array([[1], [2], [3]])]
