@@ -12,7 +12,7 @@ INTRODUCTION = f"""# The ops
 
 These are the ops that pirc runs, by their names in Paddle 3. It also takes each one's in-place
 form, such as `add_`, and the ops of a program's structure, such as `if` and `while`. The ops of
-Paddle 1 and 2 are [read](formats.md) as these: `matmul_v2` as `matmul`, and so on.
+Paddle 1 and 2 are [read](legacy.md) as these: `matmul_v2` as `matmul`, and so on.
 
 `pirc-run MODEL --info` names a model's ops that pirc [lacks](deployment.md#an-unsupported-op).
 `pirc-opt --op-reference` prints every op's operands, attributes, dtypes and kernels.
