@@ -75,7 +75,8 @@ std::vector<paddle::Dump> paddle::findDumps(StringRef log) {
       StringRef kept = line->substr(start).rtrim();
       open += kept.ends_with('{') - kept.starts_with('}');
       dump.text.append(start, ' ').append(kept).push_back('\n');
-    } while (++line != lines.end() && (open > 0 || (!hasBraces && line < end)));
+      ++line;
+    } while (line != lines.end() && (open > 0 || (!hasBraces && line < end)));
     dumps.push_back(std::move(dump));
   }
   return dumps;

@@ -87,7 +87,8 @@ std::optional<Attribute> Draft::takeAttribute(StringRef name) {
 }
 
 template <class T>
-static T takeAs(Draft &draft, StringRef name, AttrKind kind, T fallback) {
+static T takeAs(Draft &draft, StringRef name, AttrKind kind,
+                const T &fallback) {
   std::optional<Attribute> attr = draft.takeAttribute(name);
   return attr ? std::get<T>(convertAttribute(*attr, kind, name)) : fallback;
 }
