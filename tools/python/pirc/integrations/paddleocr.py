@@ -2,12 +2,12 @@
 
 import functools
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from .._core import Error
+from .._model import Path
 from .._resizable import Resizable, usable_threads
 from ._client import Client
 

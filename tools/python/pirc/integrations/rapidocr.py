@@ -5,7 +5,6 @@ import functools
 import sys
 import types
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -27,6 +26,8 @@ def register() -> None:
     `EngineConfig.paddle` may also hold options of `pirc.load`. Raises `pirc.Error` if a hook is
     missing.
     """
+    from pathlib import Path  # Not above: it would add a third to the time of `import pirc`.
+
     base = _RAPIDOCR.module("inference_engine.base", "get_engine import_package")
     with _standing_in_for_paddle():
         engine = _RAPIDOCR.module("inference_engine.paddle", "PaddleInferSession.setup_model")
