@@ -158,9 +158,13 @@ Translator::Writes Translator::translateBody(const BlockDesc &body,
   return writes;
 }
 
-Ref Translator::conditionOf(const OpDesc &conditional) {
+static bool hasScalarCondition(const OpDesc &conditional) {
   const Attribute *isScalar = conditional.find("is_scalar_condition");
-  if (isScalar && !hasNoEffect("", *isScalar))
+  return isScalar && !hasNoEffect("", *isScalar);
+}
+
+Ref Translator::conditionOf(const OpDesc &conditional) {
+  if (hasScalarCondition(conditional))
     return read(conditional.input("Cond"));
   // The other kind runs unless one of its inputs is empty.
   Ref condition = builder.full({}, 1, DType::Bool);
@@ -175,12 +179,9 @@ Ref Translator::conditionOf(const OpDesc &conditional) {
 /// Paddle writes an if with an else as two blocks, with a negation between.
 static bool hasElse(ArrayRef<OpDesc> ops) {
   if (ops.size() < 3 || ops[1].type != "logical_not" ||
-      ops[2].type != ops[0].type)
+      ops[2].type != ops[0].type || !hasScalarCondition(ops[0]) ||
+      !hasScalarCondition(ops[2]))
     return false;
-  for (const OpDesc *op : {&ops[0], &ops[2]})
-    if (const Attribute *isScalar = op->find("is_scalar_condition");
-        !isScalar || hasNoEffect("", *isScalar))
-      return false;
   StringRef condition = ops[0].input("Cond"), negation = ops[2].input("Cond");
   llvm::SetVector<StringRef> written = writesOf(bodyOf(ops[0]));
   return variablesIn(ops[1].inputs, "X").equals(condition) &&
