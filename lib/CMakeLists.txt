@@ -34,6 +34,7 @@ target_compile_options(PircPrecompiled PRIVATE
 target_precompile_headers(PircPrecompiled PRIVATE
   <mlir/Bytecode/BytecodeOpInterface.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/IR/Builders.h>
   <mlir/IR/BuiltinOps.h> <mlir/IR/DialectResourceBlobManager.h> <mlir/IR/OpImplementation.h>
+  <mlir/Interfaces/InferTypeOpInterface.h>
   <mlir/IR/PatternMatch.h> <mlir/Pass/Pass.h> <mlir/Transforms/GreedyPatternRewriteDriver.h>
   <llvm/ADT/StringExtras.h> <llvm/ADT/TypeSwitch.h>)
 

@@ -17,6 +17,8 @@ file(CONFIGURE OUTPUT Families.td CONTENT "${family_includes}")
 file(CONFIGURE OUTPUT Families.inc CONTENT "${family_macros}#undef PIRC_FAMILY\n")
 pirc_tablegen(pirc-tblgen ${CMAKE_CURRENT_BINARY_DIR}/Families.td
   Meta/Schemas.cpp.inc -gen-op-schemas)
+pirc_tablegen(pirc-tblgen ${CMAKE_CURRENT_BINARY_DIR}/Families.td
+  Meta/Fusible.inc -gen-fusible-ops)
 
 # Generates <output>.h.inc and <output>.cpp.inc.
 macro(pirc_tablegen_pair source output kind)

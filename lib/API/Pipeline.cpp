@@ -36,7 +36,7 @@ static void addFrontEnd(OpPassManager &passes, bool optimizes) {
 void pirc::buildNeutralPipeline(OpPassManager &manager) {
   OpPassManager &passes = manager.nest<func::FuncOp>();
   addFrontEnd(passes, /*optimizes=*/true);
-  passes.addPass(pd::createFusePass());
+  passes.addPass(pd::createFusePass({.epilogues = false}));
 }
 
 void pirc::buildPipeline(OpPassManager &manager,
@@ -63,10 +63,10 @@ void pirc::buildPipeline(OpPassManager &manager,
   // All before AMP, so that weights are folded in f32 and rounded only once.
   if (optimizes) {
     passes.addPass(pd::createSimulateQuantizationPass());
-    // cuDNN's attention is for 16-bit floats.
-    if (!isGpu || precision != "f32")
-      passes.addPass(pd::createFuseAttentionPass({.device = device}));
-    passes.addPass(pd::createFusePass());
+    passes.addPass(pd::createFuseAttentionPass(
+        {.device = device, .isa = options.isa, .precision = precision}));
+    // Regions are made last, so that the passes between see ordinary ops.
+    passes.addPass(pd::createFusePass({.epilogues = false}));
     passes.addPass(pd::createChannelsLastPass());
     passes.addPass(pd::createSimplifyPass());
     if (!isGpu)
@@ -81,9 +81,12 @@ void pirc::buildPipeline(OpPassManager &manager,
   if (optimizes) {
     if (precision != "f32")
       passes.addPass(pd::createSimplifyPass());
-    passes.addPass(pd::createFuseElementwisePass({.device = device}));
+    passes.addPass(createLoopInvariantCodeMotionPass());
+    passes.addPass(
+        pd::createFuseElementwisePass({.device = device, .isa = options.isa}));
   }
   SelectKernelsPassOptions selection{.device = options.device,
+                                     .isa = options.isa,
                                      .cpuFallback = options.cpuFallback};
   if (!optimizes)
     selection.skip = {"onednn", "simd", "cublas", "cudnn"};

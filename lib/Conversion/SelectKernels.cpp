@@ -1,6 +1,7 @@
 // Lowers pd_op to phi_kernel. It goes by schemas and kernel declarations alone.
 
 #include "KernelChoice.h"
+#include "mlir/IR/Verifier.h"
 #include "pirc/Conversion/Passes.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -19,30 +20,32 @@ namespace {
 
 class Lowering {
 public:
-  Lowering(MLIRContext *context, Place device, ArrayRef<Backend> skipped,
-           bool mayFallBack)
-      : builder(context), device(device), skipped(skipped),
+  Lowering(MLIRContext *context, const Target &target, bool mayFallBack)
+      : builder(context), target(target), device(target.place),
         mayFallBack(mayFallBack) {}
   LogicalResult lower(func::FuncOp program);
 
 private:
   LogicalResult lower(Block &block);
   LogicalResult lower(Operation *op);
-  /// Returns the values that replace the op's results, or nothing on failure.
-  std::optional<SmallVector<Value>> lowerCall(SchemaOp op);
+  /// Replaces `op`, and returns the values that replace its results; or nothing
+  /// on failure.
+  std::optional<SmallVector<Value>> lowerCall(const CallSite &site,
+                                              Operation *op);
+  LogicalResult lowerFusion(FusionOp fusion);
   LogicalResult lowerRegions(Operation *op);
 
-  bool isShapeArithmetic(SchemaOp op) const;
+  bool isShapeArithmetic(const CallSite &site, Operation *op) const;
   Value castNow(Location loc, Value value, DType dtype);
   Value asDType(Value value, DType dtype, Operation *user);
-  Value inPlace(Value value, Place place, Operation *user);
+  Value copyTo(Value value, Place place, Operation *user);
   void moveTo(OpOperand &operand, Place place) {
-    operand.set(inPlace(operand.get(), place, operand.getOwner()));
+    operand.set(copyTo(operand.get(), place, operand.getOwner()));
   }
 
   OpBuilder builder;
+  Target target;
   Place device;
-  ArrayRef<Backend> skipped;
   bool mayFallBack;
   /// Small tensors that are computed on the host from shapes and constants.
   DenseSet<Value> hostValues;
@@ -57,10 +60,10 @@ struct SelectKernelsPass
 
   void runOnOperation() override {
     func::FuncOp program = getOperation();
-    if (failed(checkDevice(program, device)))
+    FailureOr<Target> target = parseTarget(program, device, isa);
+    if (failed(target))
       return signalPassFailure();
     device = namesCpu(device) ? "cpu" : "cuda";
-    SmallVector<Backend> skipped;
     for (const std::string &name : skip) {
       std::optional<Backend> backend = parseBackend(name);
       if (!backend) {
@@ -68,11 +71,12 @@ struct SelectKernelsPass
             << name << "'";
         return signalPassFailure();
       }
-      skipped.push_back(*backend);
+      target->skipped.push_back(*backend);
     }
-    Lowering lowering(&getContext(), device == "cpu" ? Place::Cpu : Place::Gpu,
-                      skipped, cpuFallback);
+    Lowering lowering(&getContext(), *target, cpuFallback);
+    // The library runs no verifier between passes, so it is done once here.
     if (failed(simulateQuantization(program, /*folds=*/false)) ||
+        failed(verify(program, /*verifyRecursively=*/true)) ||
         failed(lowering.lower(program)))
       return signalPassFailure();
     program->setAttr(kDeviceAttr, StringAttr::get(&getContext(), device));
@@ -96,9 +100,9 @@ static bool isSmallInteger(Value value) {
   return kIntegral.contains(typeOf(value).dtype) && isSmall(typeOf(value));
 }
 
-bool Lowering::isShapeArithmetic(SchemaOp op) const {
-  for (auto [index, value] : llvm::enumerate(op->getOperands()))
-    if (specOf(op, index).role != Role::Type && !hostValues.contains(value) &&
+bool Lowering::isShapeArithmetic(const CallSite &site, Operation *op) const {
+  for (auto [index, value] : llvm::enumerate(site.operands))
+    if (site.specOf(index).role != Role::Type && !hostValues.contains(value) &&
         !(isConstant(value) && isSmall(typeOf(value))))
       return false;
   auto isReadOnHost = [](OpOperand &use) {
@@ -106,9 +110,8 @@ bool Lowering::isShapeArithmetic(SchemaOp op) const {
     Role role = user ? specOf(user, use.getOperandNumber()).role : Role::Data;
     return role == Role::Host || role == Role::Shape;
   };
-  bool continuesChain = llvm::any_of(op->getOperands(), [&](Value value) {
-    return hostValues.contains(value);
-  });
+  bool continuesChain = llvm::any_of(
+      site.operands, [&](Value value) { return hostValues.contains(value); });
   return llvm::all_of(op->getResults(), [&](Value result) {
     return isSmall(typeOf(result)) &&
            (continuesChain || isSmallInteger(result) ||
@@ -124,7 +127,7 @@ Value Lowering::castNow(Location loc, Value value, DType dtype) {
   if (auto constant = cast.getDefiningOp<ConstantOp>())
     return placedConstant(builder, constant, Place::Cpu);
   std::optional<SmallVector<Value>> results =
-      lowerCall(cast.getDefiningOp<SchemaOp>());
+      lowerCall(CallSite(cast.getDefiningOp<SchemaOp>()), cast.getDefiningOp());
   if (!results)
     fail("cannot cast ", typeOf(value), " to ", dtype);
   return results->front();
@@ -141,7 +144,7 @@ Value Lowering::asDType(Value value, DType dtype, Operation *user) {
   return casts[{value, dtype}];
 }
 
-Value Lowering::inPlace(Value value, Place place, Operation *user) {
+Value Lowering::copyTo(Value value, Place place, Operation *user) {
   if (phi::placeOf(value) == place)
     return value;
   Value &copy = copies[value];
@@ -155,35 +158,37 @@ Value Lowering::inPlace(Value value, Place place, Operation *user) {
                                  phi::withPlace(value.getType(), place), value);
 }
 
-std::optional<SmallVector<Value>> Lowering::lowerCall(SchemaOp op) {
-  bool onHost = isShapeArithmetic(op);
+std::optional<SmallVector<Value>> Lowering::lowerCall(const CallSite &site,
+                                                      Operation *op) {
+  Location loc = op->getLoc();
+  bool onHost = isShapeArithmetic(site, op);
   // A view moves nothing, so it stays wherever its operand is.
-  Place wanted =
-      op.getSchema().has(OpFlag::View) && !isConstant(op->getOperand(0))
+  target.place =
+      site.schema->has(OpFlag::View) && !isConstant(op->getOperand(0))
           ? phi::placeOf(op->getOperand(0))
       : onHost ? Place::Cpu
                : device;
   std::optional<KernelChoice> choice =
-      chooseKernel(op, wanted, skipped, mayFallBack);
+      chooseKernel(site, loc, target, mayFallBack);
   if (!choice)
     return std::nullopt;
   const KernelDef &kernel = *choice->kernel;
 
-  SmallVector<Value> operands(op->getOperands());
+  SmallVector<Value> operands(site.operands);
   for (auto [index, value] : llvm::enumerate(operands)) {
-    const OperandSpec &spec = specOf(op, index);
+    const OperandSpec &spec = site.specOf(index);
     value = asDType(
         value, requiredDType(spec, typeOf(value).dtype, choice->dtype), op);
     value =
-        inPlace(value, kernel.placeOf(spec).value_or(phi::placeOf(value)), op);
+        copyTo(value, kernel.placeOf(spec).value_or(phi::placeOf(value)), op);
   }
   NamedAttrList attrs;
-  for (const AttrSpec &spec : op.getSchema().attrs)
-    attrs.append(spec.name, op->getAttr(spec.name));
+  for (const AttrSpec &spec : site.schema->attrs)
+    attrs.append(spec.name, site.attrs.get(spec.name));
   DictionaryAttr dictionary = attrs.getDictionary(op->getContext());
-  SmallVector<int32_t> groupSizes = groupSizesOf(op);
-  StaticCall call(op.getSchema(), dictionary, groupSizes, operands,
+  StaticCall call(*site.schema, dictionary, site.groupSizes, operands,
                   op->getResultTypes());
+  call.steps = site.steps;
   inferResults(call.get());
   SmallVector<Type> types;
   for (auto [old, result] : llvm::zip_equal(op->getResults(), call.results))
@@ -193,20 +198,49 @@ std::optional<SmallVector<Value>> Lowering::lowerCall(SchemaOp op) {
 
   builder.setInsertionPoint(op);
   auto key = phi::KernelKeyAttr::get(op->getContext(), kernel.backend,
-                                     layoutOf(call.get()), choice->dtype);
-  auto lowered =
-      phi::CallOp::create(builder, op.getLoc(), types, call.schema.name, key,
-                          operands, groupSizes, dictionary);
+                                     call.get().layout(), choice->dtype,
+                                     choice->algorithm);
+  SmallVector<Attribute> steps;
+  for (const Step &step : site.steps)
+    steps.push_back(
+        phi::StepAttr::get(op->getContext(), step.kind, step.x, step.y,
+                           builder.getDenseF64ArrayAttr(step.constants)));
+  auto lowered = phi::CallOp::create(builder, loc, types, call.schema.name, key,
+                                     operands, site.groupSizes, dictionary,
+                                     builder.getArrayAttr(steps));
   SmallVector<Value> results;
   for (auto [old, result] :
        llvm::zip_equal(op->getResults(), lowered.getResults())) {
     if (onHost)
       hostValues.insert(result);
-    results.push_back(castNow(op.getLoc(), result, typeOf(old).dtype));
+    results.push_back(castNow(loc, result, typeOf(old).dtype));
   }
   op->replaceAllUsesWith(results);
   op->erase();
   return results;
+}
+
+LogicalResult Lowering::lowerFusion(FusionOp fusion) {
+  SmallVector<Operation *> ops;
+  for (Operation &op : llvm::make_early_inc_range(
+           fusion.getBody().front().without_terminator())) {
+    if (!isa<ConstantOp>(op)) {
+      ops.push_back(&op);
+      continue;
+    }
+    op.moveBefore(fusion);
+    (void)lower(&op);
+  }
+  target.place = device;
+  if (!ops.empty() && ops.back() == fusion.getYielded().getDefiningOp()) {
+    // The ops' own locations say which source values they compute.
+    fusion->setLoc(builder.getFusedLoc(
+        llvm::map_to_vector(ops, std::mem_fn(&Operation::getLoc))));
+    if (CallSite site(ops); !site.fault && !site.slowsLayer(target))
+      return success(lowerCall(site, fusion).has_value());
+  }
+  return success(llvm::all_of(
+      dissolve(fusion), [&](Operation *op) { return succeeded(lower(op)); }));
 }
 
 /// Conditions, and counters that start on the host, stay there. Everything else
@@ -238,7 +272,9 @@ LogicalResult Lowering::lowerRegions(Operation *op) {
 LogicalResult Lowering::lower(Operation *op) {
   builder.setInsertionPoint(op);
   if (auto schemaOp = dyn_cast<SchemaOp>(op))
-    return success(lowerCall(schemaOp).has_value());
+    return success(lowerCall(CallSite(schemaOp), op).has_value());
+  if (auto fusion = dyn_cast<FusionOp>(op))
+    return lowerFusion(fusion);
   if (isa<IfOp, WhileOp>(op))
     return lowerRegions(op);
   if (auto constant = dyn_cast<ConstantOp>(op)) {
@@ -262,7 +298,8 @@ LogicalResult Lowering::lower(Operation *op) {
 LogicalResult Lowering::lower(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
     bool lowered = false;
-    if (failed(reportErrors(&op, [&] { lowered = succeeded(lower(&op)); })) ||
+    if (failed(reportErrors(op.getLoc(), op.getName(),
+                            [&] { lowered = succeeded(lower(&op)); })) ||
         !lowered)
       return failure();
   }

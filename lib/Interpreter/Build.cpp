@@ -29,8 +29,9 @@ private:
                     Instruction &instruction);
   Instruction buildInstruction(phi::CallOp op);
   Instruction buildCopy(phi::CopyOp op);
-  /// `op` is null for a copy.
-  void addInstruction(Instruction instruction, phi::CallOp op, Block &block,
+  /// `op` is null for a copy. `needsContents` is its `shapesNeedContents`.
+  void addInstruction(Instruction instruction, phi::CallOp op,
+                      bool needsContents, Block &block,
                       std::vector<uint32_t> &stageStarts);
   Tensor keep(const Tensor &tensor, Place place);
   void addState(Operation *op);
@@ -121,7 +122,7 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
       constants.emplace_back(index, constant,
                              pd::toTensor(constant.getValue()));
       call.setOperand(index, std::get<Tensor>(constants.back()));
-      requireModestIfEmpty(call.get(), index);
+      checkEmptyExtent(call.get(), index);
     }
   }
   instruction.kernel =
@@ -141,6 +142,8 @@ Instruction Builder::buildInstruction(phi::CallOp op) {
   Instruction instruction{.schema = &call.schema,
                           .attrs = call.attrs,
                           .groupSizes = call.groupSizes,
+                          .steps = call.steps,
+                          .algorithm = call.algorithm,
                           .results = idsOf(op.getResults()),
                           .backend = op.getKey().getBackend(),
                           .isReplayable =
@@ -169,29 +172,23 @@ Instruction Builder::buildCopy(phi::CopyOp op) {
           .location = pd::describe(op.getLoc())};
 }
 
-/// Whether the results' shapes can be found without the contents of any shape
-/// operand, as for x[i]. A loop that indexes so needs one plan, not one for
-/// each i.
-static bool hasShapesWithoutContents(phi::CallOp op) {
-  if (!op.getSchema().has(OpFlag::MovesData) ||
-      op.getSchema().has(OpFlag::View))
-    return false;
-  constexpr int64_t kAnySize = 16;
+/// Whether the results' shapes depend on the contents of a shape operand. Those
+/// of x[i] do not, so a loop that indexes needs one plan, not one for each i.
+static bool shapesNeedContents(phi::CallOp op) {
+  const OpSchema &schema = op.getSchema();
+  if (!schema.has(OpFlag::MovesData) || schema.has(OpFlag::View))
+    return true;
   pd::StaticCall call = op.getStaticCall();
-  for (TensorView &operand : call.operands)
-    std::ranges::replace(operand.shape, kDynamic, kAnySize);
-  try {
-    inferResults(call.get());
-  } catch (const Error &) {
-    return false;
-  }
-  return llvm::none_of(call.results, [](const TensorView &result) {
-    return result.shape.contains(kDynamic);
-  });
+  inferResults(call.get());
+  return !schema.hasFixedShape(call.get()) &&
+         llvm::any_of(call.results, [](const TensorView &result) {
+           return result.shape.contains(kDynamic);
+         });
 }
 
 void Builder::addInstruction(Instruction instruction, phi::CallOp op,
-                             Block &block, std::vector<uint32_t> &stageStarts) {
+                             bool needsContents, Block &block,
+                             std::vector<uint32_t> &stageStarts) {
   auto roleOf = [&](size_t index) {
     return op ? op.getSpec(index).role : Role::Data;
   };
@@ -215,8 +212,7 @@ void Builder::addInstruction(Instruction instruction, phi::CallOp op,
   };
   std::vector<ValueId> needed;
   for (auto [index, id] : llvm::enumerate(instruction.operands))
-    if (roleOf(index) == Role::Shape && !isKnownToPlan(id) &&
-        !hasShapesWithoutContents(op))
+    if (roleOf(index) == Role::Shape && !isKnownToPlan(id) && needsContents)
       needed.push_back(id);
   if (!segment || llvm::any_of(needed, [&](ValueId id) {
         return isComputedHere(id, false);
@@ -237,7 +233,7 @@ void Builder::addInstruction(Instruction instruction, phi::CallOp op,
     if (isKnownToPlan(id) || isComputedHere(id, false))
       continue;
     segment->inputs.push_back(id);
-    if (role == Role::Shape && !hasShapesWithoutContents(op))
+    if (role == Role::Shape && needsContents)
       segment->shapeInputs.push_back(id);
   }
   for (ValueId id : instruction.results)
@@ -312,14 +308,18 @@ LogicalResult Builder::buildBlock(mlir::Block &source, Block &block) {
       block.stages.push_back({std::move(flow)});
     } else if (auto call = dyn_cast<phi::CallOp>(op)) {
       try {
-        addInstruction(buildInstruction(call), call, block, stageStarts);
+        // Building the kernel may free the constants that the rule reads.
+        bool needsContents = shapesNeedContents(call);
+        addInstruction(buildInstruction(call), call, needsContents, block,
+                       stageStarts);
       } catch (const Error &error) {
         return mlir::emitError(op.getLoc(), message("'pd_op.", call.getKernel(),
                                                     "' op ", error.what()));
       }
     } else if (!isa<pd::ConstantOp>(op) && failed(pd::reportErrors(&op, [&] {
                  if (auto copy = dyn_cast<phi::CopyOp>(op))
-                   addInstruction(buildCopy(copy), nullptr, block, stageStarts);
+                   addInstruction(buildCopy(copy), nullptr, false, block,
+                                  stageStarts);
                  else
                    addState(&op);
                }))) {
@@ -349,55 +349,13 @@ std::optional<Executable> Builder::run() {
   return std::move(executable);
 }
 
-/// Calls check their own operands. This checks what flows around them.
-static LogicalResult verifyPlaces(mlir::func::FuncOp program, bool hasDevice) {
-  auto check = [&](Operation *op) {
-    auto isUsable = [&](Value value) {
-      return isa<mlir::NoneType>(value.getType()) ||
-             (phi::isPlaced(value.getType()) &&
-              (hasDevice || phi::placeOf(value) == Place::Cpu));
-    };
-    // A condition is on the host.
-    auto keepsPlace = [&](mlir::OpOperand &operand) {
-      if (!isUsable(operand.get()))
-        return false;
-      Place place = phi::placeOf(operand.get());
-      llvm::SmallVector<Value, 2> next = pd::destinationsOf(operand);
-      return next.empty()
-                 ? place == Place::Cpu
-                 : llvm::all_of(next, [&](Value value) {
-                     return isUsable(value) && phi::placeOf(value) == place;
-                   });
-    };
-    bool isRight = llvm::all_of(op->getResults(), isUsable) &&
-                   llvm::all_of(op->getRegions(), [&](mlir::Region &region) {
-                     return llvm::all_of(region.getArguments(), isUsable);
-                   });
-    if (isRight && isa<mlir::RegionBranchOpInterface>(op)) {
-      isRight = llvm::all_of(op->getOpOperands(), keepsPlace);
-      for (mlir::Region &region : op->getRegions())
-        isRight &=
-            llvm::all_of(region.front().back().getOpOperands(), keepsPlace);
-    } else if (isRight && isa<pd::ParameterOp, pd::SetParameterOp>(op)) {
-      isRight = (phi::placeOf(op->getNumResults() ? op->getResult(0)
-                                                  : op->getOperand(0)) ==
-                 Place::Gpu) == hasDevice;
-    }
-    return mlir::WalkResult(
-        isRight ? mlir::success()
-                : op->emitOpError(
-                      "has a value with no place, or in the wrong one"));
-  };
-  return mlir::failure(program->walk(check).wasInterrupted());
-}
-
 std::optional<Executable> interp::buildExecutable(mlir::func::FuncOp program,
                                                   ThreadPool &threads,
                                                   gpu::Device *device,
                                                   bool consumesWeights) {
   // Marks and places may come from text that someone wrote.
   if (failed(phi::verifyInplace(program)) ||
-      failed(verifyPlaces(program, device != nullptr)))
+      failed(phi::verifyPlaces(program, device != nullptr)))
     return std::nullopt;
   return Builder(program, threads, device, consumesWeights).run();
 }

@@ -1,5 +1,7 @@
 #include "pirc/Meta/Call.h"
 
+#include "pirc/Support/Elements.h"
+
 using namespace pirc;
 
 template <class Spec>
@@ -32,24 +34,42 @@ std::span<TensorView> Call::resultList(unsigned group) const {
 }
 
 const OperandSpec &Call::specOf(size_t index) const {
-  unsigned group = 0;
-  for (; index >= static_cast<size_t>(groupSizes[group]); ++group)
-    index -= groupSizes[group];
-  return schema->operands[group];
+  static constexpr OperandSpec kStepInput{"step input", Arity::List, Role::Data,
+                                          kFloat};
+  for (size_t group = 0; group < groupSizes.size();
+       index -= groupSizes[group++])
+    if (index < static_cast<size_t>(groupSizes[group]))
+      return schema->operands[group];
+  return kStepInput;
 }
 
-double Call::numberAttr(size_t index) const {
+std::array<double, 3> Call::constants() const {
   auto toNumber = []<class T>(const T &value) {
     if constexpr (std::is_arithmetic_v<T>)
       return static_cast<double>(value);
     return 0.0;
   };
-  return index < attrs.size() ? std::visit(toNumber, attrs[index]) : 0;
+  std::array<double, 3> numbers{};
+  size_t count = 0;
+  for (size_t i = 1; i < operands.size() && count < numbers.size(); ++i)
+    if (specOf(i).role == Role::Host)
+      numbers[count++] = loadFloat(operands[i]);
+  for (size_t i = 0; i < attrs.size() && count < numbers.size(); ++i)
+    numbers[count++] = std::visit(toNumber, attrs[i]);
+  return numbers;
+}
+
+Layout Call::layout() const {
+  int format = schema->findAttr("data_format");
+  if (format < 0)
+    return Layout::Any;
+  return std::get<std::string>(attrs[format]).ends_with('C') ? Layout::NHWC
+                                                             : Layout::NCHW;
 }
 
 DType Call::keyType() const {
   for (size_t i = 0; i < operands.size(); ++i)
-    if (specOf(i).role == Role::Data)
+    if (isData(specOf(i).role))
       return operands[i].dtype;
   for (const TensorView &result : results)
     if (result.dtype != DType::None)
@@ -71,7 +91,8 @@ static void checkCounts(const Call &call) {
             spec.name, "', not ", size);
     total += size;
   }
-  require(total == call.operands.size(),
+  require(call.steps.empty() ? total == call.operands.size()
+                             : total <= call.operands.size(),
           "has operand groups that do not add up");
 
   size_t lists =
@@ -92,7 +113,7 @@ static void checkDTypes(const Call &call) {
             "', which the program does not produce");
     require(spec.dtypes.contains(operand.dtype), "does not take ",
             operand.dtype, " as '", spec.name, "', only ", spec.dtypes);
-    if (spec.role != Role::Data)
+    if (!isData(spec.role))
       continue;
     key = key ? key : &operand;
     require(operand.dtype == key->dtype, "needs one dtype, but '", spec.name,

@@ -8,7 +8,7 @@ using namespace pirc;
 
 namespace {
 
-/// The size of the enlarged inputs along one axis.
+/// The size of the upsampled inputs along one axis.
 class CommonSize {
 public:
   explicit CommonSize(bool broadcasts) : broadcasts(broadcasts) {}
@@ -21,7 +21,7 @@ public:
     }
     isSettled = true;
     size = mergeSizes(size, Dims{given, scale}.product(),
-                      "has inputs whose enlarged sizes");
+                      "has inputs whose upsampled sizes");
   }
   int64_t get() const {
     require(size == kDynamic || size % unit == 0, "cannot broadcast a size of ",
@@ -77,5 +77,5 @@ ConvGeometry pirc::geometryOf(const ops::FusedConv2dSum &op) {
 
 void ops::FusedConv2dSum::infer() const {
   ConvGeometry conv = geometryOf(*this);
-  out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+  out = inferWithAddends(*this, conv.outputShape(), conv.outChannels);
 }

@@ -64,6 +64,22 @@ void pirc::requireBroadcastable(const Dims &from, const Dims &to) {
   require(fits, "cannot broadcast the shape ", from, " to ", to);
 }
 
+std::optional<int64_t> pirc::broadcastAxis(const Dims &operand,
+                                           const Dims &target) {
+  if (operand.size() > target.size())
+    return std::nullopt;
+  int64_t found = -1;
+  for (int64_t i = 0; i < operand.size(); ++i) {
+    int64_t axis = target.size() - operand.size() + i;
+    if (operand[i] == 1)
+      continue;
+    if (found >= 0 || operand[i] <= 0 || operand[i] != target[axis])
+      return std::nullopt;
+    found = axis;
+  }
+  return found;
+}
+
 int64_t pirc::normalizeAxis(int64_t axis, int64_t rank) {
   int64_t limit = std::max<int64_t>(rank, 1);
   require(axis >= -limit && axis < limit, "has the axis ", axis,

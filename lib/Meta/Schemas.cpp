@@ -8,5 +8,6 @@
 #include "pirc/Meta/Norm.h"
 #include "pirc/Meta/Resize.h"
 #include "pirc/Meta/Window.h"
+#include "pirc/Support/Elements.h"
 
 #include "pirc/Meta/Schemas.cpp.inc"

@@ -30,6 +30,7 @@ void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
     size = axis.in == kDynamic
                ? kUnknown
                : convert<int64_t>(static_cast<float>(axis.in) * scale);
+  axis.scale = request.outSize ? 0 : scale;
   if (request.outSize && request.sizeTensors.empty()) {
     requireElements(request.outSize, count, "out_size");
     size = request.outSize->data ? loadInt(*request.outSize, index) : kUnknown;
@@ -62,6 +63,24 @@ ResizeGeometry::ResizeGeometry(const TensorView &x, const Request &request)
   // A scale that changes no size is a copy.
   if (shape == x.shape)
     d.ratio = h.ratio = w.ratio = 1;
+}
+
+int64_t pirc::repeatsAlong(ResizeAxis axis) {
+  // Positions are in f32, so beyond some size they would go astray anyway.
+  constexpr int64_t kMostRepeats = 64, kMostSize = 1 << 16, kChecked = 4096;
+  int64_t count =
+      axis.in > 0 ? axis.out / axis.in : convert<int64_t>(axis.scale);
+  if (count < 1 || count > kMostRepeats || axis.in > kMostSize)
+    return 0;
+  if (axis.in == kDynamic) {
+    if (axis.scale != float(count) || (axis.alignCorners && count > 1))
+      return 0;
+    axis = {.in = kChecked, .out = kChecked * count, .ratio = 1 / axis.scale};
+  }
+  for (int64_t i = 0; i < axis.in; ++i)
+    if (axis.nearest(i * count) != i || axis.nearest((i + 1) * count - 1) != i)
+      return 0;
+  return axis.out == count * axis.in ? count : 0;
 }
 
 Dims pirc::affineGridShape(const TensorView &theta,

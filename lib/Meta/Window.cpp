@@ -81,15 +81,6 @@ void ConvGeometry::readOperands(const TensorView &input,
   }
 }
 
-bool ConvGeometry::suitsWinograd() const {
-  constexpr int64_t kFewChannels = 16, kMostChannelPairs = 256 * 256;
-  for (const Window &window : {h, w})
-    if (window.stride != 1 || window.dilation != 1 || window.size < 3)
-      return false;
-  return std::min(inChannels, outChannels) >= kFewChannels &&
-         inChannels <= kMostChannelPairs / outChannels;
-}
-
 static constexpr string_view kChannels =
     "has an input and a filter whose channels";
 

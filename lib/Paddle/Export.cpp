@@ -152,7 +152,7 @@ static bool isWeight(pd::ConstantOp op) {
     auto user = dyn_cast<pd::SchemaOp>(use.getOwner());
     Role role =
         user ? pd::specOf(user, use.getOperandNumber()).role : Role::Other;
-    return role == Role::Data || role == Role::Param;
+    return isData(role) || role == Role::Param;
   };
   TensorView type = pd::typeOf(op);
   return kFloat.contains(type.dtype) && type.numElements() > 0 &&

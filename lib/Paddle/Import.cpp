@@ -9,6 +9,7 @@
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Meta/TrainingOps.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace pirc;
@@ -398,7 +399,7 @@ pd::OperandGroup Importer::importOperand(const Op &op, const OperandSpec &spec,
 
 /// Brings an op, which may be of an older Paddle, up to its schema.
 static Op modernize(Op op, const OpSchema &schema) {
-  if (schema.name == "adamw" &&
+  if (&schema == &ops::Adamw::kSchema &&
       op.results.size() == schema.results.size() - 1 &&
       op.operands.size() > 5) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);

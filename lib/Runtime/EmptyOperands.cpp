@@ -4,7 +4,7 @@
 
 using namespace pirc;
 
-void pirc::requireModestIfEmpty(const Call &call, size_t operand) {
+void pirc::checkEmptyExtent(const Call &call, size_t operand) {
   const TensorView &tensor = call.operands[operand];
   if (!tensor.shape.contains(0) || call.specOf(operand).role == Role::Type)
     return;
@@ -17,7 +17,7 @@ void pirc::requireModestIfEmpty(const Call &call, size_t operand) {
           ", whose other sizes multiply to more than ", most);
 }
 
-void pirc::requireModestIfEmpty(const Call &call) {
+void pirc::checkEmptyExtent(const Call &call) {
   for (size_t operand = 0; operand < call.operands.size(); ++operand)
-    requireModestIfEmpty(call, operand);
+    checkEmptyExtent(call, operand);
 }

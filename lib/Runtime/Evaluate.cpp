@@ -25,15 +25,15 @@ std::vector<Tensor> pirc::evaluate(const KernelRegistry &registry,
   ThreadPool threads(1);
   KernelContext context(threads);
   std::vector<TensorView> views(call.results.begin(), call.results.end());
-  Call wide{call.schema, call.attrs, call.groupSizes,
-            operands,    views,      &context};
+  Call wide{call.schema, call.attrs, call.groupSizes, operands,
+            views,       &context,   call.steps};
   inferResults(wide);
   if (!call.schema->has(OpFlag::DataDependent))
     for (TensorView &view : views)
       if (view.dtype != DType::None)
         context.allocate(view, view.shape);
   if (!hasOnlyEmptyResults(wide)) {
-    requireModestIfEmpty(wide);
+    checkEmptyExtent(wide);
     kernel->create(wide)->run(wide);
   }
 

@@ -6,6 +6,7 @@ using std::string_view;
 static constexpr string_view kBackends[] = {"cpu", "onednn", "simd", "gpu",
                                             "cub", "cublas", "cudnn"};
 static constexpr string_view kLayouts[] = {"any", "NCHW", "NHWC"};
+static constexpr string_view kAlgorithms[] = {"direct", "winograd"};
 
 template <class Enum>
 static std::optional<Enum> parse(std::span<const string_view> names,
@@ -32,18 +33,19 @@ std::optional<Layout> pirc::parseLayout(string_view name) {
   return parse<Layout>(kLayouts, name);
 }
 
-Layout pirc::layoutOf(const Call &call) {
-  int format = call.schema->findAttr("data_format");
-  if (format < 0)
-    return Layout::Any;
-  return std::get<std::string>(call.attrs[format]).ends_with('C')
-             ? Layout::NHWC
-             : Layout::NCHW;
+string_view pirc::nameOf(Algorithm algorithm) {
+  return kAlgorithms[static_cast<size_t>(algorithm)];
+}
+
+std::optional<Algorithm> pirc::parseAlgorithm(string_view name) {
+  return parse<Algorithm>(kAlgorithms, name);
 }
 
 const char *KernelDef::declines(const Call &call) const {
-  if (layout != Layout::Any && layout != layoutOf(call))
+  if (layout != Layout::Any && layout != call.layout())
     return "it needs another layout";
+  if (call.algorithm != Algorithm::Direct && !chooseAlgorithm)
+    return "it has no such algorithm";
   return predicate ? predicate(call) : nullptr;
 }
 
@@ -57,6 +59,7 @@ std::optional<Place> KernelDef::placeOf(const OperandSpec &operand) const {
 DType pirc::requiredDType(const OperandSpec &operand, DType actual, DType key) {
   switch (operand.role) {
   case Role::Data:
+  case Role::Weights:
     return key;
   case Role::Param:
     return key == DType::F64 ? key : DType::F32;

@@ -22,13 +22,13 @@ func.func @backends(%x: !x, %w: tensor<4x4x1x1xf32>, %d: tensor<1x1x1x1xf64>) {
 
 // CHECK-LABEL: @cast_once
 // CHECK-NEXT: %[[WIDE:.*]] = phi_kernel.call cast<simd, any, f32>(%arg0)
-// CHECK-NEXT: exp<cpu, any, f32>(%[[WIDE]])
+// CHECK-NEXT: exp<simd, any, f32>(%[[WIDE]])
 // CHECK-NEXT: cast<cpu, any, f16>
 // CHECK-NEXT: sin<cpu, any, f32>(%[[WIDE]])
 // CHECK-NEXT: cast<cpu, any, f16>
 // CHECK-NEXT: flip<cpu, any, f16>(%arg0)
 func.func @cast_once(%x: !h) -> (!h, !h, !h) {
-  // expected-remark @+1 {{'exp' falls back to cpu in f32; no kernel takes it in f16}}
+  // expected-remark @+1 {{'exp' falls back to simd in f32; no kernel takes it in f16}}
   %0 = pd_op.exp(%x) : (!h) -> !h
   // expected-remark @+1 {{'sin' falls back}}
   %1 = pd_op.sin(%x) : (!h) -> !h

@@ -210,7 +210,7 @@ def kernels_in(mode, cases):
     for each in cases:
         each.add_to(program, mode)
     lowered = transform(program.text(), *(mode.passes or ["--pirc-pipeline"]))
-    for op, backend in re.findall(r"phi_kernel.call (\w+)<(\w+), \w+, f32>", lowered):
+    for op, backend in re.findall(r"phi_kernel.call (\w+)<(\w+), \w+, f32[,>]", lowered):
         ran[op].add(backend)
     return ran
 

@@ -185,14 +185,29 @@ class Generator:
         return self.choose(Node(results[1], second.array), Node(results[2], last.array))
 
 
-def check_pass(flags, marker, *, tolerance=1e-4, run_flags=("-O0",), misdeclares=False):
+class LayerGenerator(Generator):
+    def layer(self, x):
+        """With nothing else that reads the values in between, so that all of it can fuse."""
+        y = self.choose(self.affine, self.batch_norm)(self.conv(x))
+        if self.choose(False, True):
+            y = self.op("add", [x, y], x.array + y.array)
+        return self.activation(y)
+
+    def grow(self, count):
+        for _ in range(count):
+            self.nodes.append(self.choose(self.layer, self.binary)(self.pick()))
+
+
+def check_pass(
+    flags, marker, *, tolerance=1e-4, run_flags=("-O0",), misdeclares=False, kind=Generator
+):
     """Results before and after the passes agree with NumPy's, and so with each other.
 
     `marker(before, after)` says whether the passes did something: they must, often.
     """
     changed, seeds = 0, range(40)
     for seed in seeds:
-        generated = Generator(seed, misdeclares)
+        generated = kind(seed, misdeclares)
         before, after = transform(generated.text), transform(generated.text, *flags)
         changed += bool(marker(before, after))
         for text, run_as, allowed in ((before, ("-O0",), 1e-4), (after, run_flags, tolerance)):

@@ -25,7 +25,7 @@ using Entry = void(const void *body, int64_t count, gpu::Fault *fault,
 
 /// Compiles the instantiations that are new, together. Where there is a CUDA
 /// toolkit, NVRTC must accept them too.
-void compileKernels(std::string_view sharedSource,
+void compileKernels(const gpu::Source &source,
                     const std::vector<std::string> &instantiations);
 Entry *findKernel(const std::string &instantiation);
 

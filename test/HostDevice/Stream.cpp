@@ -12,8 +12,8 @@ namespace {
 using Queue = std::vector<std::function<void()>>;
 class HostStream final : public gpu::Stream {
 public:
-  explicit HostStream(std::string_view sharedSource)
-      : sharedSource(sharedSource),
+  explicit HostStream(const gpu::Source &source)
+      : source(source),
         loops(createCollectives([this](std::function<void()> work) {
           queue.push_back(std::move(work));
         })) {}
@@ -58,7 +58,7 @@ public:
     leaveRecording();
     std::lock_guard lock(oneMachine);
     Queue work = std::exchange(queue, {});
-    compileKernels(sharedSource, std::exchange(instantiations, {}));
+    compileKernels(source, std::exchange(instantiations, {}));
     withDeviceMemory([&] {
       for (const std::function<void()> &step : work)
         step();
@@ -139,7 +139,7 @@ private:
     return routine;
   }
 
-  std::string_view sharedSource;
+  const gpu::Source &source;
   Queue queue;
   std::vector<std::string> instantiations;
   std::shared_ptr<std::vector<std::shared_ptr<void>>> freed =
@@ -149,16 +149,15 @@ private:
 };
 
 struct HostDevice final : gpu::Device {
-  explicit HostDevice(std::string_view sharedSource)
-      : sharedSource(sharedSource) {}
+  explicit HostDevice(const gpu::Source &source) : source(source) {}
   std::unique_ptr<gpu::Stream> createStream() override {
-    return std::make_unique<HostStream>(sharedSource);
+    return std::make_unique<HostStream>(source);
   }
-  std::string_view sharedSource;
+  const gpu::Source &source;
 };
 
 } // namespace
 
 gpu::Device *pircCreateDevice(const gpu::DeviceOptions &options) {
-  return new HostDevice(options.sharedSource);
+  return new HostDevice(*options.source);
 }

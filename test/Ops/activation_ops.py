@@ -37,6 +37,8 @@ case(
 )
 case("softsign", [x], lambda x: x / (1 + np.abs(x)))
 case("mish", [x], lambda x: x * np.tanh(np.logaddexp(x, 0)))
+case("mish", [np.array([-1000.0, 1000.0, np.nan])], lambda x: x * np.tanh(np.logaddexp(x, 0)))
+case("mish", [x], lambda x: x * np.tanh(np.where(x > 1, x, np.logaddexp(x, 0))), **{"lambda": 1.0})
 case("hardtanh", [x], lambda x: np.clip(x, -1, 2), t_min=-1.0, t_max=2.0)
 case("selu", [x], lambda x: 2 * np.where(x > 0, x, 1.5 * np.expm1(x)), scale=2.0, alpha=1.5)
 case("celu", [x], lambda x: np.where(x > 0, x, 0.5 * np.expm1(2 * x)), alpha=0.5)
@@ -74,6 +76,6 @@ case("maxout", [randn(2, 6, 3, 4)], lambda x: x.reshape(2, 6, 3, 2, 2).max(4), g
 
 main(
     __name__,
-    simd="relu relu6 leaky_relu sigmoid tanh hardsigmoid hardswish swish silu gelu",
+    simd="relu relu6 leaky_relu sigmoid tanh hardsigmoid hardswish swish silu gelu mish",
     with_small_values=True,
 )

@@ -65,4 +65,10 @@ for name in ("fmax", "fmin"):
     case(name, [ints(-9, 9, 3, 4), ints(-9, 9, 4)], getattr(np, name))
 case("lerp", [randn(3, 4), randn(4), randn(3, 1)], lambda x, y, weight: x + weight * (y - x))
 
-main(__name__, simd="add subtract multiply divide", with_small_values=True)
+case("elementwise_prelu", [randn(3, 37), randn(37)], lambda x, y: np.where(x > 0, x, x * y))
+
+main(
+    __name__,
+    simd="add subtract multiply divide maximum minimum elementwise_prelu",
+    with_small_values=True,
+)

@@ -1,4 +1,6 @@
 # RUN: %python %s
+"""Chains as format version 1 wrote them, which become fusions when they are read."""
+
 import numpy as np
 
 import reference

@@ -59,4 +59,8 @@ case("trunc", [3 * randn(20)], np.trunc)
 case("trunc", [ints(-9, 9, 20)], lambda x: x)
 case("round_away", [np.arange(-3, 3, 0.25)], round_away)
 
-main(__name__, simd="scale cast", with_small_values=True)
+main(
+    __name__,
+    simd="scale clip cast abs square sqrt rsqrt reciprocal exp log erf round round_away",
+    with_small_values=True,
+)

@@ -12,7 +12,7 @@ from cases import CASES, Mode, case, faults_in, randn
 from program import DType, call, difference, run
 
 sys.path.append(sys.argv[1])
-for family in ("chain", "conv", "linear", "math", "norm", "reduce", "sample", "view"):
+for family in ("binary", "chain", "conv", "linear", "math", "norm", "reduce", "sample", "view"):
     importlib.import_module(f"{family}_ops")
 settings = {"steps": "abs 0", "constants": [0.0, 0.0], "dtype": DType("f32")}
 case("fused_elementwise", [[randn(3), randn(2, 1)]], lambda x: abs(x[0]) + 0 * x[1], **settings)

@@ -8,9 +8,9 @@
 func.func @main(%x: !x, %w: tensor<2x2x1x1xf32>) -> !x {
   %large = pd_op.constant dense<1.0e7> : tensor<1xf32>
   %0 = pd_op.conv2d(%x, %w) : (!x, tensor<2x2x1x1xf32>) -> !x
-  %1 = pd_op.abs(%0) : (!x) -> !x
-  // CHECK: verify.mlir:[[@LINE+1]]:8: error: result 0 of 'pd_op.scale' departs from the f32 reference: {{.*}} which is inf for
+  %1 = pd_op.sign(%0) : (!x) -> !x
+  // CHECK: verify.mlir:[[@LINE+1]]:8: error: result 0 of 'pd_op.scale' departs from the f32 reference: {{.*}} which is {{-?}}inf for
   %2 = pd_op.scale(%1, %large) : (!x, tensor<1xf32>) -> !x
-  %3 = pd_op.sqrt(%2) : (!x) -> !x
+  %3 = pd_op.atan(%2) : (!x) -> !x
   return %3 : !x
 }

@@ -1,5 +1,6 @@
 #include "Files.h"
 #include "pirc/Kernels/Registration.h"
+#include "pirc/Meta/Steps.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Random.h"
 
@@ -55,7 +56,9 @@ static Tensor guarded(DType dtype, const Dims &shape, bool atEnd) {
 /// Each list of operands takes `listed` of the shapes.
 static void compare(std::string_view name, const std::vector<Dims> &shapes,
                     const std::map<std::string_view, AttrValue> &settings = {},
-                    Dims list = {}, int listed = 0) {
+                    Dims list = {}, int listed = 0,
+                    std::vector<Step> steps = {},
+                    Algorithm algorithm = Algorithm::Direct) {
   std::vector schemas = builtinSchemas();
   const OpSchema &op = **std::ranges::find(schemas, name, &OpSchema::name);
   std::vector<AttrValue> attrs;
@@ -77,23 +80,27 @@ static void compare(std::string_view name, const std::vector<Dims> &shapes,
       for (int i = 0; i < groups.back(); ++i) {
         held.push_back(
             isList ? Tensor::borrow({DType::I64, {list.size()}, list.begin()})
-                   : guarded(spec.role == Role::Data ? dtype : DType::F32,
+                   : guarded(isData(spec.role) ? dtype : DType::F32,
                              shapes[next++], atEnd));
         wide.push_back(isList ? held.back()
                               : convertTensor(held.back(), DType::F32));
       }
     }
+    for (; next < shapes.size(); ++next)
+      wide.push_back(convertTensor(
+          held.emplace_back(guarded(dtype, shapes[next], atEnd)), DType::F32));
     std::vector<TensorView> operands(wide.begin(), wide.end()),
         results(op.results.size());
     ThreadPool threads(2);
     KernelContext context(threads);
-    Call call{&op, attrs, groups, operands, results, &context};
+    Call call{&op, attrs, groups, operands, results, &context, steps};
     Tensor want = evaluate(builtinKernels(), call).front(),
            got = guarded(dtype, want.shape, atEnd);
     std::ranges::copy(held, operands.begin());
     results[0] = got;
     const KernelDef &kernel = *builtinKernels().find(op, Backend::Simd, dtype);
-    ASSERT_TRUE(dtype == DType::BF16 || !kernel.declines(call));
+    call.algorithm = algorithm;
+    ASSERT_FALSE(kernel.declines(call));
     kernel.create(call)->run(call);
     EXPECT_TRUE(test::isClose(convertTensor(got, DType::F32), want,
                               dtype == DType::F32 ? 1e-4 : 1e-2))
@@ -112,6 +119,10 @@ TEST(SimdKernels, StayWithinTheirTensors) {
         Dims result{2, 4 / stride + 1, 18 / stride + 1, c};
         compare("fused_conv2d", {image, {c, c, size, size}, {c}, result},
                 window);
+        if (stride == 1 && size > 1)
+          compare("fused_conv2d", {image, {c, c, size, size}, {c}, result, {c}},
+                  window, {}, 0, {{StepKind::ElementwisePrelu, 0, 1}},
+                  Algorithm::Winograd);
         compare("pool2d", {image}, window, {size, size});
         window["groups"] = c;
         compare("fused_conv2d", {image, {c, 1, size, size}, {c}, result},
@@ -133,8 +144,11 @@ TEST(SimdKernels, StayWithinTheirTensors) {
             {{2, 7, 3, c}, {2, c, 3, c}, {2, c, 3, c}, {7, c}},
             {{"layout", "BSHD"}});
     compare("fused_add_layer_norm", {{3, c}, {c}, {c}, {c}});
-    compare("fused_matmul", {{7, c}, {c, c}, {c}, {7, c}},
-            {{"activation", "gelu"}});
+    compare("fused_matmul", {{7, c}, {c, c}, {c}, {7, c}}, {}, {}, 0,
+            {{StepKind::Gelu}});
+    // The last operand is the step's.
+    compare("fused_matmul", {{7, c}, {c, c}, {c}, {7, c}, {c}}, {}, {}, 0,
+            {{StepKind::ElementwisePrelu, 0, 1}});
     compare("matmul", {{2, 7, c}, {2, c, c}}, {{"transpose_y", true}});
     compare("multiply", {image, {c}});
     compare("hardswish", {image});

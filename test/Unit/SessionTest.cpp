@@ -129,6 +129,47 @@ TEST(Session, ThreadsShareAModel) {
     });
 }
 
+/// Each layer is large enough to be divided among threads.
+TEST(Session, ThreadsShareTunedKernels) {
+  constexpr const char *kLayers = R"(
+    !x = tensor<1x32x32x32xf32>
+    !small = tensor<1x16x16x32xf32>
+    !wide = tensor<1x16x16x512xf32>
+    func.func @main(%x: !x) -> !x {
+      %w3 = pd_op.constant dense<0.004> : tensor<32x32x3x3xf32>
+      %w1 = pd_op.constant dense<0.03> : tensor<512x32x1x1xf32>
+      %d3 = pd_op.constant dense<0.1> : tensor<32x1x3x3xf32>
+      %d5 = pd_op.constant dense<0.04> : tensor<512x1x5x5xf32>
+      %m = pd_op.constant dense<0.002> : tensor<512x32xf32>
+      %two = pd_op.constant dense<2> : tensor<2xi64>
+      %0 = pd_op.conv2d(%x, %w3) {paddings = [1, 1], data_format = "NHWC"} : (!x, tensor<32x32x3x3xf32>) -> !x
+      %1 = pd_op.mish(%0) : (!x) -> !x
+      %2 = pd_op.conv2d(%1, %d3) {paddings = [1, 1], groups = 32, data_format = "NHWC"} : (!x, tensor<32x1x3x3xf32>) -> !x
+      %3 = pd_op.pool2d(%2, %two) {strides = [2, 2], data_format = "NHWC"} : (!x, tensor<2xi64>) -> !small
+      %4 = pd_op.conv2d(%3, %w1) {data_format = "NHWC"} : (!small, tensor<512x32x1x1xf32>) -> !wide
+      %5 = pd_op.conv2d(%4, %d5) {paddings = [2, 2], groups = 512, data_format = "NHWC"} : (!wide, tensor<512x1x5x5xf32>) -> !wide
+      %6 = pd_op.matmul(%5, %m) : (!wide, tensor<512x32xf32>) -> !small
+      %7 = pd_op.nearest_interp(%6, none, [], none) {scale = [2.0, 2.0], align_corners = false, data_format = "NHWC"} : (!small) -> !x
+      %8 = pd_op.conv2d(%7, %w3) {paddings = [1, 1], data_format = "NHWC"} : (!x, tensor<32x32x3x3xf32>) -> !x
+      %9 = pd_op.fused_attention(%8, %x, %x, none) : (!x, !x, !x) -> !x
+      %10 = pd_op.multiply(%9, %x) : (!x, !x) -> !x
+      %11 = pd_op.tanh(%10) : (!x) -> !x
+      %12 = pd_op.softmax(%11) : (!x) -> !x
+      return %12 : !x
+    })";
+  Tensor image = randomImages({1, 32, 32, 32});
+  Tensor want =
+      compile(kLayers, {.optLevel = 0}).session().run({{"arg0", image}})[0];
+  Model model = compile(kLayers, {.threads = 3});
+  std::array<std::jthread, 3> callers;
+  for (std::jthread &caller : callers)
+    caller = std::jthread([&] {
+      Session session = model.session();
+      for (int i = 0; i < 5; ++i)
+        ASSERT_TRUE(isClose(session.run({{"arg0", image}})[0], want, 1e-4));
+    });
+}
+
 TEST(Session, OutputsShareNoMemory) {
   Session session = compile(R"(
     func.func @main(%x: tensor<2xf32>)

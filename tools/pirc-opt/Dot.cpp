@@ -3,6 +3,7 @@
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/Types.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Meta/Steps.h"
 #include "pirc/Support/Elements.h"
 #include "llvm/Support/JSON.h"
 
@@ -151,8 +152,8 @@ static std::string spellConstant(Value value, Role role = Role::Data) {
 /// Whether an attribute tells a reader more than its default would.
 static bool isKey(const OpSchema *schema, NamedAttribute attr) {
   static constexpr StringRef kMinor[] = {
-      "constants", "data_format", "infer_flags",          "interp_method",
-      "is_test",   "momentum",    "trainable_statistics", "use_global_stats"};
+      "data_format", "infer_flags",          "interp_method",   "is_test",
+      "momentum",    "trainable_statistics", "use_global_stats"};
   if (!schema)
     return true;
   int index = schema->findAttr(attr.getName().strref());
@@ -172,6 +173,10 @@ std::string DotWriter::labelOf(const Computation &computation) const {
            : op->getName().stripDialect().str();
   if (auto format = attrs.getAs<StringAttr>("data_format"))
     label += " " + format.str();
+  for (Attribute step :
+       call ? call.getSteps().getValue() : ArrayRef<Attribute>())
+    label +=
+        message("\n+ ", schemaOf(cast<phi::StepAttr>(step).getKind()).name);
   for (auto [index, value] : llvm::enumerate(op->getOperands()))
     if (schema && !sources.contains(value))
       label += message("\n", computation.specOf(index).name, ": ",
@@ -248,7 +253,8 @@ void DotWriter::draw(Block &block, unsigned parent, Group &top) {
     for (Value result : op.getResults())
       sources[result] = node;
     for (Region &region : op.getRegions()) {
-      StringRef name = !isa<pd::IfOp>(op)              ? "body"
+      StringRef name = isa<pd::FusionOp>(op)           ? "fusion"
+                       : !isa<pd::IfOp>(op)            ? "body"
                        : region.getRegionNumber() == 0 ? "then"
                                                        : "else";
       Group &inner = group.groups.emplace_back(Group{name.str(), true});

@@ -20,8 +20,8 @@ static std::string spell(const AttrValue &value) {
 
 static void emitSignature(const OpSchema &op, raw_ostream &os) {
   static constexpr std::string_view kRoles[] = {
-      "data",        "parameter",         "index", "tensor", "type only",
-      "on the host", "shape, on the host"};
+      "data",   "weights",   "parameter",   "index",
+      "tensor", "type only", "on the host", "shape, on the host"};
   static constexpr std::string_view kKinds[] = {
       "bool", "int", "float", "string", "dtype", "ints", "floats"};
   os << "| Name | Is | Takes |\n|---|---|---|\n";
@@ -74,6 +74,8 @@ void pirc::emitOpReference(raw_ostream &os) {
       os << line.trim() << '\n';
     if (op->has(OpFlag::Internal))
       os << "pirc's own: rewrites make it, and Paddle does not have it.\n";
+    if (op->fuses)
+      os << "It can be a step of a fusion.\n";
     emitSignature(*op, os << '\n');
     emitKernels(*op, os << '\n');
   }

@@ -1,6 +1,7 @@
 #include "PassReport.h"
 
 #include "pirc/Dialect/PdOp/PassObserver.h"
+#include "pirc/Dialect/PdOp/StructureOps.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
 #include "pirc/Support/Message.h"
 #include "llvm/Support/Format.h"
@@ -44,11 +45,13 @@ PassReport &PassReport::attachTo(PassManager &manager,
   return report;
 }
 
-/// Of the functions' bodies, less their terminators and their constants.
+/// Of the functions' bodies, less their terminators and their constants. A
+/// fusion counts as one op.
 static int64_t countOps(Operation *root) {
   int64_t count = 0;
   root->walk([&](Operation *op) {
     count += !isa<ModuleOp, func::FuncOp>(op) &&
+             !isa<pd::FusionOp>(op->getParentOp()) &&
              !op->hasTrait<OpTrait::IsTerminator>() &&
              !op->hasTrait<OpTrait::ConstantLike>();
   });

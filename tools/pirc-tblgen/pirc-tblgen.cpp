@@ -30,7 +30,8 @@ struct OpRecord {
   const Record *def;
   /// The struct's name: Conv2d, for Pd_Conv2dOp.
   StringRef name;
-  std::vector<Field> operands, attrs, results;
+  std::vector<Field> operands, attrs, retiredAttrs, results;
+  bool isFusible() const { return def->isSubClassOf("Pd_Fusible"); }
 };
 
 /// A member of the generated struct.
@@ -59,8 +60,13 @@ static std::vector<Field> fieldsOf(const DagInit *dag) {
 OpRecord::OpRecord(const Record *def)
     : def(def), name(def->getName().split('_').second.drop_back(2)),
       results(fieldsOf(def->getValueAsDag("results"))) {
-  for (const Field &field : fieldsOf(def->getValueAsDag("arguments")))
-    (field.def->isSubClassOf("Attr") ? attrs : operands).push_back(field);
+  for (const Field &field : fieldsOf(def->getValueAsDag("arguments"))) {
+    if (field.def->isSubClassOf("Pd_Retired"))
+      retiredAttrs.push_back(
+          {field.name, field.def->getValueAsDef("baseAttr")});
+    else
+      (field.def->isSubClassOf("Attr") ? attrs : operands).push_back(field);
+  }
 }
 
 static std::vector<OpRecord> opsOf(const RecordKeeper &records) {
@@ -124,6 +130,8 @@ static void emitViews(const RecordKeeper &records, raw_ostream &os) {
        << "  explicit " << op.name << "(const Call &call);\n"
        << "  void infer() const;\n"
        << "  bool mutates() const;\n"
+       << "  bool hasFixedShape() const;\n"
+       << "  bool fuses() const;\n"
        << "  double flopsPerElement() const;\n"
        << "  double workPerElement() const;\n";
     for (const Member &member : membersOf(op))
@@ -184,7 +192,7 @@ static std::string attrRow(const OpRecord &op, const Field &attr,
 }
 
 static void emitSchema(const OpRecord &op, raw_ostream &os) {
-  std::vector<std::string> operands, attrs, results;
+  std::vector<std::string> operands, attrs, retiredAttrs, results;
   for (const Field &operand : op.operands)
     operands.push_back(formatv(R"({{"{0}", Arity::{1}, Role::{2}, {3}})",
                                operand.name, operand.arity,
@@ -192,6 +200,8 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
                                operand.def->getValueAsString("dtypes")));
   for (const Field &attr : op.attrs)
     attrs.push_back(attrRow(op, attr, os));
+  for (const Field &attr : op.retiredAttrs)
+    retiredAttrs.push_back(attrRow(op, attr, os));
   for (const Field &result : op.results)
     results.push_back(
         formatv(R"({{"{0}", Arity::{1}})", result.name, result.arity));
@@ -202,6 +212,13 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
   for (StringRef flag : op.def->getValueAsListOfStrings("flags"))
     flags += formatv(" | 1U << unsigned(OpFlag::{0})", flag);
 
+  if (op.def->getValueAsBit("usesCollectives"))
+    flags += " | 1U << unsigned(OpFlag::UsesCollectives)";
+
+  auto method = [&](StringRef name) -> std::string {
+    return formatv("[](const Call &call) {{ return {0}(call).{1}(); }", op.name,
+                   name);
+  };
   auto total = [&](StringRef perElement) -> std::string {
     return formatv("[](const Call &call) {{ return {0}(call).{1}() * "
                    "double(call.results[0].numElements()); }",
@@ -214,6 +231,7 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
       quoted(op.def->getValueAsString("description")),
       emitTable(os, "OperandSpec", op.name + "Operands", operands),
       emitTable(os, "AttrSpec", op.name + "Attrs", attrs),
+      emitTable(os, "AttrSpec", op.name + "RetiredAttrs", retiredAttrs),
       emitTable(os, "ResultSpec", op.name + "Results", results),
       emitTable(os, "AliasPair", op.name + "Inplace", aliasRows(op, "inplace")),
       emitTable(os, "AliasPair", op.name + "Mutations", mutations),
@@ -221,8 +239,11 @@ static void emitSchema(const OpRecord &op, raw_ostream &os) {
       emitStrings(os, op.name + "AmpNames",
                   op.def->getValueAsListOfStrings("ampNames")),
       flags,
-      formatv("[](const Call &call) {{ {0}(call).infer(); }", op.name),
-      formatv("[](const Call &call) {{ return {0}(call).mutates(); }", op.name),
+      method("infer"),
+      method("mutates"),
+      method("hasFixedShape"),
+      op.isFusible() ? method("fuses") : "nullptr",
+      op.isFusible() ? ("StepKind::" + op.name).str() : "{}",
       total("flopsPerElement"),
       total("workPerElement")};
   os << "constinit const OpSchema " << op.name << "::kSchema = {\n  "
@@ -236,8 +257,10 @@ static void emitMethods(const OpRecord &op, raw_ostream &os) {
   os << " {}\n";
   if (StringRef rule = op.def->getValueAsString("rule"); !rule.empty())
     os << formatv("void {0}::infer() const {{ {1}; }\n", op.name, rule);
-  os << formatv("bool {0}::mutates() const {{ return {1}; }\n", op.name,
-                op.def->getValueAsString("mutatesIf"));
+  for (StringRef test : {"mutates", "hasFixedShape", "fuses"})
+    if (std::string field = (test + "If").str(); op.def->getValue(field))
+      os << formatv("bool {0}::{1}() const {{ return {2}; }\n", op.name, test,
+                    op.def->getValueAsString(field));
   for (StringRef cost : {"flopsPerElement", "workPerElement"})
     os << formatv("double {0}::{1}() const {{ return {2}; }\n", op.name, cost,
                   op.def->getValueAsString(cost));
@@ -265,6 +288,20 @@ static void emitBuiltinSchemas(const RecordKeeper &records, raw_ostream &os) {
   os << "  };\n}\n";
 }
 
+static void emitExtensionSchemas(const RecordKeeper &records, raw_ostream &os) {
+  for (const OpRecord &op : opsOf(records))
+    if (op.isFusible())
+      PrintFatalError(op.def, "only pirc's own ops can be Pd_Fusible");
+  emitSchemas(records, os);
+}
+
+static void emitFusibleOps(const RecordKeeper &records, raw_ostream &os) {
+  for (const OpRecord &op : opsOf(records))
+    if (op.isFusible())
+      os << "PIRC_FUSIBLE(" << op.name << ")\n";
+  os << "#undef PIRC_FUSIBLE\n";
+}
+
 int main(int argc, char **argv) {
   InitLLVM init(argc, argv);
   TableGen::Emitter::Opt views("gen-op-views", emitViews,
@@ -273,8 +310,10 @@ int main(int argc, char **argv) {
       "gen-op-schemas", emitBuiltinSchemas,
       "Generate the schemas of pirc's ops, and their list");
   TableGen::Emitter::Opt extension(
-      "gen-extension-schemas", emitSchemas,
+      "gen-extension-schemas", emitExtensionSchemas,
       "Generate the schemas of another project's ops");
+  TableGen::Emitter::Opt fusible("gen-fusible-ops", emitFusibleOps,
+                                 "Generate the list of the ops that fuse");
   cl::ParseCommandLineOptions(argc, argv);
   return TableGenMain(argv[0]);
 }

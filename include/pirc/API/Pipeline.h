@@ -29,6 +29,9 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
   ListOption<std::string> ampBlack{
       *this, "amp-black",
       llvm::cl::desc("Further ops, or layers, that stay in f32")};
+  Option<std::string> isa{*this, "isa",
+                          llvm::cl::desc("The CPU's instruction set"),
+                          llvm::cl::init("host")};
 };
 
 /// Adds all that is done to a program before it runs to a module's pass

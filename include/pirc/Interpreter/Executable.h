@@ -32,7 +32,8 @@ struct ShapeError : Error {
 struct Instruction {
   Call bind(std::span<const TensorView> operandViews,
             std::span<TensorView> resultViews, KernelContext *context) const {
-    return {schema, attrs, groupSizes, operandViews, resultViews, context};
+    return {schema,      attrs,   groupSizes, operandViews,
+            resultViews, context, steps,      algorithm};
   }
   /// Throws `error` again, with the op's name and location before it; or those
   /// of an earlier op, if the GPU has only now reported its fault.
@@ -41,6 +42,8 @@ struct Instruction {
   const OpSchema *schema;
   std::vector<AttrValue> attrs;
   std::vector<int32_t> groupSizes;
+  std::vector<Step> steps;
+  Algorithm algorithm = Algorithm::Direct;
   std::vector<ValueId> operands, results;
   std::vector<AliasPair> inplace;
   /// A copy between places counts as the GPU's.

@@ -78,7 +78,7 @@ private:
 
   std::shared_ptr<const Executable> executable;
   std::unique_ptr<gpu::Stream> stream;
-  Watch watch;
+  Deadline deadline;
   ByPlace<KernelContext> contexts;
   ByPlace<Heap::Block> arenas;
   /// By segment, the most recently used first.

@@ -1,84 +1,22 @@
-// How a kernel's body is run: on the host's threads, or on a GPU.
-//
-// A body is a struct in the namespace `pirc::body`, with all that it needs as
-// members. The build copies that namespace, and whatever stands between
-// "shared with the GPU" marks, into the text that NVRTC compiles. There, `std`
-// has only what lib/Kernels/CUDA/Device/Prelude.cuh defines. Code outside a
-// body never touches the elements of a tensor, as they may be on the device.
+// How a kernel's body is run: on the host's threads, or on a GPU. Code outside
+// a body never touches the elements of a tensor, as they may be on the device.
 
 #ifndef PIRC_KERNELS_LAUNCH_H
 #define PIRC_KERNELS_LAUNCH_H
 
+#include "pirc/Kernels/Body.h"
 #include "pirc/Runtime/Kernel.h"
-#include "pirc/Support/Elements.h"
 
-#include <atomic>
-#include <typeinfo>
+#include <source_location>
 
 namespace pirc {
 
-/// What sums of T are accumulated in. On the GPU, that of f32 is f32, so it may
-/// not be the type of a body's member.
+/// The name by which NVRTC instantiates a body.
 template <class T>
-using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
-
-// Shared with the GPU {
-
-/// Elements that the GPU loads or stores with one instruction.
-template <class T, int kWidth>
-struct alignas(kWidth * sizeof(T) < 16 ? kWidth * sizeof(T) : 16) Pack {
-  T lanes[kWidth];
-};
-
-// } Shared with the GPU
-
-/// The threads that work on one item. On the host, that is one.
-struct Team {
-  static constexpr int rank = 0, size = 1;
-
-  /// Gives each thread the combination of all their values.
-  template <class T, class Combine>
-  T reduce(T value, Combine) const {
-    return value;
-  }
-  template <class T>
-  T sum(T value) const {
-    return value;
-  }
-  /// Calls `visit(i, x[i * step])` for this thread's share of [0, count).
-  template <class T, class Visit>
-  void forElements(const T *x, int64_t count, int64_t step, Visit visit) const {
-    for (int64_t i = 0; i < count; ++i)
-      visit(i, widen(x[i * step]));
-  }
-  /// As `forElements`, and stores what `map` returns in the same place of
-  /// `out`.
-  template <class T, class Map>
-  void mapElements(const T *x, T *out, int64_t count, int64_t step,
-                   Map map) const {
-    for (int64_t i = 0; i < count; ++i)
-      out[i * step] = convert<T>(map(i, widen(x[i * step])));
-  }
-};
-
-/// For bodies whose items may meet in one element.
-template <class T>
-void addAtomically(T &target, T value) {
-  std::atomic_ref(target).fetch_add(value, std::memory_order_relaxed);
-}
-inline void raiseAtomically(int64_t &target, int64_t value) {
-  std::atomic_ref held(target);
-  for (int64_t seen = held;
-       seen < value && !held.compare_exchange_weak(seen, value);) {
-  }
-}
-
-std::string demangle(const std::type_info &type);
-
-template <class T>
-const std::string &typeName() {
-  static const std::string name = demangle(typeid(T));
-  return name;
+consteval std::string_view typeName() {
+  std::string_view name = std::source_location::current().function_name();
+  name.remove_suffix(1);
+  return name.substr(name.find("[T = ") + 5);
 }
 
 inline gpu::Stream *streamOf(const OpView &op) {

@@ -13,84 +13,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
-/// An element of an operand that may be absent.
-template <class T>
-T elementOr(const T *data, int64_t index, std::type_identity_t<T> fallback) {
-  return data ? data[index] : fallback;
-}
-
-/// Stores into a result that may not be wanted.
-template <class T, class Value>
-void storeOptional(T *result, int64_t index, Value value) {
-  if (result)
-    result[index] = convert<T>(value);
-}
-
-/// Checks a position, and counts a negative one from the end.
-inline int64_t wrapIndex(int64_t index, int64_t size) {
-  require(index >= -size && index < size, "has the index ", index,
-          ", which is out of range for a size of ", size);
-  return index < 0 ? index + size : index;
-}
-
-/// Checks a position that may not be negative.
-inline int64_t checkIndex(int64_t index, int64_t size) {
-  require(index >= 0 && index < size, "has the index ", index,
-          ", which is not in [0, ", size, ")");
-  return index;
-}
-
-/// The larger and the smaller of two numbers; NaN if either is.
-struct Larger {
-  template <class T>
-  T operator()(T a, T b) const {
-    return a > b || std::isnan(a) ? a : b;
-  }
-};
-struct Smaller {
-  template <class T>
-  T operator()(T a, T b) const {
-    return a < b || std::isnan(a) ? a : b;
-  }
-};
-
-/// Below, and above, every other T.
-template <class T>
-constexpr T lowestOf() {
-  if constexpr (std::is_integral_v<T>)
-    return std::numeric_limits<T>::min();
-  else
-    return -std::numeric_limits<T>::infinity();
-}
-template <class T>
-constexpr T highestOf() {
-  if constexpr (std::is_integral_v<T>)
-    return std::numeric_limits<T>::max();
-  else
-    return std::numeric_limits<T>::infinity();
-}
-
-/// Define the bodies of elementwise ops. In the expression, T is the type of x
-/// and y, and a and b are the op's first two attributes.
-#define PIRC_UNARY(Name, ...)                                                  \
-  struct Name {                                                                \
-    template <class T>                                                         \
-    auto operator()(T x) const {                                               \
-      return __VA_ARGS__;                                                      \
-    }                                                                          \
-    double a, b;                                                               \
-  }
-#define PIRC_BINARY(Name, ...)                                                 \
-  struct Name {                                                                \
-    template <class T>                                                         \
-    auto operator()(T x, T y) const {                                          \
-      return __VA_ARGS__;                                                      \
-    }                                                                          \
-    double a, b;                                                               \
-  }
-// } Shared with the GPU
-
 template <class... Ts>
 struct TypeList {};
 using Floats = TypeList<float, double>;
@@ -131,29 +53,35 @@ void addPortable(KernelRegistry &registry, TypeList<Ts...>, Run) {
    ...);
 }
 
-/// `Function`, with the call's first two attributes if it has a place for them.
-template <class Function>
-Function functionFor(const Call &call) {
-  if constexpr (std::is_empty_v<Function>)
-    return {};
+/// result = Function(x), or Function(x, y), with the call's constants.
+template <class Function, class T>
+void mapOperands(const OpView &op) {
+  const Call &call = op.call;
+  Function function{};
+  if constexpr (!std::is_empty_v<Function>) {
+    auto [a, b, c] = call.constants();
+    if constexpr (requires { Function{a, b, c}; })
+      function = {a, b, c};
+    else
+      function = {a, b};
+  }
+  if constexpr (std::is_invocable_v<Function, T>)
+    mapElements(op, call.results[0], function, In<T>{call.operands[0]});
   else
-    return {call.numberAttr(0), call.numberAttr(1)};
+    mapElements(op, call.results[0], function, In<T>{call.operands[0]},
+                In<T>{call.operands[1]});
 }
 
-/// These register result = Function(x), and result = Function(x, y).
+/// These register that, for each of the types.
 template <class Op, class Function, class Types>
 void addUnary(KernelRegistry &registry, Types types) {
   addPortable<Op>(registry, types, []<class T>(const OpView &op) {
-    mapElements(op, op.call.results[0], functionFor<Function>(op.call),
-                In<T>{op.call.operands[0]});
+    mapOperands<Function, T>(op);
   });
 }
 template <class Op, class Function, class Types>
 void addBinary(KernelRegistry &registry, Types types) {
-  addPortable<Op>(registry, types, []<class T>(const OpView &op) {
-    mapElements(op, op.call.results[0], functionFor<Function>(op.call),
-                In<T>{op.call.operands[0]}, In<T>{op.call.operands[1]});
-  });
+  addUnary<Op, Function>(registry, types);
 }
 
 /// A host operand as a T, without passing an integer through a float.
@@ -183,10 +111,13 @@ void allocateAndStore(const OpView &op, TensorView *result, Ints values);
 
 struct Epilogue;
 /// Finishes a fused op: writes `out` from its `sums`, along whose `channelAxis`
-/// the bias runs. On the host, the sums have at least 32 bits.
+/// the bias runs.
 void applyEpilogue(const OpView &op, const Epilogue &epilogue,
                    const TensorView &sums, int64_t channelAxis,
                    const TensorView &out);
+
+/// For each op that fuses, and that its family has given no kernel for floats.
+void addScalarFormKernels(KernelRegistry &registry);
 
 // Each family of ops has one file, which defines its function.
 #define PIRC_FAMILY(family) void add##family##Kernels(KernelRegistry &registry);

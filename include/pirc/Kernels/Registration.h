@@ -18,7 +18,7 @@ void addCudaKernels(KernelRegistry &registry);
 void addGpuTwins(KernelRegistry &registry, const OpSchema &op);
 
 /// The kernel bodies and what they need, as NVRTC compiles them.
-std::string_view sharedKernelSource();
+const gpu::Source &deviceSource();
 
 /// All of the above. Only `registerExtension` adds to it.
 KernelRegistry &builtinKernels();

@@ -8,56 +8,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
-/// The most inputs of one elementwise loop.
-inline constexpr int kMaxMapInputs = 7;
-
-/// The tensors of an elementwise loop on the GPU; the result is the first.
-struct MapLayout {
-  void *data[kMaxMapInputs + 1];
-  int64_t shape[kMaxRank], strides[kMaxMapInputs + 1][kMaxRank];
-};
-
-/// Takes a row-major position in some shape to an offset in a tensor.
-struct Addressing {
-  /// Merges the axes that it can, and keeps at least one.
-  static Addressing of(const Dims &shape, const Dims &strides);
-
-  int64_t operator()(int64_t index) const {
-    int64_t offset = 0;
-    for (int64_t axis = shape.size() - 1; axis > 0 && index != 0; --axis) {
-      offset += index % shape[axis] * strides[axis];
-      index /= shape[axis];
-    }
-    return offset + index * strides[0];
-  }
-
-  Dims shape, strides;
-  int64_t count;
-};
-
-/// The elements that a reduction folds into each of its results.
-struct Reduction {
-  /// `axes` has one bit per reduced axis.
-  static Reduction over(const Dims &shape, unsigned axes);
-
-  /// Calls `visit(offset, element)` for the team's share of one result.
-  template <class T, class Visit>
-  void forElements(const T *x, int64_t result, Team team, Visit visit) const {
-    int64_t run = reduced.shape.back(), step = reduced.strides.back();
-    for (int64_t first = 0, base = kept(result); first < reduced.count;
-         first += run) {
-      int64_t start = base + reduced(first);
-      team.forElements(x + start, run, step, [&](int64_t i, auto element) {
-        visit(start + i * step, element);
-      });
-    }
-  }
-
-  Addressing kept, reduced;
-};
-// } Shared with the GPU
-
 inline Lines linesOf(const Reduction &reduction) {
   return {reduction.kept.count, reduction.reduced.count,
           reduction.reduced.strides.back()};

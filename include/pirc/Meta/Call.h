@@ -5,6 +5,7 @@
 #include "pirc/Support/Message.h"
 
 #include <limits>
+#include <numeric>
 
 namespace pirc {
 
@@ -12,6 +13,12 @@ class KernelContext;
 
 /// In a `Role::Shape` operand of i64, an element that is not known yet.
 inline constexpr int64_t kUnknown = std::numeric_limits<int64_t>::min();
+
+/// The `data_format` of an op, or that a kernel needs.
+enum class Layout : uint8_t { Any, NCHW, NHWC };
+
+/// How a kernel that has a choice computes its op.
+enum class Algorithm : uint8_t { Direct, Winograd };
 
 /// One use of an op: what its rule reads and writes, and its kernel too.
 struct Call {
@@ -24,12 +31,21 @@ struct Call {
   std::span<TensorView> results;
   /// Null until the op runs.
   KernelContext *context = nullptr;
+  /// The elementwise ops that are fused into the call.
+  std::span<const Step> steps;
+  Algorithm algorithm = Algorithm::Direct;
+  /// By operand, while a kernel is being chosen.
+  std::span<const uint8_t> isConstant;
 
   std::span<const TensorView> operandList(unsigned group) const {
     size_t start = 0;
     for (unsigned i = 0; i < group; ++i)
       start += groupSizes[i];
     return operands.subspan(start, groupSizes[group]);
+  }
+  /// The operands after the schema's, which only the steps read.
+  std::span<const TensorView> stepInputs() const {
+    return operands.subspan(std::reduce(groupSizes.begin(), groupSizes.end()));
   }
   const TensorView *optionalOperand(unsigned group) const {
     return groupSizes[group] ? operandList(group).data() : nullptr;
@@ -43,8 +59,10 @@ struct Call {
 
   /// The schema's entry for `operands[index]`.
   const OperandSpec &specOf(size_t index) const;
-  /// An attribute as a number; 0 if there is none, or it is of another kind.
-  double numberAttr(size_t index) const;
+  /// The first three of its host operands and then its attributes, as numbers.
+  std::array<double, 3> constants() const;
+  /// `Any` if the op has no `data_format`.
+  Layout layout() const;
   /// The dtype that kernels are keyed by.
   DType keyType() const;
 };

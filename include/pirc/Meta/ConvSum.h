@@ -6,7 +6,7 @@
 
 namespace pirc {
 
-/// That of one convolution of all the inputs, enlarged and concatenated.
+/// That of one convolution of all the inputs, upsampled and concatenated.
 ConvGeometry geometryOf(const ops::FusedConv2dSum &op);
 
 } // namespace pirc

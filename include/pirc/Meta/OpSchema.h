@@ -3,6 +3,7 @@
 #ifndef PIRC_META_OPSCHEMA_H
 #define PIRC_META_OPSCHEMA_H
 
+#include "pirc/Meta/Step.h"
 #include "pirc/Support/DTypeSet.h"
 
 #include <span>
@@ -20,6 +21,8 @@ enum class Arity : uint8_t { One, Optional, List };
 enum class Role : uint8_t {
   /// Elements to compute with. All of an op's data has one dtype, its key.
   Data,
+  /// Data that a kernel may pack, and that keeps its order in any layout.
+  Weights,
   /// Float parameters and statistics, which kernels get in at least f32.
   Param,
   /// Positions, which kernels get as i64.
@@ -33,6 +36,10 @@ enum class Role : uint8_t {
   /// As `Host`, and the result's shape may depend on them.
   Shape,
 };
+
+constexpr bool isData(Role role) {
+  return role == Role::Data || role == Role::Weights;
+}
 
 struct OperandSpec {
   std::string_view name;
@@ -95,6 +102,10 @@ enum class OpFlag : uint8_t {
   AlongAxis,
   /// The op is fastest with its channels last.
   PrefersChannelsLast,
+  /// Its kernels apply a fusion's elementwise ops to their results.
+  TakesEpilogue,
+  /// Its portable kernel leaves its main step to Kernels/Collectives.h.
+  UsesCollectives,
   /// Paddle gives the op a `place` attribute.
   HasPlace,
   /// Paddle has only the op's `name_` form, so export gives it copies to write.
@@ -117,6 +128,8 @@ struct OpSchema {
   std::string_view description;
   std::span<const OperandSpec> operands;
   std::span<const AttrSpec> attrs;
+  /// Those that only an earlier format version has.
+  std::span<const AttrSpec> retiredAttrs;
   std::span<const ResultSpec> results;
   /// Results that every kernel can write over an operand of the same size.
   std::span<const AliasPair> inplace;
@@ -130,6 +143,12 @@ struct OpSchema {
   void (*rule)(const Call &);
   /// Whether `mutations` apply, given the attributes.
   bool (*mutates)(const Call &);
+  /// Whether the results' shapes are the same for any contents of the operands.
+  bool (*hasFixedShape)(const Call &);
+  /// Whether a step of the kind `step` computes the call. Null if none ever
+  /// does.
+  bool (*fuses)(const Call &);
+  StepKind step;
   double (*countFlops)(const Call &);
   /// A bound on the operations of a call, for deciding whether to fold it.
   double (*boundWork)(const Call &);

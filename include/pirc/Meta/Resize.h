@@ -5,34 +5,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
-/// How an interpolation maps one axis. Positions are computed in f32, as
-/// Paddle's are: a more exact product would pick other pixels.
-struct ResizeAxis {
-  struct Blend {
-    int64_t low, high;
-    float highWeight;
-  };
-
-  int64_t nearest(int64_t position) const {
-    double source = ratio * static_cast<float>(position);
-    return std::min(static_cast<int64_t>(source + (alignCorners ? 0.5 : 0)),
-                    in - 1);
-  }
-  Blend linear(int64_t position) const {
-    auto at = static_cast<float>(position);
-    float source =
-        halfPixel ? std::max(ratio * (at + 0.5F) - 0.5F, 0.0F) : ratio * at;
-    int64_t low = std::min(static_cast<int64_t>(source), in - 1);
-    return {low, std::min(low + 1, in - 1), source - static_cast<float>(low)};
-  }
-
-  int64_t in = 1, out = 1;
-  float ratio = 0;
-  bool alignCorners = false, halfPixel = false;
-};
-// } Shared with the GPU
-
 /// An interpolation, with its tensors seen as [outer, d, h, w, inner].
 struct ResizeGeometry {
   template <class Op>
@@ -69,6 +41,9 @@ private:
 
   Dims shape;
 };
+
+/// How often the nearest neighbour repeats each pixel, or 0 if it does more.
+int64_t repeatsAlong(ResizeAxis axis);
 
 /// The shape of the grid that `theta` gives for images of `outputShape`.
 Dims affineGridShape(const TensorView &theta, const TensorView &outputShape);

@@ -5,6 +5,7 @@
 #define PIRC_META_RULES_H
 
 #include "pirc/Meta/Call.h"
+#include "pirc/Meta/Geometry.h"
 
 #include <utility>
 
@@ -39,6 +40,11 @@ Dims broadcastShapes(const Dims &a, const Dims &b);
 /// Checks that `from` can be broadcast to `to` without changing `to`.
 void requireBroadcastable(const Dims &from, const Dims &to);
 
+/// The axis of `target` along which `operand` varies when it is broadcast, or
+/// -1 if it has one element. Nothing if it varies along several, or if
+/// broadcasting could change `target`'s shape.
+std::optional<int64_t> broadcastAxis(const Dims &operand, const Dims &target);
+
 /// Counts a negative axis from the end. Rank 0 accepts the axes 0 and -1.
 int64_t normalizeAxis(int64_t axis, int64_t rank);
 
@@ -69,22 +75,6 @@ Dims broadcastStrides(const Dims &from, const Dims &to);
 Dims permute(const Dims &dims, Ints permutation);
 /// Also checks that `permutation` is one, of `rank` axes.
 Dims inversePermutation(Ints permutation, int64_t rank);
-
-// Shared with the GPU {
-/// A tensor seen as [outer, size, inner] around one axis.
-struct AxisSplit {
-  AxisSplit(const Dims &shape, int64_t axis);
-  /// The number of lines along the axis.
-  int64_t lines() const { return outer * inner; }
-  /// Where a line starts, if the axis has `length` elements.
-  int64_t start(int64_t line, int64_t length) const {
-    return line / inner * length * inner + line % inner;
-  }
-  int64_t start(int64_t line) const { return start(line, size); }
-
-  int64_t outer = 1, size = 1, inner = 1;
-};
-// } Shared with the GPU
 
 /// Which axes a reduction runs over, one bit each. No axes means all.
 unsigned reducedAxes(Ints axes, int64_t rank);

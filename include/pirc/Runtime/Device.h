@@ -12,6 +12,25 @@
 
 namespace pirc::gpu {
 
+struct Header {
+  const char *name, *text;
+};
+
+/// What kernels are compiled from.
+struct Source {
+  /// Changes with any of the text.
+  size_t hash() const {
+    std::string all = preamble;
+    for (const Header &header : headers)
+      all += header.text;
+    return std::hash<std::string>()(all);
+  }
+
+  std::vector<Header> headers;
+  /// What comes before each `Launch::instantiation`.
+  std::string preamble;
+};
+
 /// Runs a kernel body for each of `count` items.
 struct Launch {
   /// The body's C++ type, and an object of it.
@@ -30,7 +49,7 @@ struct Launch {
   unsigned blocks() const {
     return std::min<int64_t>((count - 1) / blockShape()[1] + 1, 1 << 20);
   }
-  /// What follows the shared source, to define the kernel `run`.
+  /// Defines the kernel `run`.
   std::string instantiation() const {
     return message("PIRC_KERNEL(", size, ", ", type, ")\n");
   }
@@ -202,8 +221,7 @@ Tensor upload(Stream &stream, const TensorView &tensor);
 struct DeviceOptions {
   int index = 0;
   bool allowsTf32 = false, tunes = false;
-  /// The text that each `Launch::instantiation` follows.
-  std::string_view sharedSource;
+  const Source *source = nullptr;
 };
 
 class Device {

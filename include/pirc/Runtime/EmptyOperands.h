@@ -7,8 +7,8 @@ namespace pirc {
 
 /// Throws an `Error` if an operand is empty, and its other axes are vast beside
 /// the results. Kernels walk those axes, and no memory limit has bounded them.
-void requireModestIfEmpty(const Call &call, size_t operand);
-void requireModestIfEmpty(const Call &call);
+void checkEmptyExtent(const Call &call, size_t operand);
+void checkEmptyExtent(const Call &call);
 
 } // namespace pirc
 

@@ -3,8 +3,8 @@
 
 #include "pirc/Meta/Call.h"
 #include "pirc/Runtime/BufferPool.h"
+#include "pirc/Runtime/Deadline.h"
 #include "pirc/Runtime/ThreadPool.h"
-#include "pirc/Runtime/Watch.h"
 
 #include <memory>
 
@@ -20,14 +20,14 @@ class KernelContext {
 public:
   explicit KernelContext(ThreadPool &threads, gpu::Stream *stream = nullptr,
                          size_t memoryLimit = Heap::defaultLimit(),
-                         Watch *watch = nullptr)
+                         Deadline *deadline = nullptr)
       : threads(threads), stream(stream), heap(stream, memoryLimit), pool(heap),
-        watch(watch) {}
+        deadline(deadline) {}
 
   /// For long kernels: throws if the run must stop.
-  void checkWatch() const {
-    if (watch)
-      watch->check();
+  void checkDeadline() const {
+    if (deadline)
+      deadline->check();
   }
 
   /// Memory that lasts until the kernel returns. Each call adds to it.
@@ -65,7 +65,7 @@ private:
   void *scratchBytes(int64_t count, size_t elementSize);
   void grow();
 
-  Watch *watch;
+  Deadline *deadline;
   Heap::Block block;
   std::vector<Heap::Block> overflow;
   size_t used = 0;

@@ -1,6 +1,7 @@
 #ifndef PIRC_RUNTIME_KERNELREGISTRY_H
 #define PIRC_RUNTIME_KERNELREGISTRY_H
 
+#include "pirc/Runtime/Cpu.h"
 #include "pirc/Runtime/Kernel.h"
 
 #include <map>
@@ -10,18 +11,15 @@ namespace pirc {
 /// Who implements a kernel. On each device, selection prefers the later ones.
 enum class Backend : uint8_t { Cpu, OneDnn, Simd, Gpu, Cub, Cublas, Cudnn };
 
-/// The `data_format` that a kernel needs.
-enum class Layout : uint8_t { Any, NCHW, NHWC };
-
 std::string_view nameOf(Backend backend);
 std::string_view nameOf(Layout layout);
+std::string_view nameOf(Algorithm algorithm);
+std::optional<Algorithm> parseAlgorithm(std::string_view name);
 std::optional<Backend> parseBackend(std::string_view name);
 std::optional<Layout> parseLayout(std::string_view name);
 constexpr Place placeOf(Backend backend) {
   return backend >= Backend::Gpu ? Place::Gpu : Place::Cpu;
 }
-/// `Any` if the op has no `data_format`.
-Layout layoutOf(const Call &call);
 
 /// What a kernel supports. GPU kernels are always linked, so that a program can
 /// be lowered for a device that is absent.
@@ -33,10 +31,16 @@ struct KernelDef {
   /// host.
   std::unique_ptr<Kernel> (*create)(const Call &call) = nullptr;
   Layout layout = Layout::Any;
-  /// Why the kernel cannot serve a call, or null if it can.
+  /// Why the kernel cannot serve a call, or null if it can. It is the same on
+  /// every machine, so that valid IR is too.
   const char *(*predicate)(const Call &call) = nullptr;
+  /// Why it should not be chosen for this CPU, though it can serve the call.
+  const char *(*yields)(const Call &call, const Cpu &cpu) = nullptr;
+  /// Null if it has only the direct one.
+  Algorithm (*chooseAlgorithm)(const Call &call, const Cpu &cpu) = nullptr;
 
-  /// As `predicate`, for a call of one of `dtypes`; checks the layout too.
+  /// As `predicate`, for a call of one of `dtypes`; checks the layout and the
+  /// algorithm too.
   const char *declines(const Call &call) const;
   /// Where the kernel needs an operand; nothing if anywhere will do.
   std::optional<Place> placeOf(const OperandSpec &operand) const;

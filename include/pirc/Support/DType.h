@@ -10,7 +10,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
 /// The type of a tensor's elements. `None` marks an absent tensor.
 enum class DType : uint8_t {
   None,
@@ -27,7 +26,6 @@ enum class DType : uint8_t {
   C64,
   C128,
 };
-// } Shared with the GPU
 
 PIRC_API size_t sizeOf(DType dtype);
 /// The short name, such as "f32".

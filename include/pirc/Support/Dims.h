@@ -11,7 +11,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
 /// A size that is not known until the program runs.
 inline constexpr int64_t kDynamic = -1;
 /// The highest rank, as in Paddle.
@@ -63,7 +62,6 @@ private:
   std::array<int64_t, kMaxRank> values{};
   int64_t count = 0;
 };
-// } Shared with the GPU
 
 } // namespace pirc
 

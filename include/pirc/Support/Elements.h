@@ -12,7 +12,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
 /// Narrows so that a second rounding, to fewer bits, is still correct.
 inline float roundToOdd(double value) {
   auto rounded = static_cast<float>(value);
@@ -143,6 +142,12 @@ Wide<T> widen(T value) {
   return convert<Wide<T>>(value);
 }
 
+/// Elements that the GPU loads or stores with one instruction.
+template <class T, int kWidth>
+struct alignas(kWidth * sizeof(T) < 16 ? kWidth * sizeof(T) : 16) Pack {
+  T lanes[kWidth];
+};
+
 /// Calls `visitor.operator()<T>()` with the C++ type of a real dtype.
 template <class Visitor>
 auto visitReal(DType dtype, Visitor &&visitor) {
@@ -171,13 +176,36 @@ auto visitReal(DType dtype, Visitor &&visitor) {
     fail("the dtype ", dtype, " is not supported here");
   }
 }
-// } Shared with the GPU
 
 /// Element access for any real dtype, for where speed does not matter.
-double loadFloat(const TensorView &tensor, int64_t index = 0);
-int64_t loadInt(const TensorView &tensor, int64_t index = 0);
-void store(const TensorView &tensor, int64_t index, double value);
-void store(const TensorView &tensor, int64_t index, int64_t value);
+template <class To>
+To loadAs(const TensorView &tensor, int64_t index) {
+  return visitReal(tensor.dtype, [&]<class T>() {
+    return convert<To>(tensor.as<T>()[index]);
+  });
+}
+
+template <class From>
+void storeFrom(const TensorView &tensor, int64_t index, From value) {
+  visitReal(tensor.dtype,
+            [&]<class T>() { tensor.as<T>()[index] = convert<T>(value); });
+}
+
+inline double loadFloat(const TensorView &tensor, int64_t index = 0) {
+  return loadAs<double>(tensor, index);
+}
+
+inline int64_t loadInt(const TensorView &tensor, int64_t index = 0) {
+  return loadAs<int64_t>(tensor, index);
+}
+
+inline void store(const TensorView &tensor, int64_t index, double value) {
+  storeFrom(tensor, index, value);
+}
+
+inline void store(const TensorView &tensor, int64_t index, int64_t value) {
+  storeFrom(tensor, index, value);
+}
 
 /// Converts the elements [begin, end) of `from` into the same ones of `to`.
 void convertElements(const TensorView &from, const TensorView &to,

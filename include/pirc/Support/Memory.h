@@ -9,12 +9,10 @@ namespace pirc {
 /// A cache line, and the widest vector.
 inline constexpr size_t kAlignment = 64;
 
-// Shared with the GPU {
 template <class T>
 constexpr T ceilDiv(T value, std::type_identity_t<T> divisor) {
   return (value + divisor - 1) / divisor;
 }
-// } Shared with the GPU
 
 template <class T>
 constexpr T roundUp(T value, std::type_identity_t<T> multiple) {

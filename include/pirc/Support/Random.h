@@ -5,7 +5,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
 /// The `index`th number in [0, 1) of the stream `seed`: SplitMix64. It has no
 /// state, so the result does not depend on the number of threads.
 constexpr double uniformAt(uint64_t seed, uint64_t index) {
@@ -17,7 +16,6 @@ constexpr double uniformAt(uint64_t seed, uint64_t index) {
   uint64_t bits = mix(mix(seed) + (index + 1) * 0x9e3779b97f4a7c15);
   return static_cast<double>(bits >> 11) * 0x1p-53;
 }
-// } Shared with the GPU
 
 } // namespace pirc
 

@@ -8,7 +8,6 @@
 
 namespace pirc {
 
-// Shared with the GPU {
 /// Where a tensor's memory is: on the host, or on the model's GPU.
 enum class Place : uint8_t { Cpu, Gpu };
 
@@ -28,7 +27,6 @@ struct TensorView {
     return static_cast<T *>(data);
   }
 };
-// } Shared with the GPU
 
 /// A view that keeps its memory alive. Copies share that memory.
 struct PIRC_API Tensor : TensorView {

@@ -10,29 +10,6 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::internal;
 
-/// A saved program is fused already. Of a layer with an epilogue, only the
-/// layer and the sum with its residual can refuse a shape.
-static void unfuse(pd::SchemaOp op) {
-  const OpSchema &fused = op.getSchema();
-  StringRef name = fused.name;
-  int residual = fused.findOperand("residual");
-  const OpSchema *layer = name.consume_front("fused_") && residual >= 0
-                              ? pd::lookupSchema(op.getContext(), name)
-                              : nullptr;
-  if (!layer || !fused.has(OpFlag::Internal))
-    return;
-  IRRewriter rewriter(op);
-  pd::OperandGroups groups = pd::groupsOf(op);
-  pd::SchemaOp plain = pd::createOp(
-      rewriter, op.getLoc(), *layer,
-      ArrayRef(groups).take_front(layer->operands.size()), op->getAttrs());
-  if (!groups[residual].empty())
-    plain = pd::createOp(rewriter, op.getLoc(),
-                         *pd::lookupSchema(op.getContext(), "add"),
-                         {plain->getResult(0), groups[residual]}, {});
-  rewriter.replaceOp(op, plain);
-}
-
 namespace {
 struct Finding {
   /// Empty if inference has no error.
@@ -54,11 +31,10 @@ static Finding inferSource(const ModelState &model,
   func::FuncOp program = loader.programOf(*module);
   require(!program->hasAttr(pd::kDeviceAttr), "it has no source");
   Finding finding{.isCertain = model.first->guesses.empty()};
-  for (Operation *op : pd::opsInOrder(program)) {
+  // A saved program is fused already.
+  loader.check(succeeded(pd::expandFused(program)));
+  for (Operation *op : pd::opsInOrder(program))
     finding.isCertain &= op->getNumRegions() == 0;
-    if (auto schemaOp = dyn_cast<pd::SchemaOp>(op))
-      unfuse(schemaOp);
-  }
   loader.declareShapes(*module, shapesOf(asGiven(model.inputs, inputs)));
   try {
     loader.check(succeeded(pd::inferTypes(program)));

@@ -182,7 +182,7 @@ ModelState::ModelState(const Options &given, std::string fileName,
   options.onWarning = options.onRemark = nullptr;
   if (gpuIndex >= 0)
     device = gpu::Device::open(
-        {gpuIndex, options.allowTf32, options.tune, sharedKernelSource()});
+        {gpuIndex, options.allowTf32, options.tune, &deviceSource()});
 }
 
 static void addPasses(PassManager &manager, const ModelState &model) {

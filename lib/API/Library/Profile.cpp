@@ -1,5 +1,6 @@
 #include "State.h"
 #include "pirc/API/Inspect.h"
+#include "pirc/Meta/Steps.h"
 
 using namespace pirc;
 using namespace pirc::internal;
@@ -12,9 +13,11 @@ static ProfileEntry describe(const interp::Instruction &instruction,
       !variant.empty())
     entry.kernel += message("/", variant);
   for (size_t i = 0; i < call.operands.size(); ++i)
-    if (call.specOf(i).role == Role::Data)
+    if (isData(call.specOf(i).role))
       entry.types += message(entry.types.empty() ? "" : ", ", call.operands[i]);
   entry.types += message(entry.types.empty() ? "-> " : " -> ", call.results[0]);
+  for (const Step &step : call.steps)
+    entry.op += message("+", schemaOf(step.kind).name);
   entry.location = instruction.location;
   return entry;
 }

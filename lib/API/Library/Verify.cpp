@@ -3,6 +3,7 @@
 
 #include "State.h"
 #include "pirc/API/Inspect.h"
+#include "pirc/Meta/MathOps.h"
 #include "pirc/Support/Elements.h"
 
 #include <deque>
@@ -98,7 +99,7 @@ Verification internal::verify(const ModelPair &models,
   std::map<const void *, std::function<void(const TensorView &)>> latest;
   Access::interpreterOf(session).observer = [&](const interp::Instruction &op,
                                                 const Call &call, double) {
-    if (op.schema->name == "cast" && op.origin < 0 &&
+    if (op.schema == &ops::Cast::kSchema && op.origin < 0 &&
         latest.contains(call.operands[0].data))
       return latest[call.operands[0].data](call.results[0]);
     latest.clear();

@@ -61,16 +61,16 @@ void AliasAnalysis::visit(Operation *op) {
   }
   if (isView(op))
     viewRoots[op->getResult(0)] = rootOf(op->getOperand(0));
-  else if (isa<pd::YieldOp>(op))
-    flow(op->getOperands(), op->getParentOp());
-  else if (auto loop = dyn_cast<pd::WhileOp>(op))
-    flow(loop.getInputs(), op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (!call && !pd::destinationsOf(operand).empty())
+      flow(operand.get(),
+           isa<RegionBranchOpInterface>(op) ? op : op->getParentOp());
 }
 
 const char *AliasAnalysis::whyStillNeeded(OpOperand &operand) const {
   Value root = rootOf(operand.get());
   Operation *maker = root.getDefiningOp();
-  if (!maker && !isa<pd::WhileOp>(root.getParentBlock()->getParentOp()))
+  if (!maker && !isa<LoopLikeOpInterface>(root.getParentBlock()->getParentOp()))
     return "is an input";
   if (maker && !isa<CallOp, CopyOp>(maker))
     return maker->getNumRegions() > 0 ? "comes out of an if or a while"

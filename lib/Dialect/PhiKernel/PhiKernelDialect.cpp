@@ -1,5 +1,7 @@
 #include "mlir/IR/DialectImplementation.h"
+#include "pirc/Dialect/PdOp/Syntax.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Meta/Steps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -31,7 +33,7 @@ struct PlaceAliases : OpAsmDialectInterface {
 } // namespace
 
 void PhiKernelDialect::initialize() {
-  addAttributes<PlaceAttr, KernelKeyAttr>();
+  addAttributes<PlaceAttr, KernelKeyAttr, StepAttr>();
   addOperations<CallOp, CopyOp>();
   addInterfaces<PlaceAliases>();
 }
@@ -73,18 +75,65 @@ Attribute KernelKeyAttr::parse(AsmParser &parser, Type) {
   Backend backend{};
   Layout layout{};
   DType dtype{};
+  Algorithm algorithm{};
   if (parser.parseLess() ||
       parseName(parser, backend, "backend", parseBackend) ||
       parser.parseComma() || parseName(parser, layout, "layout", parseLayout) ||
       parser.parseComma() || parseName(parser, dtype, "dtype", parseDType) ||
+      (succeeded(parser.parseOptionalComma()) &&
+       parseName(parser, algorithm, "algorithm", parseAlgorithm)) ||
       parser.parseGreater())
     return {};
-  return get(parser.getContext(), backend, layout, dtype);
+  return get(parser.getContext(), backend, layout, dtype, algorithm);
 }
 
 void KernelKeyAttr::print(AsmPrinter &printer) const {
   printer << message("<", pirc::nameOf(getBackend()), ", ",
-                     pirc::nameOf(getLayout()), ", ", getDtype(), ">");
+                     pirc::nameOf(getLayout()), ", ", getDtype());
+  if (getAlgorithm() != Algorithm::Direct)
+    printer << ", " << pirc::nameOf(getAlgorithm());
+  printer << '>';
+}
+
+static std::optional<StepKind> parseStepKind(std::string_view name) {
+  auto found = std::ranges::find(fusibleOps(), name, &OpSchema::name);
+  return found == fusibleOps().end() ? std::nullopt
+                                     : std::optional((*found)->step);
+}
+
+/// As `<add 0 1>`, or `<leaky_relu 2 [0.1]>`. Constants that are left out are
+/// 0.
+Attribute StepAttr::parse(AsmParser &parser, Type) {
+  StepKind kind{};
+  int x = 0, y = 0;
+  SmallVector<double> constants;
+  if (parser.parseLess() || parseName(parser, kind, "step", parseStepKind) ||
+      parser.parseInteger(x) ||
+      (arityOf(kind) == 2 && parser.parseInteger(y)) ||
+      parser.parseCommaSeparatedList(
+          AsmParser::Delimiter::OptionalSquare,
+          [&] { return parser.parseFloat(constants.emplace_back()); }) ||
+      parser.parseGreater())
+    return {};
+  if (constants.size() > Step().constants.size())
+    return parser.emitError(parser.getNameLoc(),
+                            "a step has too many constants"),
+           Attribute();
+  constants.resize(Step().constants.size());
+  return get(parser.getContext(), kind, x, arityOf(kind) == 2 ? y : x,
+             parser.getBuilder().getDenseF64ArrayAttr(constants));
+}
+
+void StepAttr::print(AsmPrinter &printer) const {
+  printer << '<' << schemaOf(getKind()).name << ' ' << getX();
+  if (arityOf(getKind()) == 2)
+    printer << ' ' << getY();
+  ArrayRef<double> constants = getConstants();
+  while (!constants.empty() && std::bit_cast<uint64_t>(constants.back()) == 0)
+    constants = constants.drop_back();
+  if (!constants.empty())
+    pd::printFloats(printer << ' ', constants);
+  printer << '>';
 }
 
 static Attribute encodingOf(Type type) {

@@ -3,6 +3,8 @@
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
 #include "pirc/Kernels/Registration.h"
 
+#include "pirc/Meta/Steps.h"
+
 #include <numeric>
 
 using namespace mlir;
@@ -29,8 +31,15 @@ const OperandSpec &CallOp::getSpec(unsigned operand) {
 }
 
 pd::StaticCall CallOp::getStaticCall() {
-  return {getSchema(), getKernelAttrs(), getGroupSizes(), getInputs(),
-          getResultTypes()};
+  pd::StaticCall call(getSchema(), getKernelAttrs(), getGroupSizes(),
+                      getInputs(), getResultTypes());
+  call.algorithm = getKey().getAlgorithm();
+  for (StepAttr step : getSteps().getAsRange<StepAttr>()) {
+    call.steps.push_back({step.getKind(), step.getX(), step.getY()});
+    llvm::copy(step.getConstants().asArrayRef(),
+               call.steps.back().constants.begin());
+  }
+  return call;
 }
 
 SmallVector<AliasPair> CallOp::getInplacePairs() {
@@ -74,10 +83,20 @@ ParseResult CallOp::parse(OpAsmParser &parser, OperationState &state) {
   if (parser.parseCustomAttributeWithFallback(properties.key) ||
       pd::parseArguments(parser, *schema, arguments))
     return failure();
+  SmallVector<Attribute> steps;
+  auto parseStep = [&] {
+    return success(steps.emplace_back(StepAttr::parse(parser, {})) != nullptr);
+  };
+  if (succeeded(parser.parseOptionalKeyword("steps")) &&
+      (parser.parseOperandList(arguments.operands,
+                               AsmParser::Delimiter::OptionalParen) ||
+       parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, parseStep)))
+    return failure();
   if (succeeded(parser.parseOptionalKeyword("inplace")) &&
       parser.parseCustomAttributeWithFallback(properties.inplace))
     return failure();
   Builder &builder = parser.getBuilder();
+  properties.steps = builder.getArrayAttr(steps);
   properties.kernel = builder.getStringAttr(name);
   properties.group_sizes = builder.getDenseI32ArrayAttr(arguments.groupSizes);
   properties.kernel_attrs = arguments.attrs.getDictionary(parser.getContext());
@@ -90,6 +109,15 @@ void CallOp::print(OpAsmPrinter &printer) {
   pd::printArguments(printer, getSchema(),
                      pd::groupOperands(getInputs(), getGroupSizes()),
                      getKernelAttrs());
+  if (!getSteps().empty()) {
+    ValueRange own = getInputs().drop_front(
+        std::reduce(getGroupSizes().begin(), getGroupSizes().end()));
+    printer << (own.empty() ? " steps" : " steps(") << own
+            << (own.empty() ? " [" : ") [");
+    llvm::interleaveComma(getSteps().getAsRange<StepAttr>(), printer,
+                          [&](StepAttr step) { step.print(printer); });
+    printer << ']';
+  }
   if (!getInplace().empty())
     getInplaceAttr().print(printer << " inplace ");
   printer << " : ";
@@ -102,7 +130,7 @@ static void checkKernel(CallOp op, const Call &call) {
   DType key = op.getKey().getDtype();
   require(key == call.keyType(), "is keyed by ", key, ", but computes in ",
           call.keyType());
-  require(op.getKey().getLayout() == layoutOf(call),
+  require(op.getKey().getLayout() == call.layout(),
           "is keyed by another layout than its data_format");
   if (const char *reason = kernel.declines(call))
     fail("cannot use this kernel: ", reason);
@@ -137,6 +165,8 @@ LogicalResult CallOp::verify() {
               "has the unknown attribute '", attr.getName().strref(), "'");
     pd::StaticCall call = getStaticCall();
     pd::checkAgainstRule(call);
+    if (const char *reason = checkSteps(call.get()))
+      fail("is not valid, as ", reason);
     checkKernel(*this, call.get());
     checkInplace(*this);
   });

@@ -89,7 +89,10 @@ LogicalResult Checker::overwrite(phi::CallOp op, unsigned operand) {
 }
 
 LogicalResult Checker::playRegions(Operation *op) {
-  SmallVector<Value> sources(op->getOperands().drop_front());
+  SmallVector<Value> sources;
+  for (OpOperand &operand : op->getOpOperands())
+    if (!pd::destinationsOf(operand).empty())
+      sources.push_back(operand.get());
   for (Region &region : op->getRegions()) {
     if (failed(play(region.front())))
       return failure();
@@ -111,7 +114,7 @@ LogicalResult Checker::play(Block &block) {
   for (Operation &op : block) {
     if (failed(checkReads(&op)))
       return failure();
-    if (isa<pd::IfOp, pd::WhileOp>(op) && failed(playRegions(&op)))
+    if (isa<RegionBranchOpInterface>(op) && failed(playRegions(&op)))
       return failure();
     if (auto store = dyn_cast<pd::SetParameterOp>(op))
       keptAsState.insert_range(buffersOf(store.getValue()));

@@ -18,9 +18,9 @@ Interpreter::Interpreter(std::shared_ptr<const Executable> first,
       stream(device ? device->createStream() : nullptr),
       contexts{KernelContext(threads, nullptr,
                              memoryLimit ? memoryLimit : Heap::defaultLimit(),
-                             &watch),
+                             &deadline),
                KernelContext(threads, stream.get(),
-                             memoryLimit ? memoryLimit : SIZE_MAX, &watch)},
+                             memoryLimit ? memoryLimit : SIZE_MAX, &deadline)},
       plans(executable->segmentCount) {
   loadConstants();
 }
@@ -127,7 +127,7 @@ void Interpreter::bindBuffers(const Plan &plan) {
 void Interpreter::launch(const Instruction &instruction, const Call &call) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = observer ? Clock::now() : Clock::time_point();
-  watch.check();
+  deadline.check();
   if (stream)
     stream->origin = std::bit_cast<uint64_t>(&instruction);
   instruction.kernel->run(call);
@@ -228,7 +228,7 @@ void Interpreter::runStage(const Instruction &instruction) {
   views.resize(views.size() + instruction.results.size());
   try {
     Call call = inferViews(*executable, instruction, views, context);
-    requireModestIfEmpty(call);
+    checkEmptyExtent(call);
     // The kernel may keep memory that it is offered, or allocate other memory.
     for (auto [result, operand] : instruction.inplace)
       if (const Tensor &old = slots[instruction.operands[operand]];
@@ -297,7 +297,7 @@ void Interpreter::runStage(const ControlFlow &flow) {
     passed.push_back(slots[id]);
   while (holds(passed.front())) {
     try {
-      watch.check();
+      deadline.check();
     } catch (const Error &error) {
       fail(flow.location, ": error: 'pd_op.while' op ", error.what());
     }
@@ -403,7 +403,7 @@ void Interpreter::recover() {
 
 void Interpreter::run(std::span<const TensorView> inputs,
                       std::span<Tensor> outputs, const RunOptions &options) {
-  watch.start(options.timeoutSeconds, options.isCancelled);
+  deadline.start(options.timeoutSeconds, options.isCancelled);
   try {
     if (stream)
       stream->activate();

@@ -167,7 +167,7 @@ void Planner::add(const Instruction &instruction) {
         call.specOf(i).role == Role::Shape && !call.operands[i].data;
   if (hasOnlyEmptyResults(call))
     return;
-  requireModestIfEmpty(call);
+  checkEmptyExtent(call);
   step.kernelPlan = instruction.kernel->plan(call);
   if (instruction.runsInPlan) {
     context.plan = step.kernelPlan.get();

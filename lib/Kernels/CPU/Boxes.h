@@ -3,61 +3,8 @@
 #ifndef PIRC_LIB_KERNELS_CPU_BOXES_H
 #define PIRC_LIB_KERNELS_CPU_BOXES_H
 
+#include "pirc/Kernels/Bodies/Boxes.h"
 #include "pirc/Kernels/Portable.h"
-
-namespace pirc::body {
-/// With an `offset` of 1, coordinates are pixels, and the last ones are inside.
-template <class T>
-struct Box {
-  static Box at(const T *corners) {
-    return {corners[0], corners[1], corners[2], corners[3]};
-  }
-  static Box around(T x, T y, T width, T height, T offset = 0) {
-    return {x - width / 2, y - height / 2, x + width / 2 - offset,
-            y + height / 2 - offset};
-  }
-  void save(T *corners) const {
-    corners[0] = x1;
-    corners[1] = y1;
-    corners[2] = x2;
-    corners[3] = y2;
-  }
-
-  T width(T offset) const { return x2 - x1 + offset; }
-  T height(T offset) const { return y2 - y1 + offset; }
-  T area(T offset) const {
-    return x2 < x1 || y2 < y1 ? 0 : width(offset) * height(offset);
-  }
-  Box clipped(T right, T bottom) const {
-    auto clip = [](T value, T most) {
-      return std::max(std::min(value, most), T(0));
-    };
-    return {clip(x1, right), clip(y1, bottom), clip(x2, right),
-            clip(y2, bottom)};
-  }
-
-  /// Intersection over union.
-  T overlap(const Box &other, T offset) const {
-    T common = Box{std::max(x1, other.x1), std::max(y1, other.y1),
-                   std::min(x2, other.x2), std::min(y2, other.y2)}
-                   .area(offset);
-    return common == 0 ? 0
-                       : common / (area(offset) + other.area(offset) - common);
-  }
-
-  /// The box whose centre and size are `delta(0)` to `delta(3)` from this
-  /// one's.
-  template <class Delta>
-  Box moved(Delta delta, T offset, T mostGrowth = highestOf<T>()) const {
-    T w = width(offset), h = height(offset);
-    return around(x1 + w / 2 + delta(0) * w, y1 + h / 2 + delta(1) * h,
-                  std::exp(std::min(delta(2), mostGrowth)) * w,
-                  std::exp(std::min(delta(3), mostGrowth)) * h, offset);
-  }
-
-  T x1, y1, x2, y2;
-};
-} // namespace pirc::body
 
 namespace pirc {
 

@@ -1,135 +1,128 @@
-// Several elementwise ops in one pass. The host interprets their steps; for the
-// GPU, they become template arguments.
+// Elementwise ops from their scalar forms: alone, and as the steps of a fusion.
+// The host interprets steps; for the GPU, they become template arguments.
 
-#include "pirc/Meta/Chain.h"
+#include "pirc/Kernels/GpuChain.h"
 
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/ChainOps.h"
+#include "pirc/Meta/Epilogue.h"
 
 using namespace pirc;
 
-namespace pirc::body {
-
-template <class T>
-T applyStep(int kind, T x, T y, double a, double b) {
+/// Calls `visitor.operator()<Form>()`.
+template <class Visitor>
+static void visitForm(StepKind kind, Visitor visitor) {
   switch (kind) {
-  case ChainStep::Add:
-    return x + y;
-  case ChainStep::Subtract:
-    return x - y;
-  case ChainStep::Multiply:
-    return x * y;
-  case ChainStep::Divide:
-    return x / y;
-  case ChainStep::Maximum:
-    return Larger()(x, y);
-  case ChainStep::Minimum:
-    return Smaller()(x, y);
-  case ChainStep::Scale:
-    return x * T(a) + T(b);
-  case ChainStep::Clip:
-    return x < T(a) ? T(a) : x > T(b) ? T(b) : x;
-  case ChainStep::Abs:
-    return std::abs(x);
-  case ChainStep::Square:
-    return x * x;
-  case ChainStep::Sqrt:
-    return std::sqrt(x);
-  case ChainStep::Rsqrt:
-    return 1 / std::sqrt(x);
-  case ChainStep::Reciprocal:
-    return 1 / x;
-  case ChainStep::Exp:
-    return std::exp(x);
-  case ChainStep::Log:
-    return std::log(x);
-  case ChainStep::Erf:
-    return std::erf(x);
-  case ChainStep::Round:
-    return std::rint(x);
-  case ChainStep::RoundAway:
-    return std::round(x);
-  default:
-    return Activation{Activation::Kind(kind - ChainStep::Activate), a, b}(x);
+#define PIRC_FUSIBLE(Name)                                                     \
+  case StepKind::Name:                                                         \
+    return visitor.template operator()<body::Name>();
+#include "pirc/Meta/Fusible.inc"
   }
 }
 
-template <int kKind, int kX, int kY>
-struct Step {
-  template <class T>
-  static T of(const T *values, const double *constants) {
-    return applyStep(kKind, values[kX], values[kY], constants[0], constants[1]);
+GpuChain::GpuChain(std::span<const Step> steps) : type("pirc::body::Chain<") {
+  for (size_t i = 0; i < steps.size(); ++i) {
+    visitForm(steps[i].kind, [&]<class Form>() {
+      type += message(i ? ", " : "", "pirc::body::StepOn<", typeName<Form>(),
+                      ", ", steps[i].x, ", ", steps[i].y, ">");
+    });
+    body.constants[i] = steps[i].constants;
   }
-};
+  type += ">";
+}
 
-template <class... Steps>
-struct Chain {
-  template <class T, class... Ts>
-  T operator()(T first, Ts... others) const {
-    constexpr int kInputs = 1 + sizeof...(Ts);
-    T values[kInputs + sizeof...(Steps)] = {first, others...};
-    int step = 0;
-    ((values[kInputs + step] = Steps::of(values, constants + 2 * step), ++step),
-     ...);
-    return values[kInputs + step - 1];
+static void mapSteps(const OpView &op, std::span<const Step> steps,
+                     std::span<const TensorView> inputs,
+                     const TensorView &out) {
+  if (streamOf(op)) {
+    GpuChain chain(steps);
+    return launchMap(op, out, {chain.type, &chain.body, sizeof chain.body},
+                     inputs);
   }
-  double constants[2 * sizeof...(Steps)];
-};
+  std::array<Dims, Step::kMaxInputs> strides;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    strides[i] = broadcastStrides(inputs[i].shape, out.shape);
+  Walk walk(out.shape, std::span(strides).first(inputs.size()));
+  constexpr int64_t kBlock = 128;
+  auto mapBlock = [&](int64_t first, int64_t count) {
+    double values[Step::kMaxInputs + Step::kMaxSteps][kBlock];
+    int64_t done = 0;
+    walk.forRuns(first, first + count,
+                 [&](const Walk::Offsets &at, int64_t length) {
+                   for (size_t v = 0; v < inputs.size(); ++v)
+                     for (int64_t i = 0; i < length; ++i)
+                       values[v][done + i] =
+                           loadFloat(inputs[v], at[v] + i * walk.step(v));
+                   done += length;
+                 });
+    size_t last = inputs.size() - 1;
+    for (const Step &step : steps)
+      visitForm(step.kind, [&, to = values[++last]]<class Form>() {
+        for (int64_t i = 0; i < count; ++i)
+          to[i] = body::applyForm(step.as<Form>(), values[step.x][i],
+                                  values[step.y][i]);
+      });
+    for (int64_t i = 0; i < count; ++i)
+      store(out, first + i, values[last][i]);
+  };
+  forHostRanges(op, walk.size(), /*cost=*/32, [&](int64_t begin, int64_t end) {
+    for (; begin < end; begin += kBlock)
+      mapBlock(begin, std::min(kBlock, end - begin));
+  });
+}
 
-} // namespace pirc::body
-
-namespace {
-
-class ChainKernel final : public Kernel {
-public:
-  explicit ChainKernel(const Call &call)
-      : steps(parseChain(ops::FusedElementwise(call).steps,
-                         call.operands.size())) {
-    for (const ChainStep &step : steps)
-      type += message(type.empty() ? "pirc::body::Chain<" : ", ",
-                      "pirc::body::Step<", step.kind, ", ", step.x, ", ",
-                      step.y, ">");
-    type += ">";
+/// The bias and the residual become further inputs, and steps that add them.
+void pirc::applyEpilogue(const OpView &op, const Epilogue &epilogue,
+                         const TensorView &sums, int64_t channelAxis,
+                         const TensorView &out) {
+  std::array<TensorView, Step::kMaxInputs> inputs{sums};
+  std::ranges::copy(epilogue.inputs, &inputs[1]);
+  int given = 1 + int(epilogue.inputs.size()), inputCount = given;
+  if (epilogue.bias) {
+    TensorView &bias = inputs[inputCount++] = *epilogue.bias;
+    bias.shape =
+        Dims::filled(std::max<int64_t>(sums.rank() - channelAxis, 1), 1);
+    bias.shape[0] = epilogue.bias->numElements();
   }
+  if (epilogue.residual)
+    inputs[inputCount++] = *epilogue.residual;
 
-  void run(const Call &call) const override {
-    ops::FusedElementwise op(call);
-    if (streamOf(op))
-      return launchMap(
-          op, op.out,
-          {type, op.constants.data(), op.constants.size() * sizeof(double)},
-          op.inputs);
-
-    std::vector<Dims> strides;
-    for (const TensorView &input : op.inputs)
-      strides.push_back(broadcastStrides(input.shape, op.out.shape));
-    Walk walk(op.out.shape, strides);
-    forHostRanges(
-        op, walk.size(), /*cost=*/64, [&](int64_t begin, int64_t end) {
-          std::array<double, ChainStep::kMaxInputs + ChainStep::kMaxSteps>
-              values{};
-          for (int64_t i = begin; i < end; ++i) {
-            size_t count = 0;
-            for (Walk::Offsets at = walk.offsetsAt(i); count < op.inputs.size();
-                 ++count)
-              values[count] = loadFloat(op.inputs[count], at[count]);
-            for (size_t s = 0; s < steps.size(); ++s)
-              values[count++] = body::applyStep(
-                  steps[s].kind, values[steps[s].x], values[steps[s].y],
-                  op.constants[2 * s], op.constants[2 * s + 1]);
-            store(op.out, i, values[count - 1]);
-          }
-        });
-  }
-
-private:
-  std::vector<ChainStep> steps;
-  std::string type;
-};
-
-} // namespace
+  std::array<Step, Step::kMaxSteps> steps;
+  int count = 0, total = 0;
+  for (int addend = given; addend < inputCount; ++addend, ++count)
+    steps[count] = {StepKind::Add, std::exchange(total, inputCount + count),
+                    addend};
+  auto renumber = [&, addends = count](int value) {
+    return value == 0 ? total : value < given ? value : value + 2 * addends;
+  };
+  for (const Step &step : epilogue.steps)
+    steps[count++] = {step.kind, renumber(step.x), renumber(step.y),
+                      step.constants};
+  mapSteps(op, std::span(steps).first(count),
+           std::span(inputs).first(inputCount), out);
+}
 
 void pirc::addChainKernels(KernelRegistry &registry) {
-  registry.add({&ops::FusedElementwise::kSchema, Backend::Cpu, kFloat,
-                createKernel<ChainKernel>});
+  addPortable<ops::FusedElementwise>(
+      registry, kFloat, [](const ops::FusedElementwise &op) {
+        mapSteps(op, op.call.steps, op.inputs, op.out);
+      });
+}
+
+template <class Form, class T>
+static void addForm(KernelRegistry &registry, const OpSchema &schema) {
+  auto run = [](const OpView &op) { mapOperands<Form, T>(op); };
+  registry.add({&schema,
+                Backend::Cpu,
+                {kDTypeOf<T>},
+                createStateless<OpView, decltype(run)>});
+}
+
+void pirc::addScalarFormKernels(KernelRegistry &registry) {
+  for (const OpSchema *op : fusibleOps())
+    if (!registry.find(*op, Backend::Cpu, DType::F32))
+      visitForm(op->step, [&]<class Form>() {
+        addForm<Form, float>(registry, *op);
+        addForm<Form, double>(registry, *op);
+      });
 }

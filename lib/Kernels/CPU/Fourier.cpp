@@ -1,6 +1,7 @@
 // Each transform is a complex one in f64, an axis at a time. The host uses
 // Eigen's FFT; the GPU sums each frequency directly.
 
+#include "pirc/Kernels/Bodies/Fourier.h"
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/FourierOps.h"
 #include "pirc/Meta/MathOps.h"
@@ -8,76 +9,6 @@
 #include <unsupported/Eigen/FFT>
 
 using namespace pirc;
-
-namespace pirc::body {
-struct Phasor {
-  double real, imag;
-};
-
-/// Widens x, whose elements have `parts` numbers each. A line that is longer
-/// than x's continues as a Hermitian signal does.
-struct LoadPhasors {
-  void operator()(int64_t i) const {
-    int64_t at = i / to.inner % to.size,
-            line = i / to.inner / to.size * to.inner + i % to.inner;
-    bool isMirrored = isHermitian && at > to.size / 2;
-    at = isMirrored ? to.size - at : at;
-    int64_t source = (to.start(line, length) + at * to.inner) * parts;
-    out[i] = {at < length ? loadFloat(x, source) : 0,
-              at < length && parts == 2
-                  ? loadFloat(x, source + 1) * (isMirrored ? -1 : 1)
-                  : 0};
-  }
-  TensorView x;
-  Phasor *out;
-  AxisSplit to;
-  int64_t length, parts;
-  bool isHermitian;
-};
-
-struct SumFrequency {
-  void operator()(int64_t i) const {
-    int64_t frequency = i / split.inner % split.size;
-    const Phasor *line = x + i - frequency * split.inner;
-    Phasor sum{};
-    for (int64_t t = 0; t < split.size; ++t) {
-      double angle = turn * double(frequency * t % split.size),
-             c = std::cos(angle), s = std::sin(angle);
-      Phasor term = line[t * split.inner];
-      sum = {sum.real + term.real * c - term.imag * s,
-             sum.imag + term.real * s + term.imag * c};
-    }
-    out[i] = sum;
-  }
-  const Phasor *x;
-  Phasor *out;
-  AxisSplit split;
-  double turn;
-};
-
-struct StorePhasors {
-  void operator()(int64_t i) const {
-    Phasor value = x[source(i)];
-    store(out, i * parts, value.real * factor);
-    if (parts == 2)
-      store(out, 2 * i + 1, value.imag * factor);
-  }
-  const Phasor *x;
-  TensorView out;
-  Addressing source;
-  int64_t parts;
-  double factor;
-};
-
-template <class T>
-struct Modulus {
-  void operator()(int64_t i) const {
-    out[i] = std::hypot(x[2 * i], x[2 * i + 1]);
-  }
-  const T *x;
-  T *out;
-};
-} // namespace pirc::body
 
 static int64_t partsIn(const TensorView &tensor) {
   return kComplex.contains(tensor.dtype) ? 2 : 1;

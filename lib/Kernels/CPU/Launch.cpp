@@ -1,32 +1,25 @@
 #include "pirc/Kernels/Launch.h"
 
 #include <cstring>
-#include <cxxabi.h>
 
 using namespace pirc;
-
-std::string pirc::demangle(const std::type_info &type) {
-  std::unique_ptr<char, decltype(&std::free)> name(
-      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-  return name.get();
-}
 
 void pirc::forHostRanges(const OpView &op, int64_t count, int64_t cost,
                          FunctionRef<void(int64_t, int64_t)> body) {
   constexpr int64_t kCyclesBetweenChecks = 1 << 24;
   KernelContext &context = *op.call.context;
   int64_t stride = ceilDiv(kCyclesBetweenChecks, std::max<int64_t>(cost, 16));
-  auto watched = [&](int64_t begin, int64_t end) {
+  auto checked = [&](int64_t begin, int64_t end) {
     for (; end - begin > stride; begin += stride) {
       body(begin, begin + stride);
-      context.checkWatch();
+      context.checkDeadline();
     }
     body(begin, end);
   };
   if (cost == kInOrder)
-    watched(0, count);
+    checked(0, count);
   else
-    context.threads.forRanges(count, cost, watched);
+    context.threads.forRanges(count, cost, checked);
 }
 
 int Lines::teamSize() const {

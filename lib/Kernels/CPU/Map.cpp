@@ -1,29 +1,15 @@
 // Elementwise loops as the GPU runs them. The loop is specialised by name: see
 // `Map` in lib/Kernels/CUDA/Device/Launchers.cuh.
 
+#include "pirc/Kernels/Bodies/Map.h"
 #include "pirc/Kernels/Walk.h"
 
 #include <cstring>
 
 using namespace pirc;
 
-namespace pirc::body {
-struct Same {
-  template <class T>
-  T operator()(T x) const {
-    return x;
-  }
-};
-
-template <class Word>
-struct Constant {
-  Word operator()() const { return word; }
-  Word word;
-};
-} // namespace pirc::body
-
-static const std::string &storedName(DType dtype) {
-  return *visitReal(dtype, []<class T>() { return &typeName<T>(); });
+static std::string_view storedName(DType dtype) {
+  return visitReal(dtype, []<class T>() { return typeName<T>(); });
 }
 
 /// The first tensor is the result.
@@ -31,7 +17,7 @@ static void launchLoop(const OpView &op, const Dims &shape,
                        MapFunction function,
                        std::span<const TensorView> tensors,
                        std::span<const Dims> strides) {
-  constexpr size_t kMaxFunctionSize = 256, kAccessBytes = 16;
+  constexpr size_t kMaxFunctionSize = 512, kAccessBytes = 16;
   Walk walk(shape, strides);
   if (walk.size() == 0)
     return;

@@ -5,4 +5,5 @@
 void pirc::addPortableKernels(KernelRegistry &registry) {
 #define PIRC_FAMILY(family) add##family##Kernels(registry);
 #include "pirc/Families.inc"
+  addScalarFormKernels(registry);
 }

@@ -3,42 +3,10 @@
 #ifndef PIRC_KERNELS_CPU_ROWS_H
 #define PIRC_KERNELS_CPU_ROWS_H
 
+#include "pirc/Kernels/Bodies/Rows.h"
 #include "pirc/Kernels/Portable.h"
 
 #include <cstring>
-
-namespace pirc::body {
-template <class Word, class OffsetOf>
-struct GatherWords {
-  void operator()(int64_t i) const {
-    int64_t offset = offsetOf(i / rowWords);
-    out[i] = offset < 0 ? Word()
-                        : reinterpret_cast<const Word *>(
-                              x + offset * elementBytes)[i % rowWords];
-  }
-  const char *x;
-  Word *out;
-  int64_t rowWords, elementBytes;
-  OffsetOf offsetOf;
-};
-
-/// The rows at the listed positions of an axis.
-struct ListedRows {
-  int64_t operator()(int64_t row) const {
-    return (row / count * split.size +
-            wrapIndex(indices[row % count], split.size)) *
-           split.inner;
-  }
-  const int64_t *indices;
-  int64_t count;
-  AxisSplit split;
-};
-
-template <int kBytes>
-struct alignas(kBytes) Word {
-  char bytes[kBytes];
-};
-} // namespace pirc::body
 
 namespace pirc {
 

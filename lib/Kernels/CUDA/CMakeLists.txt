@@ -1,23 +1,22 @@
 # The GPU's kernels are declared and launched without CUDA. Only Backend needs it.
 
+# The headers that NVRTC compiles, as NAME=FILE. Two stand in for the host's.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(headers Prelude.cuh=${here}/Device/Prelude.cuh Launchers.cuh=${here}/Device/Launchers.cuh
+  pirc/Support/Message.h=${here}/Device/Faults.cuh pirc/Kernels/Team.h=${here}/Device/Team.cuh)
 set(include ${PROJECT_SOURCE_DIR}/include/pirc)
-file(GLOB body_headers CONFIGURE_DEPENDS ../CPU/*.h)
-file(GLOB body_sources CONFIGURE_DEPENDS ../CPU/*.cpp *.cpp)
-set(shared Device/Prelude.cuh Device/Faults.cuh)
-foreach(header Support/DType Support/Dims Support/Tensor Support/Memory Support/Random
-               Support/Elements Meta/Rules Meta/Window Meta/Resize Meta/Norm Meta/Epilogue
-               Meta/Attention Meta/Chain Kernels/Launch)
-  list(APPEND shared ${include}/${header}.h)
+file(GLOB bodies CONFIGURE_DEPENDS RELATIVE ${include} ${include}/Kernels/Bodies/*.h)
+foreach(name Support/Export.h Support/DType.h Support/Dims.h Support/Tensor.h Support/Memory.h
+             Support/Random.h Support/Elements.h Meta/Geometry.h Meta/Step.h Kernels/Body.h ${bodies})
+  list(APPEND headers pirc/${name}=${include}/${name})
 endforeach()
-list(APPEND shared ../../Support/Elements.cpp Device/Team.cuh ${include}/Kernels/Walk.h
-  ${include}/Kernels/Portable.h ${body_headers} ${body_sources} Device/Launchers.cuh)
+list(TRANSFORM headers REPLACE "^[^=]+=(.*)" "\\1" OUTPUT_VARIABLE files)
 
-set(script ${PROJECT_SOURCE_DIR}/utils/cmake/SharedKernelSource.cmake)
-set(text ${CMAKE_CURRENT_BINARY_DIR}/SharedKernelSource.inc)
+set(script ${PROJECT_SOURCE_DIR}/utils/cmake/EmbedFiles.cmake)
+set(text ${CMAKE_CURRENT_BINARY_DIR}/DeviceHeaders.inc)
 add_custom_command(OUTPUT ${text}
-  COMMAND ${CMAKE_COMMAND} "-DFILES=${shared}" -DOUTPUT=${text} -P ${script}
-  DEPENDS ${shared} ${script}
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${headers}" -DOUTPUT=${text} -P ${script}
+  DEPENDS ${files} ${script}
   VERBATIM)
 pirc_library(PircCudaKernels . SOURCES ${text} LINK PircPortableKernels)
 target_include_directories(PircCudaKernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -2,57 +2,13 @@
 // a body of their own that does any epilogue in the same pass.
 
 #include "Library.h"
+#include "pirc/Kernels/Bodies/Depthwise.h"
+#include "pirc/Kernels/GpuChain.h"
 #include "pirc/Meta/ConvOps.h"
 #include "pirc/Meta/Window.h"
 
 using namespace pirc;
 using namespace pirc::cuda;
-
-namespace pirc::body {
-
-/// One item is 16 bytes of channels in one pixel. The filter is [h, w, c].
-template <class T>
-struct ConvolveDepthwise {
-  static constexpr int kWidth = 16 / sizeof(T);
-  using Channels = Pack<T, kWidth>;
-
-  void operator()(int64_t item) const {
-    auto index = static_cast<int>(item);
-    int pack = index % packs, x = index / packs % int(w.out),
-        row = index / packs / int(w.out);
-    const Channels *image =
-        input + row / int(h.out) * h.in * w.in * packs + pack;
-    Wide<T> sums[kWidth];
-    for (int c = 0; c < kWidth; ++c)
-      sums[c] = elementOr(bias, pack * kWidth + c, 0);
-
-    for (int i = 0, top = int(h.origin(row % int(h.out))); i < h.size;
-         ++i, top += int(h.dilation)) {
-      for (int j = 0, left = int(w.origin(x)); j < w.size;
-           ++j, left += int(w.dilation)) {
-        if (top < 0 || top >= h.in || left < 0 || left >= w.in)
-          continue;
-        Channels pixel = image[(top * int(w.in) + left) * packs],
-                 weights = filter[(i * int(w.size) + j) * packs + pack];
-        for (int c = 0; c < kWidth; ++c)
-          sums[c] += widen(pixel.lanes[c]) * widen(weights.lanes[c]);
-      }
-    }
-    Channels result = residual ? residual[index] : Channels{};
-    for (int c = 0; c < kWidth; ++c)
-      result.lanes[c] = convert<T>(finish(sums[c] + widen(result.lanes[c])));
-    out[index] = result;
-  }
-
-  const Channels *input, *filter, *residual;
-  const Wide<T> *bias;
-  Channels *out;
-  Window h, w;
-  Finish finish;
-  int packs;
-};
-
-} // namespace pirc::body
 
 /// Whether as much padding after the image as before it gives the same windows,
 /// which is what most of cuDNN's engines need.
@@ -129,11 +85,10 @@ public:
     gpu::Convolution fused = problem;
     fused.hasZ = epilogue.residual;
     fused.hasBias = epilogue.bias;
-    fused.hasRelu = epilogue.activation.kind == Activation::Relu;
-    bool canFuse =
-        !conv.transposed && !epilogue.hasAffine() &&
-        !epilogue.broadcastsWith(conv.outputShape()) &&
-        (fused.hasRelu || epilogue.activation.kind == Activation::Identity);
+    fused.hasRelu = epilogue.isSequenceOf({StepKind::Relu});
+    bool canFuse = !conv.transposed &&
+                   !epilogue.broadcastsWith(conv.outputShape()) &&
+                   (fused.hasRelu || epilogue.steps.empty());
     plan->choose(call, problem, fused, canFuse || epilogue.isEmpty());
     return plan;
   }
@@ -199,9 +154,10 @@ private:
   template <class T>
   static void runDepthwise(const OpView &op, const ConvGeometry &conv,
                            const Epilogue &epilogue, const TensorView &filter) {
-    using Body = body::ConvolveDepthwise<T>;
+    using Body = body::ConvolveDepthwise<T, body::Chain<>>;
     using Channels = typename Body::Channels;
     const TensorView &out = op.call.results[0];
+    GpuChain chain(epilogue.steps);
     Body body{op.call.operands[0].as<Channels>(),
               filter.as<Channels>(),
               dataOf<Channels>(epilogue.residual),
@@ -209,10 +165,17 @@ private:
               out.as<Channels>(),
               conv.h,
               conv.w,
-              epilogue.finish(),
+              chain.body,
               int(conv.groups / Body::kWidth)};
-    streamOf(op)->launch({typeName<Body>(), &body, sizeof body,
-                          out.numElements() / Body::kWidth});
+    std::string type = message("pirc::body::ConvolveDepthwise<", typeName<T>(),
+                               ", ", chain.type);
+    for (size_t i = 0; i < epilogue.inputs.size(); ++i) {
+      body.stepInputs[i] = epilogue.inputs[i].as<T>();
+      body.strides[i] = epilogue.inputs[i].numElements() > 1;
+      type += message(", ", i);
+    }
+    streamOf(op)->launch(
+        {type + ">", &body, sizeof body, out.numElements() / Body::kWidth});
   }
 
   bool isDepthwise;

@@ -57,17 +57,17 @@ struct Matmul final : LayerKernel {
       problem.n *= std::exchange(problem.batch, 1);
 
     Epilogue epilogue = Epilogue::of(op);
-    Activation::Kind kind = epilogue.activation.kind;
+    bool isGeluTanh = epilogue.isSequenceOf({StepKind::Gelu}) &&
+                      epilogue.steps[0].constants[0] != 0;
     gpu::Gemm fused = problem;
     fused.hasC = epilogue.residual;
     fused.hasBias = epilogue.bias;
-    fused.activation = kind == Activation::Relu       ? gpu::Gemm::Relu
-                       : kind == Activation::GeluTanh ? gpu::Gemm::GeluTanh
-                                                      : gpu::Gemm::Identity;
-    bool canFuse = !epilogue.hasAffine() &&
-                   !epilogue.broadcastsWith(product.outputShape) &&
-                   (kind == Activation::Identity ||
-                    fused.activation != gpu::Gemm::Identity);
+    fused.activation = epilogue.isSequenceOf({StepKind::Relu}) ? gpu::Gemm::Relu
+                       : isGeluTanh ? gpu::Gemm::GeluTanh
+                                    : gpu::Gemm::Identity;
+    bool canFuse =
+        !epilogue.broadcastsWith(product.outputShape) &&
+        (epilogue.steps.empty() || fused.activation != gpu::Gemm::Identity);
     plan->choose(call, problem, fused, canFuse);
     return plan;
   }

@@ -70,19 +70,20 @@ private:
 } // namespace
 
 template <class Op>
-static const char *checkPadding(const Call &call) {
+static const char *checkConv(const Call &call) {
   ConvGeometry conv = ConvGeometry::of(Op(call));
   for (const Window &window : {conv.h, conv.w})
     if (window.size != kDynamic &&
         std::max(window.padBefore, window.padAfter) >= window.extent())
       return "its padding is narrower than the filter";
-  return nullptr;
+  return checkEpilogue(call);
 }
 
 template <class... Ops>
 static void addConvs(KernelRegistry &registry) {
-  (registry.add({&Ops::kSchema, Backend::OneDnn, supportedDTypes(),
-                 createKernel<Conv<Ops>>, Layout::Any, checkPadding<Ops>}),
+  (registry.add({&Ops::kSchema, Backend::OneDnn, kDTypes,
+                 createKernel<Conv<Ops>>, Layout::Any, checkConv<Ops>,
+                 checkIsa}),
    ...);
 }
 

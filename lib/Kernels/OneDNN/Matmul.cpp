@@ -77,8 +77,9 @@ private:
 
 template <class Op>
 static void addMatmul(KernelRegistry &registry) {
-  registry.add({&Op::kSchema, Backend::OneDnn, supportedDTypes(),
-                createKernel<Matmul<Op>>});
+  registry.add({&Op::kSchema, Backend::OneDnn, kDTypes,
+                createKernel<Matmul<Op>>, Layout::Any, checkEpilogue,
+                checkIsa});
 }
 
 void onednn::addMatmulKernels(KernelRegistry &registry) {

@@ -1,7 +1,7 @@
 #include "Primitive.h"
 
 #include "pirc/Kernels/Registration.h"
-#include "pirc/Runtime/Isa.h"
+#include "pirc/Runtime/Cpu.h"
 
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
 
@@ -74,11 +74,19 @@ const dnnl::engine &onednn::engine() {
   return cpu;
 }
 
-DTypeSet onednn::supportedDTypes() {
+static bool hasBf16() {
   auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  bool hasBf16 =
-      (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) == needed;
-  return hasBf16 ? DTypeSet{DType::F32, DType::BF16} : DTypeSet{DType::F32};
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) ==
+         needed;
+}
+
+const char *onednn::checkIsa(const Call &call, const Cpu &cpu) {
+  // oneDNN's own environment variables may cap it further.
+  bool canRun =
+      cpu.isa == Cpu::host().isa ? hasBf16() : cpu.isa >= Isa::Avx512Bf16;
+  return call.keyType() == DType::BF16 && !canRun
+             ? "the CPU has no bf16 instructions"
+             : nullptr;
 }
 
 Desc onednn::describe(DType dtype, const Dims &shape, const Dims &strides) {
@@ -92,34 +100,48 @@ static Desc withAnyLayout(const Desc &desc) {
   return {desc.get_dims(), desc.get_data_type(), memory::format_tag::any};
 }
 
-static void appendActivation(dnnl::post_ops &steps,
-                             const Activation &activation) {
-  auto alpha = static_cast<float>(activation.alpha);
-  switch (activation.kind) {
-  case Activation::Identity:
-    return;
-  case Activation::Relu:
-    return steps.append_eltwise(algorithm::eltwise_relu, 0, 0);
-  case Activation::Relu6:
-    return steps.append_eltwise(algorithm::eltwise_clip, 0, 6);
-  case Activation::LeakyRelu:
-    return steps.append_eltwise(algorithm::eltwise_relu, alpha, 0);
-  case Activation::Sigmoid:
-    return steps.append_eltwise(algorithm::eltwise_logistic, 0, 0);
-  case Activation::Tanh:
-    return steps.append_eltwise(algorithm::eltwise_tanh, 0, 0);
-  case Activation::HardSigmoid:
-    return steps.append_eltwise(algorithm::eltwise_hardsigmoid, alpha,
-                                static_cast<float>(activation.beta));
-  case Activation::HardSwish:
-    return steps.append_eltwise(algorithm::eltwise_hardswish, 1.0F / 6, 0.5F);
-  case Activation::Swish:
-    return steps.append_eltwise(algorithm::eltwise_swish, 1, 0);
-  case Activation::Gelu:
-    return steps.append_eltwise(algorithm::eltwise_gelu_erf, 0, 0);
-  case Activation::GeluTanh:
-    return steps.append_eltwise(algorithm::eltwise_gelu_tanh, 0, 0);
+namespace {
+struct PostOp {
+  algorithm kind;
+  double alpha = 0, beta = 0;
+};
+} // namespace
+
+static std::optional<PostOp> postOpFor(const Step &step) {
+  using enum algorithm;
+  auto [a, b, c] = step.constants;
+  switch (step.kind) {
+  case StepKind::Relu:
+  case StepKind::LeakyRelu:
+    return PostOp{eltwise_relu, a};
+  case StepKind::Relu6:
+    return PostOp{eltwise_clip, 0, 6};
+  case StepKind::Sigmoid:
+    return PostOp{eltwise_logistic};
+  case StepKind::Tanh:
+    return PostOp{eltwise_tanh};
+  case StepKind::Hardsigmoid:
+    return PostOp{eltwise_hardsigmoid, a, b};
+  case StepKind::Hardswish:
+    return PostOp{eltwise_hardswish, 1.0 / 6, 0.5};
+  case StepKind::Swish:
+  case StepKind::Silu:
+    return PostOp{eltwise_swish, 1};
+  case StepKind::Gelu:
+    return PostOp{a != 0 ? eltwise_gelu_tanh : eltwise_gelu_erf};
+  case StepKind::Scale:
+    return PostOp{eltwise_linear, a, c != 0 ? b : a * b};
+  default:
+    return std::nullopt;
   }
+}
+
+const char *onednn::checkEpilogue(const Call &call) {
+  bool hasPostOps = Epilogue::of(OpView(call)).isSequence() &&
+                    std::ranges::all_of(call.steps, [](const Step &step) {
+                      return postOpFor(step).has_value();
+                    });
+  return hasPostOps ? nullptr : "it has no post-ops for this epilogue";
 }
 
 dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
@@ -133,11 +155,10 @@ dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
   } else {
     if (epilogue.residual)
       steps.append_sum();
-    appendActivation(steps, epilogue.activation);
-    if (epilogue.hasAffine())
-      steps.append_eltwise(algorithm::eltwise_linear,
-                           static_cast<float>(epilogue.scale),
-                           static_cast<float>(epilogue.shift));
+    for (const Step &step : epilogue.steps) {
+      auto [kind, alpha, beta] = *postOpFor(step);
+      steps.append_eltwise(kind, float(alpha), float(beta));
+    }
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
@@ -149,6 +170,8 @@ dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
 }
 
 void Primitive::pack(const Call &call) {
+  if (const char *reason = checkIsa(call, Cpu::host()))
+    fail("cannot run here, as ", reason);
   if (!call.operands[1].data || call.operands[1].shape.contains(0))
     return;
   std::vector<TensorView> operands(call.operands.begin(), call.operands.end());
@@ -238,10 +261,10 @@ void Primitive::run(const Call &call) const {
 }
 
 void pirc::addOneDnnKernels(KernelRegistry &registry) {
-  static constexpr dnnl::cpu_isa kCaps[] = {dnnl::cpu_isa::sse41,
-                                            dnnl::cpu_isa::avx2,
-                                            dnnl::cpu_isa::avx512_core_bf16};
-  if (Isa cap = maxIsa(); cap != Isa::Unlimited)
+  static constexpr dnnl::cpu_isa kCaps[] = {
+      dnnl::cpu_isa::sse41, dnnl::cpu_isa::avx2, dnnl::cpu_isa::avx512_core,
+      dnnl::cpu_isa::avx512_core_bf16};
+  if (Isa cap = maxIsa(); cap != Isa::Amx)
     dnnl::set_max_cpu_isa(kCaps[static_cast<size_t>(cap)]);
   onednn::addConvKernels(registry);
   onednn::addMatmulKernels(registry);

@@ -11,8 +11,9 @@ namespace pirc::onednn {
 using Desc = dnnl::memory::desc;
 
 const dnnl::engine &engine();
-/// f32, and bf16 if the CPU has instructions for it.
-DTypeSet supportedDTypes();
+inline constexpr DTypeSet kDTypes{DType::F32, DType::BF16};
+const char *checkEpilogue(const Call &call);
+const char *checkIsa(const Call &call, const Cpu &cpu);
 Desc describe(DType dtype, const Dims &shape, const Dims &strides);
 
 /// A convolution or a matmul in oneDNN, with its epilogue as post-ops. Operand

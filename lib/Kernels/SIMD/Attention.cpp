@@ -50,7 +50,7 @@ private:
   }
 
   void attend(int64_t head, int64_t top, int thread) const {
-    context.checkWatch();
+    context.checkDeadline();
     int64_t count = std::min(kQueries, shape.queries - top),
             stride = shape.q.row;
     const T *given = op.q.as<T>() + shape.q.at(head, top);
@@ -64,13 +64,14 @@ private:
       left = given;
     }
     float *own = scores[thread];
-    multiplyDense(left, count, stride, keys, packedKeys[thread], 0, keys.count,
-                  Target::plain(own, shape.keys));
+    multiplyDense(asWords(left), count, stride, keys, packedKeys[thread], 0,
+                  keys.count, OutputTile::plain(own, shape.keys));
     for (int64_t row = 0; row < count; ++row)
       weigh(own + row * shape.keys, shape.mask.at(head, top + row));
-    multiplyDense(
-        own, count, shape.keys, values, packedValues[thread], 0, values.count,
-        Target::plain(op.out.as<T>() + shape.out.at(head, top), shape.out.row));
+    multiplyDense(asWords(own), count, shape.keys, values, packedValues[thread],
+                  0, values.count,
+                  OutputTile::plain(op.out.as<T>() + shape.out.at(head, top),
+                                    shape.out.row));
   }
 
   void weigh(float *row, int64_t maskOffset) const {
@@ -90,7 +91,8 @@ private:
   AttentionGeometry shape;
   KernelContext &context;
   Panels keys, values;
-  PerThread<float> packedKeys, packedValues, queries, scores;
+  PerThread<Word> packedKeys, packedValues;
+  PerThread<float> queries, scores;
 };
 
 void addAttention(KernelRegistry &registry) {
@@ -103,10 +105,5 @@ void addAttention(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addAttention);
-void addAttentionKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addAttention)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addAttentionKernels, addAttention)
 #endif

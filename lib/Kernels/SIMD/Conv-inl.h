@@ -23,29 +23,29 @@ struct ConvArguments {
   KernelContext &context;
   const ConvGeometry &conv;
   std::span<const Source> sources;
-  const float *packed;
-  Target target;
+  const Word *packed;
+  OutputTile output;
 };
 
 /// The packed form depends on the filter alone, never on the size of an image.
 struct ConvAlgorithm {
   /// For one group. `depths` are the channels of each source.
-  static const ConvAlgorithm &choose(const ConvGeometry &conv, DType dtype,
-                                     Ints depths, bool hasConstantFilter);
+  static const ConvAlgorithm &of(Algorithm algorithm, const ConvGeometry &conv,
+                                 DType dtype, Ints depths);
   /// Runs, with the conversions that the algorithm does not make itself.
   void apply(const ConvArguments &arguments) const;
 
   std::string_view name;
   int64_t (*packedSize)(const ConvGeometry &conv);
   void (*pack)(ThreadPool &threads, const ConvGeometry &conv,
-               const float *filter, float *packed);
+               const float *filter, Word *packed);
   void (*run)(const ConvArguments &arguments);
-  bool readsHalves, writesHalves;
+  bool readsBf16, writesBf16;
 };
 
 /// One group, as a product of the image's patches and the filter: in f32, or in
 /// pairs of bf16.
-extern const ConvAlgorithm kDirectConv, kPairedConv;
+extern const ConvAlgorithm kDirectConv, kBf16DirectConv;
 /// One group and stride 1, with a 3x3 filter or with a larger one.
 extern const ConvAlgorithm kWinogradConv, kBlockedWinogradConv;
 /// One channel per group, and one source.
@@ -54,15 +54,16 @@ extern const ConvAlgorithm kDepthwiseConv;
 /// An input whose pixels count `down` times down and `across` times across. Its
 /// panels have a column for each tap and output channel, in that order.
 struct SmallInput {
-  const float *words;
+  const Word *words;
   int64_t down, across;
   Panels panels;
-  const float *packed;
+  const Word *packed;
 };
 
-/// The sum of the inputs' convolutions. `conv` has the enlarged sizes.
-void convolveEnlarged(KernelContext &context, const ConvGeometry &conv,
-                      std::span<const SmallInput> inputs, const Target &target);
+/// The sum of the inputs' convolutions. `conv` has the upsampled sizes.
+void convolveUpsampled(KernelContext &context, const ConvGeometry &conv,
+                       std::span<const SmallInput> inputs,
+                       const OutputTile &output);
 
 } // namespace pirc::simd::HWY_NAMESPACE
 

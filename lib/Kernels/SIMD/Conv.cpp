@@ -1,4 +1,4 @@
-// Picks a convolution's algorithm, and keeps its packed filter.
+// Runs a convolution's algorithm, and keeps its packed filter.
 
 #include "pirc/Meta/ConvOps.h"
 
@@ -11,42 +11,38 @@
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 
-const ConvAlgorithm &ConvAlgorithm::choose(const ConvGeometry &conv,
-                                           DType dtype, Ints depths,
-                                           bool hasConstantFilter) {
-  bool isPaired = std::ranges::all_of(
-      depths, [&](int64_t depth) { return readsPairs(dtype, depth); });
-  // Winograd's method needs f32. Pairs double the direct method's speed, which
-  // only the largest filters gain more than.
-  constexpr int64_t kManyTaps = 64;
-  int64_t taps = conv.h.size * conv.w.size;
-  if (hasConstantFilter && conv.suitsWinograd() &&
-      (!isPaired || taps > kManyTaps))
-    return taps == 9 ? kWinogradConv : kBlockedWinogradConv;
-  return isPaired ? kPairedConv : kDirectConv;
+const ConvAlgorithm &ConvAlgorithm::of(Algorithm algorithm,
+                                       const ConvGeometry &conv, DType dtype,
+                                       Ints depths) {
+  if (algorithm == Algorithm::Winograd)
+    return conv.h.size * conv.w.size == 9 ? kWinogradConv
+                                          : kBlockedWinogradConv;
+  for (int64_t depth : depths)
+    dtype = productType(dtype, depth);
+  return dtype == DType::BF16 ? kBf16DirectConv : kDirectConv;
 }
 
 void ConvAlgorithm::apply(const ConvArguments &arguments) const {
-  const auto &[context, conv, sources, packed, target] = arguments;
+  const auto &[context, conv, sources, packed, output] = arguments;
   ConvArguments own = arguments;
-  if (!readsHalves && sources.front().data.isHalf) {
+  if (!readsBf16 && sources.front().data.isBf16()) {
     ScratchList<Source> wide(context, sources.size());
     int64_t pixels = conv.batch * conv.h.in * conv.w.in;
     for (auto [data, channels] : sources)
       wide.add({widened(context, data, pixels * channels), channels});
     own.sources = wide;
   }
-  if (writesHalves || !target.hasHalves())
+  if (writesBf16 || !output.hasBf16())
     return run(own);
 
   int64_t pixels = conv.batch * conv.h.out * conv.w.out,
           channels = conv.outChannels;
   auto *sums = context.scratch<float>(pixels * channels);
-  own.target = {&kNoEpilogue, target.bias, {}, sums, channels};
+  own.output = {&kNoEpilogue, output.bias, {}, sums, channels};
   run(own);
   context.threads.forRanges(pixels, channels, [&](int64_t begin, int64_t end) {
-    finish(sums + begin * channels, {end - begin, channels, channels},
-           target.from(begin));
+    storeResults(sums + begin * channels, {end - begin, channels, channels},
+                 output.from(begin));
   });
 }
 
@@ -58,8 +54,8 @@ const ConvAlgorithm *algorithmFor(const Op &op) {
     return nullptr;
   ConvGeometry conv = ConvGeometry::of(op);
   if (conv.groups == 1)
-    return &ConvAlgorithm::choose(conv, op.input.dtype, {&conv.inChannels, 1},
-                                  op.filter.data);
+    return &ConvAlgorithm::of(op.call.algorithm, conv, op.input.dtype,
+                              {&conv.inChannels, 1});
   return conv.groups == conv.inChannels && conv.groups == conv.outChannels
              ? &kDepthwiseConv
              : nullptr;
@@ -83,19 +79,19 @@ public:
   void run(const Call &call) const override {
     Op op(call);
     ConvGeometry conv = ConvGeometry::of(op);
-    const float *packed =
+    const Word *packed =
         filter.get(*call.context, algorithm.packedSize(conv), packer(op, conv));
     Source source{op.input, conv.inChannels};
     runFused(op, Epilogue::of(op), conv.outputShape(), conv.outChannels,
-             [&](const Target &target) {
+             [&](const OutputTile &output) {
                algorithm.apply(
-                   {*call.context, conv, {&source, 1}, packed, target});
+                   {*call.context, conv, {&source, 1}, packed, output});
              });
   }
 
 private:
   auto packer(const Op &op, const ConvGeometry &conv) const {
-    return [&](float *packed) {
+    return [&](Word *packed) {
       KernelContext &context = *op.call.context;
       algorithm.pack(context.threads, conv,
                      widened(context, op.filter, op.filter.numElements()),
@@ -109,16 +105,29 @@ private:
 
 template <class Op>
 const char *checkConv(const Call &call) {
-  const ConvAlgorithm *algorithm = algorithmFor(Op(call));
-  if (!algorithm)
-    return "it has no algorithm for this filter";
-  return algorithm == &kDepthwiseConv ? nullptr : yieldToMatrixUnit(call);
+  return algorithmFor(Op(call))
+             ? checkConvAlgorithm(call, ConvGeometry::of(Op(call)))
+             : "it has no algorithm for this filter";
+}
+
+template <class Op>
+const char *yieldDense(const Call &call, const Cpu &cpu) {
+  return Op(call).groups == 1 ? yieldToMatrixUnit(call, cpu) : nullptr;
+}
+
+template <class Op>
+Algorithm chooseAlgorithm(const Call &call, const Cpu &cpu) {
+  ConvGeometry conv = ConvGeometry::of(Op(call));
+  return call.isConstant[1] ? chooseConvAlgorithm(conv, call.keyType(),
+                                                  {&conv.inChannels, 1}, cpu)
+                            : Algorithm::Direct;
 }
 
 template <class... Ops>
 void addAll(KernelRegistry &registry) {
   (registry.add({&Ops::kSchema, Backend::Simd, kDTypes, createKernel<Conv<Ops>>,
-                 Layout::NHWC, checkConv<Ops>}),
+                 Layout::NHWC, checkConv<Ops>, yieldDense<Ops>,
+                 chooseAlgorithm<Ops>}),
    ...);
 }
 
@@ -131,10 +140,5 @@ void addConvs(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addConvs);
-void addConvKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addConvs)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addConvKernels, addConvs)
 #endif

@@ -15,7 +15,7 @@ namespace {
 
 using Op = ops::FusedConv2dSum;
 
-bool isEnlarged(const Op &op, size_t input) {
+bool isUpsampled(const Op &op, size_t input) {
   return op.scales[2 * input] * op.scales[2 * input + 1] > 1;
 }
 
@@ -37,24 +37,24 @@ public:
     };
     std::vector<int64_t> depths;
     for (size_t i = 0; i < op.inputs.size(); ++i) {
-      (isEnlarged(op, i) ? enlarged : level).push_back(i);
+      (isUpsampled(op, i) ? upsampled : level).push_back(i);
       hasImageFilters |= op.filters[i].rank() == 5;
-      if (!isEnlarged(op, i))
+      if (!isUpsampled(op, i))
         depths.push_back(op.filters[i].shape.back());
       else if (isFixed(i))
         filters[i].packOnce(panelsOf(op, conv, i).packedSize(),
-                            enlargedPacker(op, conv, i, 0));
+                            upsampledPacker(op, conv, i, 0));
     }
     if (level.empty())
       return;
     conv = levelGeometry(op, conv);
     bool isConstant = std::ranges::all_of(level, isFixed);
     algorithm =
-        &ConvAlgorithm::choose(conv, call.keyType(), depths, isConstant);
+        &ConvAlgorithm::of(call.algorithm, conv, call.keyType(), depths);
     if (isConstant)
       filters[level.front()].packOnce(
           algorithm->packedSize(conv),
-          [&](float *to) { packLevel(op, conv, 0, to); });
+          [&](Word *to) { packLevel(op, conv, 0, to); });
   }
 
   bool hasPacked(size_t operand) const override {
@@ -65,20 +65,20 @@ public:
         .isConstant();
   }
   std::string_view variant() const override {
-    return enlarged.empty() ? algorithm->name : "low-resolution";
+    return upsampled.empty() ? algorithm->name : "low-resolution";
   }
 
   void run(const Call &call) const override {
     Op op(call);
     ConvGeometry conv = geometryOf(op);
     runFused(op, Epilogue::of(op), conv.outputShape(), conv.outChannels,
-             [&](const Target &target) {
+             [&](const OutputTile &output) {
                ScratchList<TensorView> inputs = broadcastInputs(op, conv);
                int64_t images = conv.batch;
                conv.batch = hasImageFilters ? 1 : images;
                for (int64_t image = 0; image < images; image += conv.batch)
                  runImages(op, conv, inputs, image,
-                           target.from(image * conv.h.out * conv.w.out));
+                           output.from(image * conv.h.out * conv.w.out));
              });
   }
 
@@ -86,7 +86,7 @@ private:
   static Panels panelsOf(const Op &op, const ConvGeometry &conv, size_t input) {
     int64_t depth = op.filters[input].shape.back();
     return {depth, conv.h.size * conv.w.size * conv.outChannels,
-            readsPairs(op.call.keyType(), depth)};
+            productType(op.call.keyType(), depth)};
   }
   ConvGeometry levelGeometry(const Op &op, ConvGeometry conv) const {
     conv.inChannels = 0;
@@ -95,23 +95,23 @@ private:
     return conv;
   }
 
-  struct EnlargedPacker {
-    void operator()(float *packed) const {
+  struct UpsampledPacker {
+    void operator()(Word *packed) const {
       panels.pack(threads, {filter, std::identity(), panels.k}, packed);
     }
     ThreadPool &threads;
     Panels panels;
     Data filter;
   };
-  static EnlargedPacker enlargedPacker(const Op &op, const ConvGeometry &conv,
-                                       size_t input, int64_t image) {
+  static UpsampledPacker upsampledPacker(const Op &op, const ConvGeometry &conv,
+                                         size_t input, int64_t image) {
     return {op.call.context->threads, panelsOf(op, conv, input),
             filterOf(op, input, image)};
   }
 
   /// Joins the filters, in conv2d's order.
   void packLevel(const Op &op, const ConvGeometry &conv, int64_t image,
-                 float *packed) const {
+                 Word *packed) const {
     KernelContext &context = *op.call.context;
     int64_t taps = conv.h.size * conv.w.size, size = conv.inChannels * taps;
     float *joined = context.scratch<float>(conv.outChannels * size),
@@ -149,45 +149,44 @@ private:
 
   void runImages(const Op &op, const ConvGeometry &conv,
                  std::span<const TensorView> inputs, int64_t image,
-                 Target target) const {
+                 OutputTile output) const {
     KernelContext &context = *op.call.context;
     auto sizeOf = [&](size_t i) {
       return inputs[i].shape.dropFront(1).product();
     };
     auto dataOf = [&](size_t i) { return Data(inputs[i]) + image * sizeOf(i); };
-    if (!enlarged.empty()) {
-      ScratchList<SmallInput> small(context, enlarged.size());
-      for (size_t i : enlarged) {
+    if (!upsampled.empty()) {
+      ScratchList<SmallInput> small(context, upsampled.size());
+      for (size_t i : upsampled) {
         Panels panels = panelsOf(op, conv, i);
-        small.add({wordsOf(context, dataOf(i), conv.batch * sizeOf(i),
-                           panels.isPaired),
+        small.add({wordsOf(context, dataOf(i), conv.batch * sizeOf(i), panels),
                    op.scales[2 * i], op.scales[2 * i + 1], panels,
                    filters[i].get(context, panels.packedSize(),
-                                  enlargedPacker(op, conv, i, image))});
+                                  upsampledPacker(op, conv, i, image))});
       }
       if (level.empty())
-        return convolveEnlarged(context, conv, small, target);
+        return convolveUpsampled(context, conv, small, output);
       // Their sum becomes the residual of the others.
-      Data partial = target.out;
-      if (partial.isHalf)
+      Data partial = output.out;
+      if (partial.isBf16())
         partial = context.scratch<float>(conv.outputShape().product());
-      convolveEnlarged(
+      convolveUpsampled(
           context, conv, small,
-          {&kNoEpilogue, nullptr, target.residual, partial, target.stride});
-      target.residual = partial;
+          {&kNoEpilogue, nullptr, output.residual, partial, output.stride});
+      output.residual = partial;
     }
     ScratchList<Source> sources(context, level.size());
     for (size_t i : level)
       sources.add({dataOf(i), inputs[i].shape.back()});
     ConvGeometry own = levelGeometry(op, conv);
-    const float *packed = filters[level.front()].get(
+    const Word *packed = filters[level.front()].get(
         context, algorithm->packedSize(own),
-        [&](float *to) { packLevel(op, own, image, to); });
-    algorithm->apply({context, own, sources, packed, target});
+        [&](Word *to) { packLevel(op, own, image, to); });
+    algorithm->apply({context, own, sources, packed, output});
   }
 
   /// The inputs at full size, and the others.
-  std::vector<size_t> level, enlarged;
+  std::vector<size_t> level, upsampled;
   /// By input. The first one at full size has the filter of them all.
   std::vector<PackedWeights> filters;
   const ConvAlgorithm *algorithm = nullptr;
@@ -198,12 +197,26 @@ const char *checkConvSum(const Call &call) {
   for (const TensorView &filter : Op(call).filters)
     if (filter.shape.dropFront(filter.rank() - 4).contains(kDynamic))
       return "it needs the sizes of the filters";
-  return nullptr;
+  return checkConvAlgorithm(call, geometryOf(Op(call)));
+}
+
+/// For the inputs at full size.
+Algorithm chooseAlgorithm(const Call &call, const Cpu &cpu) {
+  Op op(call);
+  std::vector<int64_t> depths;
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (isUpsampled(op, i))
+      continue;
+    if (!call.isConstant[op.inputs.size() + i] || op.filters[i].rank() != 4)
+      return Algorithm::Direct;
+    depths.push_back(op.filters[i].shape.back());
+  }
+  return chooseConvAlgorithm(geometryOf(op), call.keyType(), depths, cpu);
 }
 
 void addConvSum(KernelRegistry &registry) {
   registry.add({&Op::kSchema, Backend::Simd, kDTypes, createKernel<ConvSum>,
-                Layout::Any, checkConvSum});
+                Layout::Any, checkConvSum, nullptr, chooseAlgorithm});
 }
 
 } // namespace
@@ -211,10 +224,5 @@ void addConvSum(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addConvSum);
-void addConvSumKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addConvSum)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addConvSumKernels, addConvSum)
 #endif

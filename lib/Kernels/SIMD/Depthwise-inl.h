@@ -32,7 +32,7 @@ HWY_INLINE HWY_FLATTEN void addWindowRow(Vec (&sums)[kTile], const T *start,
          column += kWidth, advance(pixel, kWidth * pixelStride)) {
       if (isPadding(column))
         continue;
-      Vec value = Whole().load(pixel);
+      Vec value = FullVector().load(pixel);
 #pragma unroll
       for (int x = 0; x < kTile; ++x)
         if (int j = column - x * kStride; j >= 0 && j < kWidth)
@@ -44,14 +44,14 @@ HWY_INLINE HWY_FLATTEN void addWindowRow(Vec (&sums)[kTile], const T *start,
 /// Finishes and writes the first `count` pixels.
 template <class T, class Access>
 HWY_INLINE void saveTile(Vec (&sums)[kTile], int64_t count, const T *residual,
-                         T *out, int64_t pixelStride, const QuickFinish &quick,
-                         Access access) {
+                         T *out, int64_t pixelStride,
+                         const RegisterEpilogue &inRegisters, Access access) {
   if (residual)
 #pragma unroll
     for (int x = 0; x < kTile; ++x, advance(residual, pixelStride))
       if (x < count)
         sums[x] = hn::Add(sums[x], access.load(residual));
-  quick.apply(sums);
+  inRegisters.apply(sums);
 #pragma unroll
   for (int x = 0; x < kTile; ++x, advance(out, pixelStride))
     if (x < count)

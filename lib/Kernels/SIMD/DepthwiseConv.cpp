@@ -16,7 +16,8 @@ int64_t packedSize(const ConvGeometry &conv) {
 
 /// As [channel vector, tap, lane].
 void pack(ThreadPool &, const ConvGeometry &conv, const float *filter,
-          float *packed) {
+          Word *words) {
+  float *packed = asFloats(words);
   int64_t taps = conv.h.size * conv.w.size;
   std::fill_n(packed, packedSize(conv), 0.0F);
   for (int64_t c = 0; c < conv.outChannels; ++c)
@@ -35,7 +36,7 @@ struct Tile {
   /// Of one dtype.
   Data residual, out;
   int64_t channels, taps, rows, rowStride, left, inputWidth, outputs;
-  QuickFinish quick;
+  RegisterEpilogue inRegisters;
   /// What the next tile will be the first to read and to write. This one asks
   /// for it in order, which its own leaps from pixel to pixel are not.
   const char *nextInput, *nextOut;
@@ -44,7 +45,7 @@ struct Tile {
   template <class Access>
   HWY_INLINE void save(Vec (&sums)[kTile], int64_t count, int64_t at,
                        Access access) const {
-    if (kIsHalf<T> && out.isHalf)
+    if (kIsHalf<T> && out.isBf16())
       saveAs<T>(sums, count, at, access);
     else
       saveAs<float>(sums, count, at, access);
@@ -53,7 +54,7 @@ struct Tile {
   HWY_INLINE void saveAs(Vec (&sums)[kTile], int64_t count, int64_t at,
                          Access access) const {
     saveTile(sums, count, residual ? residual.as<Out>() + at : nullptr,
-             out.as<Out>() + at, channels, quick, access);
+             out.as<Out>() + at, channels, inRegisters, access);
   }
 };
 
@@ -84,7 +85,7 @@ void computeTile(const Tile<T> &given) {
             return kIsEdge &&
                    uint64_t(tile.left + column) >= uint64_t(tile.inputWidth);
           });
-    tile.save(sums, kIsEdge ? tile.outputs : kTile, c, Whole());
+    tile.save(sums, kIsEdge ? tile.outputs : kTile, c, FullVector());
   }
 }
 
@@ -125,7 +126,7 @@ struct TileKernels {
 template <class T>
 void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
                 int64_t line, int64_t begin, int64_t end, float *buffer) {
-  const auto &[context, conv, sources, packed, target] = arguments;
+  const auto &[context, conv, sources, packed, output] = arguments;
   const Window &h = conv.h, &w = conv.w;
   int64_t channels = conv.outChannels, top = h.origin(line % h.out);
   int64_t first = ceilDiv(std::max<int64_t>(-top, 0), h.dilation);
@@ -133,21 +134,20 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
   const T *pixels =
       sources.front().data.template as<T>() +
       (line / h.out * h.in + top + first * h.dilation) * w.in * channels;
-  QuickFinish quick(*target.epilogue);
-  bool isBuffered =
-      target.hasHalves() && !(kIsHalf<T> && target.roundsAtOnce());
-  Tile<T> tile{.weights = packed + first * w.size * kLanes,
-               .bias = target.bias,
+  RegisterEpilogue inRegisters(*output.epilogue);
+  bool isBuffered = output.hasBf16() && !(kIsHalf<T> && output.roundsAtOnce());
+  Tile<T> tile{.weights = asFloats(packed) + first * w.size * kLanes,
+               .bias = output.bias,
                .out = buffer,
                .channels = channels,
                .taps = h.size * w.size,
                .rows = last - first,
                .rowStride = h.dilation * w.in * channels,
                .inputWidth = w.in,
-               .quick = isBuffered ? QuickFinish() : quick,
+               .inRegisters = isBuffered ? RegisterEpilogue() : inRegisters,
                .newRows = top <= -h.padBefore ? last - first : h.stride};
   for (int64_t x = begin; x < end; x += kTile) {
-    Target own = target.from(line * w.out + x);
+    OutputTile own = output.from(line * w.out + x);
     tile.left = w.origin(x);
     tile.input = pixels + tile.left * channels;
     tile.outputs = std::min<int64_t>(kTile, w.out - x);
@@ -170,10 +170,9 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
       computeAnyTile(tile, w, kernels ? channels - channels % kLanes : 0);
     Patch patch{tile.outputs, channels, channels};
     if (isBuffered)
-      finish(buffer, patch, own);
-    else if (!quick.isAll)
-      activate(*target.epilogue, own.out.as<float>(), own.out.as<float>(),
-               patch);
+      storeResults(buffer, patch, own);
+    else if (!inRegisters.isComplete)
+      own.applySteps(own.out.as<float>(), patch);
   }
 }
 
@@ -184,10 +183,10 @@ void run(const ConvArguments &arguments) {
   PerThread<float> buffers(arguments.context, kTile * conv.outChannels);
   // Rows are cut into strips, of which a window's worth stays in the second
   // cache level until the next output row.
-  constexpr int64_t kCachedInputs = 32 * 1024;
+  int64_t cachedInputs = Cpu::host().l2Bytes / 4 / int64_t{sizeof(float)};
   int64_t column = conv.h.size * conv.w.stride * conv.outChannels;
   int64_t width = roundUp<int64_t>(
-      ceilDiv(conv.w.out, ceilDiv(conv.w.out * column, kCachedInputs)), kTile);
+      ceilDiv(conv.w.out, ceilDiv(conv.w.out * column, cachedInputs)), kTile);
   int64_t strips = ceilDiv(conv.w.out, width), height = conv.h.out;
   arguments.sources.front().data.visit([&]<class T>(T *) {
     const auto *kernels = kernelsFor<TileKernels<T>>(conv.w);
@@ -207,7 +206,7 @@ void run(const ConvArguments &arguments) {
 } // namespace
 
 const ConvAlgorithm kDepthwiseConv{
-    "depthwise",          packedSize,           pack, run,
-    /*readsHalves=*/true, /*writesHalves=*/true};
+    "depthwise",        packedSize,         pack, run,
+    /*readsBf16=*/true, /*writesBf16=*/true};
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -23,7 +23,7 @@ struct Line {
   const float *bias, *residual;
   float *out;
   int64_t rows, rowStride, outputs, channels;
-  QuickFinish quick;
+  RegisterEpilogue inRegisters;
 };
 
 template <int kWidth, int kStride>
@@ -42,7 +42,7 @@ void computeLine(const Line &given) {
       __builtin_prefetch(out + i * line.channels + kDepth, 0, /*locality=*/2);
     saveTile(sums, line.outputs - x,
              line.residual ? line.residual + x * line.channels : nullptr, out,
-             line.channels, line.quick, Whole());
+             line.channels, line.inRegisters, FullVector());
   }
 }
 
@@ -98,10 +98,10 @@ void fill(Slab slab, const T *input, const ConvGeometry &conv,
 
 void computeBlock(const ConvArguments &arguments, LineKernel kernel,
                   const Block &block, Slab slab) {
-  const auto &[context, conv, sources, packed, target] = arguments;
+  const auto &[context, conv, sources, packed, output] = arguments;
   const Window &h = conv.h, &w = conv.w;
   auto rowAt = [&](int64_t y, int64_t channel) {
-    return target.from((block.image * h.out + y) * w.out + block.columns.begin,
+    return output.from((block.image * h.out + y) * w.out + block.columns.begin,
                        channel);
   };
   Range inputs = block.rows.inputs(h);
@@ -109,7 +109,7 @@ void computeBlock(const ConvArguments &arguments, LineKernel kernel,
   Line line{.rowStride = slab.rowStride,
             .outputs = block.columns.size(),
             .channels = conv.outChannels,
-            .quick = QuickFinish(*target.epilogue)};
+            .inRegisters = RegisterEpilogue(*output.epilogue)};
   for (int64_t c = block.channels.begin; c < block.channels.end; c += kDepth) {
     sources.front().data.visit(
         [&](auto *input) { fill(slab, input + c, conv, block); });
@@ -117,12 +117,12 @@ void computeBlock(const ConvArguments &arguments, LineKernel kernel,
       Range rows = Range{y, y + 1}.inputs(h);
       line.rows = rows.size();
       for (int64_t lane = 0; lane < kDepth; lane += kLanes) {
-        Target own = rowAt(y, c + lane);
+        OutputTile own = rowAt(y, c + lane);
         line.input =
             slab.pixels + (rows.begin - inputs.begin) * slab.rowStride + lane;
-        line.taps = packed + ((c + lane) * h.size +
-                              (rows.begin - h.origin(y)) * kLanes) *
-                                 w.size;
+        line.taps = asFloats(packed) + ((c + lane) * h.size +
+                                        (rows.begin - h.origin(y)) * kLanes) *
+                                           w.size;
         line.bias = own.bias;
         line.residual = own.residual.as<float>();
         line.out = own.out.as<float>();
@@ -130,30 +130,30 @@ void computeBlock(const ConvArguments &arguments, LineKernel kernel,
       }
     }
   }
-  for (int64_t y = block.rows.begin; !line.quick.isAll && y < block.rows.end;
-       ++y) {
-    auto *out = rowAt(y, block.channels.begin).out.as<float>();
-    activate(*target.epilogue, out, out,
-             {line.outputs, block.channels.size(), line.channels});
+  for (int64_t y = block.rows.begin;
+       !line.inRegisters.isComplete && y < block.rows.end; ++y) {
+    OutputTile row = rowAt(y, block.channels.begin);
+    row.applySteps(row.out.as<float>(),
+                   {line.outputs, block.channels.size(), line.channels});
   }
 }
 
 /// Whether a tile reads more cache lines than their sets have room for.
 bool thrashes(const ConvGeometry &conv, int64_t elementSize) {
-  constexpr int64_t kWays = 8, kWayBytes = 4096;
-  int64_t sets = kWayBytes / std::gcd(conv.inChannels * elementSize, kWayBytes);
+  int64_t ways = Cpu::host().l1Ways, wayBytes = Cpu::host().l1Bytes / ways;
+  int64_t sets = wayBytes / std::gcd(conv.inChannels * elementSize, wayBytes);
   return std::min(conv.h.size, conv.h.in) *
              std::min((kTile - 1) * conv.w.stride + conv.w.size, conv.w.in) >
-         kWays * sets;
+         ways * sets;
 }
 
 } // namespace
 
 bool convolveInSlabs(const ConvArguments &arguments) {
-  const auto &[context, conv, sources, packed, target] = arguments;
+  const auto &[context, conv, sources, packed, output] = arguments;
   const Window &h = conv.h, &w = conv.w;
   const auto *kernel = kernelsFor<LineKernel>(w);
-  if (!kernel || !kernelsFor<LineKernel>(h) || target.hasHalves() ||
+  if (!kernel || !kernelsFor<LineKernel>(h) || output.hasBf16() ||
       !thrashes(conv, sources.front().data.elementSize()))
     return false;
 

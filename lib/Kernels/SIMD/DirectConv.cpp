@@ -11,21 +11,21 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
-template <bool kPairs>
+template <class Product>
 Panels panelsOf(const ConvGeometry &conv) {
   return {conv.h.size * conv.w.size * conv.inChannels, conv.outChannels,
-          kPairs};
+          kDTypeOf<typename Product::Right>};
 }
 
-template <bool kPairs>
+template <class Product>
 void pack(ThreadPool &threads, const ConvGeometry &conv, const float *filter,
-          float *packed) {
+          Word *packed) {
   int64_t taps = conv.h.size * conv.w.size, channels = conv.inChannels;
   auto offsetOfRow = [=](int64_t k) {
     return taps == 1 ? k : k % channels * taps + k / channels;
   };
-  panelsOf<kPairs>(conv).pack(threads, {filter, offsetOfRow, taps * channels},
-                              packed);
+  panelsOf<Product>(conv).pack(threads, {filter, offsetOfRow, taps * channels},
+                               packed);
 }
 
 /// Finds the runs of input that output pixels read: for each tap, or row of
@@ -37,7 +37,7 @@ public:
         runWidth(runWidthFor(arguments)),
         pieces(conv.h.size * conv.w.size / runWidth * std::ssize(sources)),
         lengths(arguments.context.scratch<int64_t>(std::ssize(sources))),
-        zeros(arguments.context.scratch<float>(runWidth * conv.inChannels)),
+        zeros(arguments.context.scratch<Word>(runWidth * conv.inChannels)),
         starts(arguments.context, pieces * height),
         copies(arguments.context,
                runWidth > 1 ? pieces * height * runWidth * conv.inChannels
@@ -45,17 +45,17 @@ public:
     std::ranges::transform(sources, lengths, [&](const Source &source) {
       return runWidth * source.channels / wordSize;
     });
-    std::fill_n(zeros, runWidth * conv.inChannels, 0.0F);
+    std::fill_n(zeros, runWidth * conv.inChannels, Word{});
   }
 
   Rows rowsOf(int64_t first, int64_t count, int thread) const {
-    const float **table = starts[thread];
-    float *copy = copies[thread];
+    const Word **table = starts[thread];
+    Word *copy = copies[thread];
     int64_t line = first / conv.w.out, x = first % conv.w.out;
     for (int64_t row = 0, span; row < count; row += span, ++line, x = 0) {
       span = std::min(count - row, conv.w.out - x);
       int64_t image = line / conv.h.out, top = conv.h.origin(line % conv.h.out);
-      const float **next = table + row;
+      const Word **next = table + row;
       for (int64_t i = 0; i < conv.h.size; ++i) {
         int64_t y = top + i * conv.h.dilation;
         for (int64_t j = 0; j < conv.w.size; j += runWidth) {
@@ -64,7 +64,7 @@ public:
             if (y < 0 || y >= conv.h.in)
               std::fill_n(next, span, zeros);
             else
-              pointAlong({sources[s].data.as<float>() +
+              pointAlong({sources[s].data.as<Word>() +
                               (image * conv.h.in + y) * conv.w.in * depth,
                           depth},
                          conv.w.origin(x) + j * conv.w.dilation, next, span,
@@ -78,7 +78,7 @@ public:
 
 private:
   struct Line {
-    const float *pixels;
+    const Word *pixels;
     int64_t depth;
   };
 
@@ -93,8 +93,8 @@ private:
                : 1;
   }
 
-  void pointAlong(Line line, int64_t left, const float **runs, int64_t count,
-                  float *&copy) const {
+  void pointAlong(Line line, int64_t left, const Word **runs, int64_t count,
+                  Word *&copy) const {
     int64_t stride = conv.w.stride, begin = 0;
     for (; begin < count && left + begin * stride < 0; ++begin)
       runs[begin] = padded(line, left + begin * stride, copy);
@@ -105,54 +105,55 @@ private:
       runs[i] = line.pixels + (left + i * stride) * line.depth;
   }
 
-  HWY_NOINLINE const float *padded(Line line, int64_t left,
-                                   float *&copy) const {
+  HWY_NOINLINE const Word *padded(Line line, int64_t left, Word *&copy) const {
     int64_t begin = std::max<int64_t>(left, 0),
             end = std::min(left + runWidth, conv.w.in);
     if (begin >= end)
       return zeros;
-    std::fill_n(copy, lengths[0], 0.0F);
+    std::fill_n(copy, lengths[0], Word{});
     std::memcpy(copy + (begin - left) * line.depth,
                 line.pixels + begin * line.depth,
-                (end - begin) * line.depth * sizeof(float));
+                (end - begin) * line.depth * sizeof(Word));
     return std::exchange(copy, copy + lengths[0]);
   }
 
   const ConvGeometry &conv;
   std::span<const Source> sources;
   int64_t runWidth, pieces, *lengths;
-  float *zeros;
-  PerThread<const float *> starts;
-  PerThread<float> copies;
+  Word *zeros;
+  PerThread<const Word *> starts;
+  PerThread<Word> copies;
 };
 
-template <bool kPairs>
+template <class Product>
 void run(const ConvArguments &arguments) {
   const ConvGeometry &conv = arguments.conv;
   ThreadPool &threads = arguments.context.threads;
-  Panels panels = panelsOf<kPairs>(conv);
+  Panels panels = panelsOf<Product>(conv);
   Partition partition(threads, conv.batch * conv.h.out * conv.w.out, panels);
-  Patches patches(arguments, partition.height, kPairs ? 2 : 1);
+  Patches patches(arguments, partition.height,
+                  sizeof(Word) / sizeof(typename Product::Left));
   partition.run(
       arguments.context, [&](const Partition::Task &task, int thread) {
         multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
                  arguments.packed, task.firstPanel, task.lastPanel,
-                 arguments.target.from(task.firstRow));
+                 arguments.output.from(task.firstRow));
       });
 }
 
-template <bool kPairs>
+template <class Product>
 constexpr ConvAlgorithm kDirect{"direct",
                                 [](const ConvGeometry &conv) {
-                                  return panelsOf<kPairs>(conv).packedSize();
+                                  return panelsOf<Product>(conv).packedSize();
                                 },
-                                pack<kPairs>,
-                                run<kPairs>,
-                                /*readsHalves=*/kPairs,
-                                /*writesHalves=*/true};
+                                pack<Product>,
+                                run<Product>,
+                                /*readsBf16=*/kIsHalf<typename Product::Left>,
+                                /*writesBf16=*/true};
 
 } // namespace
 
-const ConvAlgorithm kDirectConv = kDirect<false>, kPairedConv = kDirect<true>;
+const ConvAlgorithm kDirectConv = kDirect<F32Product>,
+                    kBf16DirectConv = kDirect<Bf16Product>;
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

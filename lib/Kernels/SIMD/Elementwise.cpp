@@ -1,58 +1,34 @@
-#include "pirc/Meta/ActivationOps.h"
-#include "pirc/Meta/BinaryOps.h"
+// Elementwise ops that run alone.
+
 #include "pirc/Meta/MathOps.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "Finish-inl.h"
+#include "Epilogue-inl.h"
+#include "Forms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
-/// Calls `body(from, to, count)` on ranges of a unary op's elements.
-template <class T, class Op, class Body>
-void forUnaryRanges(const Op &op, Body body) {
+void unary(const OpView &op) {
+  Step step{op.call.schema->step, 0, 0, op.call.constants()};
+  const TensorView &x = op.call.operands[0], &out = op.call.results[0];
   op.call.context->threads.forRanges(
-      op.out.numElements(), /*cost=*/1, [&](int64_t begin, int64_t end) {
-        body(op.x.template as<T>() + begin, op.out.template as<T>() + begin,
-             end - begin);
+      out.numElements(), /*cost=*/1, [&](int64_t begin, int64_t end) {
+        if (x.dtype == DType::F32)
+          return applyStep(step, {x.as<float>() + begin, 0}, {},
+                           out.as<float>() + begin, {1, end - begin, 0});
+        constexpr int64_t kBlock = 1024;
+        for (float wide[kBlock]; begin < end; begin += kBlock) {
+          int64_t count = std::min(kBlock, end - begin);
+          copyRow(x.as<BFloat16>() + begin, wide, count);
+          applyStep(step, {wide, 0}, {}, wide, {1, count, 0});
+          copyRow(wide, out.as<BFloat16>() + begin, count);
+        }
       });
-}
-
-template <class T, class Op>
-void activation(const Op &op) {
-  Epilogue epilogue{.activation =
-                        Activation::of(op.call).value_or(Activation())};
-  forUnaryRanges<T>(op, [&](const T *from, T *to, int64_t count) {
-    if constexpr (kIsHalf<T>) {
-      constexpr int64_t kBlock = 1024;
-      for (int64_t done = 0; done < count; done += kBlock) {
-        int64_t width = std::min(kBlock, count - done);
-        float wide[kBlock];
-        copyRow(from + done, wide, width);
-        finish(wide, {1, width, 0}, Target::of(epilogue, to + done, 0));
-      }
-    } else {
-      activate(epilogue, from, to, {1, count, 0});
-    }
-  });
-}
-
-template <class T>
-void scale(const ops::Scale &op) {
-  auto factor = scalarOf<float>(op.scale), bias = static_cast<float>(op.bias);
-  float before = op.biasAfterScale ? 0 : bias,
-        after = op.biasAfterScale ? bias : 0;
-  forUnaryRanges<T>(op, [=](const T *from, T *to, int64_t count) {
-    forVectors(count, [=](int64_t at, auto access) {
-      access.save(hn::MulAdd(hn::Add(access.load(from + at), splat(before)),
-                             splat(factor), splat(after)),
-                  to + at);
-    });
-  });
 }
 
 template <class T>
@@ -66,40 +42,28 @@ void cast(const ops::Cast &op) {
       });
 }
 
-template <class Op>
-HWY_INLINE Vec combine(Vec x, Vec y) {
-  if constexpr (std::is_same_v<Op, ops::Add>)
-    return hn::Add(x, y);
-  else if constexpr (std::is_same_v<Op, ops::Subtract>)
-    return hn::Sub(x, y);
-  else if constexpr (std::is_same_v<Op, ops::Multiply>)
-    return hn::Mul(x, y);
-  else
-    return hn::Div(x, y);
-}
-
 /// Along a row, each operand either moves with the result or stands still.
-template <class Op, bool kMovesX, bool kMovesY, class T>
+template <class Form, bool kMovesX, bool kMovesY, class T>
 HWY_INLINE void combineRow(const T *x, const T *y, T *out, int64_t width) {
   forVectors(width, [&](int64_t at, auto access) {
-    access.save(combine<Op>(kMovesX ? access.load(x + at) : splat(widen(*x)),
-                            kMovesY ? access.load(y + at) : splat(widen(*y))),
+    access.save(Form{}(kMovesX ? access.load(x + at) : splat(widen(*x)),
+                       kMovesY ? access.load(y + at) : splat(widen(*y))),
                 out + at);
   });
 }
 
-template <class T, bool kMovesX, bool kMovesY, class Op>
-void combineAll(const Op &op, const Walk &walk) {
-  const T *x = op.x.template as<T>(), *y = op.y.template as<T>();
-  T *out = op.out.template as<T>();
+template <class T, bool kMovesX, bool kMovesY, class Form>
+void combineAll(const OpView &op, const Walk &walk) {
+  const T *x = op.call.operands[0].as<T>(), *y = op.call.operands[1].as<T>();
+  T *out = op.call.results[0].as<T>();
   ThreadPool &threads = op.call.context->threads;
   int64_t width = walk.shape.back();
   if (walk.shape.size() == 1)
     return threads.forRanges(
         width, /*cost=*/1, [&](int64_t begin, int64_t end) {
-          combineRow<Op, kMovesX, kMovesY>(x + kMovesX * begin,
-                                           y + kMovesY * begin, out + begin,
-                                           end - begin);
+          combineRow<Form, kMovesX, kMovesY>(x + kMovesX * begin,
+                                             y + kMovesY * begin, out + begin,
+                                             end - begin);
         });
   // Rows may be as short as one pixel's channels, so they are walked in runs
   // too.
@@ -110,44 +74,50 @@ void combineAll(const Op &op, const Walk &walk) {
                  [=, xStep = rows.step(0), yStep = rows.step(1)](
                      const Walk::Offsets &at, int64_t count) {
                    for (int64_t row = 0; row < count; ++row)
-                     combineRow<Op, kMovesX, kMovesY>(
+                     combineRow<Form, kMovesX, kMovesY>(
                          x + at[0] + row * xStep, y + at[1] + row * yStep,
                          out + at[2] + row * width, width);
                  });
   });
 }
 
-template <class T, class Op>
-void binary(const Op &op) {
-  const Dims &shape = op.out.shape;
-  Walk walk(shape,
-            {broadcastStrides(op.x.shape, shape),
-             broadcastStrides(op.y.shape, shape), rowMajorStrides(shape)});
+template <class T, class Form>
+void binary(const OpView &op) {
+  const Dims &shape = op.call.results[0].shape;
+  Walk walk(shape, {broadcastStrides(op.call.operands[0].shape, shape),
+                    broadcastStrides(op.call.operands[1].shape, shape),
+                    rowMajorStrides(shape)});
   if (walk.step(0) == 0)
-    combineAll<T, false, true>(op, walk);
+    combineAll<T, false, true, Form>(op, walk);
   else if (walk.step(1) == 0)
-    combineAll<T, true, false>(op, walk);
+    combineAll<T, true, false, Form>(op, walk);
   else
-    combineAll<T, true, true>(op, walk);
+    combineAll<T, true, true, Form>(op, walk);
 }
 
-template <class... Ops>
-void addActivations(KernelRegistry &registry) {
-  (add<Ops>(registry, PIRC_TYPED(activation)), ...);
-}
+using RunUnary = decltype(PIRC_UNTYPED(unary));
 
-template <class... Ops>
-void addBinaries(KernelRegistry &registry) {
-  (add<Ops>(registry, PIRC_TYPED(binary)), ...);
+const char *checkForm(const Call &call) {
+  return call.schema->fuses(call)
+             ? nullptr
+             : "its vector form does not take these settings";
 }
 
 void addElementwise(KernelRegistry &registry) {
-  using namespace ops;
-  addActivations<Relu, Relu6, LeakyRelu, Sigmoid, Tanh, Hardsigmoid, Hardswish,
-                 Swish, Silu, Gelu>(registry);
-  addBinaries<Add, Subtract, Multiply, Divide>(registry);
-  add<Scale>(registry, PIRC_TYPED(scale));
-  add<Cast>(registry, PIRC_TYPED(cast));
+  add<ops::Cast>(registry, PIRC_TYPED(cast));
+  for (const OpSchema *op : fusibleOps())
+    if (op->step != StepKind::Cast)
+      visitForm(op->step, [&]<class Form>() {
+        if constexpr (kIsUnary<Form>)
+          registry.add({op, Backend::Simd, kDTypes,
+                        createStateless<OpView, RunUnary>, Layout::Any,
+                        checkForm});
+        else
+          add<OpView>(
+              registry,
+              []<class T>(const OpView &view) { binary<T, Form>(view); },
+              Layout::Any, checkForm, op);
+      });
 }
 
 } // namespace
@@ -155,10 +125,5 @@ void addElementwise(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addElementwise);
-void addElementwiseKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addElementwise)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addElementwiseKernels, addElementwise)
 #endif

@@ -1,9 +1,6 @@
 // One matrix product, with run-time sizes, that serves matmuls and
 // convolutions. Only the right matrix is packed. The left one is read where it
 // is, through pointers, so a convolution needs no unfolded copy of its input.
-//
-// Its unit is the 32-bit word: an f32, or two bf16 that are neighbours in the
-// sum, which one instruction multiplies. Both are addressed as floats.
 
 #if defined(PIRC_SIMD_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PIRC_SIMD_GEMM_INL_H
@@ -12,7 +9,7 @@
 #define PIRC_SIMD_GEMM_INL_H
 #endif
 
-#include "Finish-inl.h"
+#include "Epilogue-inl.h"
 
 #include <cstring>
 
@@ -27,23 +24,40 @@ inline constexpr int64_t kMaxBlockRows = 16 * kRowUnit;
 /// emulates it all the same, so that every machine can test that path.
 inline constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16 || HWY_TARGET == HWY_SSE2;
 
-/// Whether a product reads runs of this length as pairs of bf16.
-inline bool readsPairs(DType dtype, int64_t length) {
-  return kHasPairs && dtype == DType::BF16 && length % 2 == 0;
-}
-
-/// Adds the products of words to `sum`.
-template <bool kPairs>
-HWY_INLINE Vec multiplyWords(Vec a, Vec b, Vec sum) {
-  if constexpr (kPairs) {
-    constexpr hn::ScalableTag<hwy::bfloat16_t> kPairTag;
-    Vec odd = splat(0);
-    sum = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kPairTag, a),
-                                        hn::BitCast(kPairTag, b), sum, odd);
-    return HWY_NATIVE_DOT_BF16 ? sum : hn::Add(sum, odd);
-  } else {
-    return hn::MulAdd(a, b, sum);
+/// A product's traits: the elements of its matrices, and how a vector of the
+/// left one's words times one of the right one's is added to the sums.
+struct F32Product {
+  using Left = float;
+  using Right = float;
+  using Sums = Vec;
+  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
+    return hn::MulAdd(left, right, sums);
   }
+};
+struct Bf16Product {
+  using Left = BFloat16;
+  using Right = BFloat16;
+  using Sums = Vec;
+  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
+    constexpr hn::ScalableTag<hwy::bfloat16_t> kPairs;
+    Vec odd = splat(0);
+    sums = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kPairs, left),
+                                         hn::BitCast(kPairs, right), sums, odd);
+    return HWY_NATIVE_DOT_BF16 ? sums : hn::Add(sums, odd);
+  }
+};
+
+/// The dtype in which runs of this dtype and length are multiplied.
+inline DType productType(DType dtype, int64_t length) {
+  return kHasPairs && length % 2 == 0 ? dtype : DType::F32;
+}
+/// Calls `visitor.operator()<Product>()`.
+template <class Visitor>
+HWY_INLINE void visitProduct(DType dtype, Visitor visitor) {
+  if (dtype == DType::BF16)
+    visitor.template operator()<Bf16Product>();
+  else
+    visitor.template operator()<F32Product>();
 }
 
 /// A matrix whose element (i, j) is at `offsetOfRow(i) + j * columnStride`.
@@ -56,7 +70,7 @@ struct Matrix {
 /// How a [k, n] matrix is packed: in panels of a few vectors' width, each of
 /// which is contiguous. A narrow one is packed column by column.
 struct Panels {
-  Panels(int64_t k, int64_t n, bool isPaired = false);
+  Panels(int64_t k, int64_t n, DType dtype = DType::F32);
 
   /// Then lanes run along the sum, as most would idle across the columns.
   bool isNarrow() const { return n > 0 && n <= kLanes / 4 && n != 3; }
@@ -65,12 +79,13 @@ struct Panels {
   }
   int64_t packedSize() const { return words * vectors * kLanes; }
   /// Packs the panels [first, last).
-  void pack(const Matrix &matrix, float *packed, int64_t first,
+  void pack(const Matrix &matrix, Word *packed, int64_t first,
             int64_t last) const;
-  void pack(ThreadPool &threads, const Matrix &matrix, float *packed) const;
+  void pack(ThreadPool &threads, const Matrix &matrix, Word *packed) const;
 
   int64_t k, n, vectors, count;
-  bool isPaired;
+  /// Its `productType`.
+  DType dtype;
   /// In a column.
   int64_t words;
 };
@@ -79,26 +94,27 @@ struct Panels {
 /// lengths go round `lengths`. Piece p of row r starts at
 /// `starts[p * count + r] + offset`. There are at most `kMaxBlockRows`.
 struct Rows {
-  const float *const *starts;
+  const Word *const *starts;
   int64_t count, pieces;
   std::span<const int64_t> lengths;
   int64_t offset = 0;
 };
 
 /// Computes the columns of the panels [first, last), on this thread.
-void multiply(const Rows &rows, const Panels &panels, const float *packed,
-              int64_t first, int64_t last, const Target &target);
-void multiplyNarrow(const Rows &rows, const Panels &panels, const float *packed,
-                    const Target &target);
+void multiply(const Rows &rows, const Panels &panels, const Word *packed,
+              int64_t first, int64_t last, const OutputTile &output);
+void multiplyNarrow(const Rows &rows, const Panels &panels, const Word *packed,
+                    const OutputTile &output);
 /// The same for any number of whole rows, `stride` words apart.
-void multiplyDense(const float *left, int64_t rows, int64_t stride,
-                   const Panels &panels, const float *packed, int64_t first,
-                   int64_t last, const Target &target);
+void multiplyDense(const Word *left, int64_t rows, int64_t stride,
+                   const Panels &panels, const Word *packed, int64_t first,
+                   int64_t last, const OutputTile &output);
 
 /// A left matrix as the product reads it.
-inline const float *wordsOf(KernelContext &context, Data data, int64_t count,
-                            bool isPaired) {
-  return isPaired ? data.as<float>() : widened(context, data, count);
+inline const Word *wordsOf(KernelContext &context, Data data, int64_t count,
+                           const Panels &panels) {
+  return data.dtype == panels.dtype ? data.as<Word>()
+                                    : asWords(widened(context, data, count));
 }
 
 /// A product cut into tasks: blocks of rows, times groups of panels.

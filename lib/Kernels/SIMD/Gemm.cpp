@@ -10,8 +10,10 @@ namespace {
 
 constexpr int kMaxVectors = kHas32Registers ? 4 : 3;
 
-/// Weights of this many words stay in the second cache level.
-constexpr int64_t kCachedWeights = 64 * 1024;
+/// Whether the weights stay in the second cache level, beside all else.
+bool areCached(const Panels &panels) {
+  return panels.packedSize() * int64_t{sizeof(Word)} <= Cpu::host().l2Bytes / 2;
+}
 
 /// The sums, one row of the panel and one broadcast element fill the registers,
 /// and there are sums enough to hide the latency of an FMA.
@@ -29,13 +31,14 @@ struct Lookahead {
 /// One panel's share of a product. Each tile moves the pointers on to the next.
 struct Job {
   Rows rows;
-  const float *panel, *bias;
+  const Word *panel;
+  const float *bias;
   /// Of one dtype.
   Data residual, out;
   int64_t stride;
   /// In the last vector.
   size_t lanes;
-  QuickFinish quick;
+  RegisterEpilogue inRegisters;
   Lookahead ahead;
   /// What the results will meet in the end: each tile fetches its own part
   /// first. Otherwise its stores would wait for memory, and stall the next one.
@@ -49,7 +52,7 @@ HWY_INLINE HWY_FLATTEN T *forTileWith(Last last, T *row, int64_t stride,
 #pragma unroll
   for (int r = 0; r < kCount / kVectors; ++r) {
     for (int v = 0; v + 1 < kVectors; ++v)
-      body(sums[r * kVectors + v], row + v * kLanes, Whole());
+      body(sums[r * kVectors + v], row + v * kLanes, FullVector());
     body(sums[(r + 1) * kVectors - 1], row + (kVectors - 1) * kLanes, last);
     advance(row, stride);
   }
@@ -61,21 +64,21 @@ template <int kVectors, class T, int kCount, class Body>
 HWY_INLINE void forTile(const Job &job, Data &rows, Vec (&sums)[kCount],
                         Body body) {
   if (job.lanes == kLanes) [[likely]]
-    rows.address =
-        forTileWith<kVectors>(Whole(), rows.as<T>(), job.stride, sums, body);
+    rows.address = forTileWith<kVectors>(FullVector(), rows.as<T>(), job.stride,
+                                         sums, body);
   else
-    rows.address = forTileWith<kVectors>(Part{job.lanes}, rows.as<T>(),
+    rows.address = forTileWith<kVectors>(PartialVector{job.lanes}, rows.as<T>(),
                                          job.stride, sums, body);
 }
 
 template <int kVectors, class T, int kCount>
-HWY_INLINE void finishTile(Job &job, Vec (&sums)[kCount]) {
+HWY_INLINE void storeTile(Job &job, Vec (&sums)[kCount]) {
   if (job.residual)
     forTile<kVectors, T>(job, job.residual, sums,
                          [](Vec &sum, const T *from, auto access) {
                            sum = hn::Add(sum, access.load(from));
                          });
-  job.quick.apply(sums);
+  job.inRegisters.apply(sums);
   forTile<kVectors, T>(job, job.out, sums, [](Vec sum, T *to, auto access) {
     access.save(sum, to);
   });
@@ -94,23 +97,24 @@ HWY_INLINE void fetchDestinations(Job &job) {
   }
 }
 
-template <int kRows, int kVectors, bool kPairs>
+template <int kRows, int kVectors, class Product>
 HWY_INLINE HWY_FLATTEN void
-addPiece(Vec (&sums)[kRows * kVectors], const float *const *starts, int64_t k,
-         int64_t length, const float *&weights, Lookahead &ahead) {
-  const float *left[kRows];
+addPiece(typename Product::Sums (&sums)[kRows * kVectors],
+         const Word *const *starts, int64_t k, int64_t length,
+         const Word *&weights, Lookahead &ahead) {
+  const Word *left[kRows];
   std::copy_n(starts, kRows, left);
   auto step = [&](int64_t at) {
     Vec right[kVectors];
     for (int v = 0; v < kVectors; ++v)
-      right[v] = hn::Load(kTag, weights + v * kLanes);
+      right[v] = hn::Load(kTag, asFloats(weights) + v * kLanes);
     weights += kVectors * kLanes;
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       float word;
       std::memcpy(&word, reinterpret_cast<const char *>(left[r] + at), 4);
       for (int v = 0; v < kVectors; ++v)
-        sums[r * kVectors + v] = inOrder(multiplyWords<kPairs>(
+        sums[r * kVectors + v] = inOrder(Product::multiplyAdd(
             splat(word), right[v], sums[r * kVectors + v]));
     }
   };
@@ -131,7 +135,7 @@ addPiece(Vec (&sums)[kRows * kVectors], const float *const *starts, int64_t k,
     step(k);
 }
 
-template <int kRows, int kVectors, bool kPairs>
+template <int kRows, int kVectors, class Product>
 void computeTile(Job &job) {
   fetchDestinations<kRows, kVectors>(job);
   Vec sums[kRows * kVectors];
@@ -139,14 +143,14 @@ void computeTile(Job &job) {
     sums[i] = load(job.bias + i % kVectors * kLanes);
 
   const Rows &rows = job.rows;
-  const float *weights = job.panel;
+  const Word *weights = job.panel;
   Lookahead ahead = job.ahead;
-  const float *const *starts = rows.starts;
+  const Word *const *starts = rows.starts;
   const int64_t *length = rows.lengths.data();
   int64_t pieces = rows.pieces;
   while (true) {
-    addPiece<kRows, kVectors, kPairs>(sums, starts, rows.offset, *length,
-                                      weights, ahead);
+    addPiece<kRows, kVectors, Product>(sums, starts, rows.offset, *length,
+                                       weights, ahead);
     if (--pieces == 0)
       break;
     starts += rows.count;
@@ -156,24 +160,24 @@ void computeTile(Job &job) {
   job.rows.starts += kRows;
 
   if constexpr (kHasPairs)
-    if (job.out.isHalf)
-      return finishTile<kVectors, BFloat16>(job, sums);
-  finishTile<kVectors, float>(job, sums);
+    if (job.out.isBf16())
+      return storeTile<kVectors, BFloat16>(job, sums);
+  storeTile<kVectors, float>(job, sums);
 }
 
-template <int kVectors, bool kPairs>
+template <int kVectors, class Product>
 void computePanel(Job &job) {
   constexpr int kHeight = tileHeight(kVectors);
   static constexpr auto kShortTiles =
       []<int... kLess>(std::integer_sequence<int, kLess...>) {
-        return std::array{computeTile<kLess + 1, kVectors, kPairs>...};
+        return std::array{computeTile<kLess + 1, kVectors, Product>...};
       }(std::make_integer_sequence<int, kHeight - 1>());
   int64_t whole = job.rows.count / kHeight, rest = job.rows.count % kHeight;
   // A last tile of one or two rows would wait on latency, so two share the
   // rest.
   bool shares = whole > 0 && rest > 0 && rest + 1 < kHeight;
   for (int64_t i = shares; i < whole; ++i)
-    computeTile<kHeight, kVectors, kPairs>(job);
+    computeTile<kHeight, kVectors, Product>(job);
   if (shares) {
     kShortTiles[(kHeight + rest) / 2 - 1](job);
     rest = (kHeight + rest + 1) / 2;
@@ -182,17 +186,17 @@ void computePanel(Job &job) {
     kShortTiles[rest - 1](job);
 }
 
-template <bool kPairs>
+template <class Product>
 constexpr auto kComputers =
     []<int... kLess>(std::integer_sequence<int, kLess...>) {
-      return std::array{computePanel<kLess + 1, kPairs>...};
+      return std::array{computePanel<kLess + 1, Product>...};
     }(std::make_integer_sequence<int, kMaxVectors>());
 
 /// Where the weights stay in cache, it is the next block of rows that has to
 /// come from further away. It follows this block's last piece.
 Lookahead nextRows(const Rows &rows, const Panels &panels, int64_t columns) {
-  const float *const *last = rows.starts + (rows.pieces - 1) * rows.count;
-  const float *end = last[rows.count - 1];
+  const Word *const *last = rows.starts + (rows.pieces - 1) * rows.count;
+  const Word *end = last[rows.count - 1];
   int64_t apart = rows.count > 1 ? end - last[rows.count - 2] : 0;
   int64_t fetches = std::max<int64_t>(panels.words / 4, 1) *
                     ceilDiv<int64_t>(columns, kMaxVectors / 2 * 2 * kLanes);
@@ -203,28 +207,28 @@ Lookahead nextRows(const Rows &rows, const Panels &panels, int64_t columns) {
 
 } // namespace
 
-void multiply(const Rows &rows, const Panels &panels, const float *packed,
-              int64_t first, int64_t last, const Target &target) {
+void multiply(const Rows &rows, const Panels &panels, const Word *packed,
+              int64_t first, int64_t last, const OutputTile &output) {
   if (panels.n == 0)
     return;
   if (panels.isNarrow())
-    return multiplyNarrow(rows, panels, packed, target);
-  bool isBuffered = target.hasHalves() && !(kHasPairs && target.roundsAtOnce()),
-       streamsWeights = panels.packedSize() > kCachedWeights;
-  QuickFinish quick(*target.epilogue);
+    return multiplyNarrow(rows, panels, packed, output);
+  bool isBuffered = output.hasBf16() && !(kHasPairs && output.roundsAtOnce()),
+       streamsWeights = !areCached(panels);
+  RegisterEpilogue inRegisters(*output.epilogue);
   int64_t left = panels.firstColumn(first), activated = left;
   alignas(kAlignment) float bias[kMaxVectors * kLanes] = {};
   alignas(kAlignment) float buffer[kMaxBlockRows * kMaxVectors * kLanes];
   Job job{.rows = rows,
           .bias = bias,
-          .quick = isBuffered ? QuickFinish() : quick,
+          .inRegisters = isBuffered ? RegisterEpilogue() : inRegisters,
           .ahead = nextRows(rows, panels, panels.firstColumn(last) - left),
-          .destinationStride = target.stride * target.out.elementSize()};
+          .destinationStride = output.stride * output.out.elementSize()};
   for (int64_t panel = first, right; panel < last; ++panel, left = right) {
     right = panels.firstColumn(panel + 1);
     int64_t width = std::min(right, panels.n) - left,
             vectors = (right - left) / kLanes;
-    Target own = target.from(0, left);
+    OutputTile own = output.from(0, left);
     if (own.bias)
       forVectors(width, [&](int64_t j, auto access) {
         save(access.load(own.bias + j), bias + j);
@@ -233,7 +237,7 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
     job.panel = packed + left * panels.words;
     job.residual = isBuffered ? Data() : own.residual;
     job.out = isBuffered ? Data(buffer) : own.out;
-    job.stride = isBuffered ? right - left : target.stride;
+    job.stride = isBuffered ? right - left : output.stride;
     job.lanes = isBuffered ? kLanes : width - (vectors - 1) * kLanes;
     job.destinations = {own.out.as<char>(), own.residual.as<char>()};
     if (job.destinations[1] == job.destinations[0])
@@ -243,19 +247,22 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
           reinterpret_cast<const char *>(packed + right * panels.words),
           4 * (right - left) * int64_t{sizeof(float)} /
               ceilDiv<int64_t>(rows.count, tileHeight(int(vectors)))};
-    (panels.isPaired ? kComputers<true> : kComputers<false>)[vectors - 1](job);
+    visitProduct(panels.dtype, [&]<class Product>() {
+      kComputers<Product>[vectors - 1](job);
+    });
 
     // Activations run faster on long rows, so they wait while the results fit
     // the first cache level.
-    constexpr int64_t kCachedResults = 4096;
+
     if (isBuffered) {
-      finish(buffer, {rows.count, width, job.stride}, own);
-    } else if (!quick.isAll &&
+      storeResults(buffer, {rows.count, width, job.stride}, own);
+    } else if (!inRegisters.isComplete &&
                (panel + 1 == last ||
-                (right - activated) * rows.count >= kCachedResults)) {
-      float *pending = target.out.as<float>() + activated;
-      activate(*target.epilogue, pending, pending,
-               {rows.count, left + width - activated, target.stride});
+                (right - activated) * rows.count * int64_t{sizeof(float)} >=
+                    Cpu::host().l1Bytes / 2)) {
+      OutputTile pending = output.from(0, activated);
+      pending.applySteps(pending.out.as<float>(),
+                         {rows.count, left + width - activated, output.stride});
       activated = right;
     }
   }
@@ -264,24 +271,23 @@ void multiply(const Rows &rows, const Panels &panels, const float *packed,
 /// Each block streams all the weights. That is free while they stay in cache;
 /// beyond that, taller blocks stream them less often.
 static int64_t blockHeight(int64_t rows, const Panels &panels) {
-  int64_t most = panels.packedSize() <= kCachedWeights && !panels.isNarrow()
-                     ? 4 * kRowUnit
-                     : kMaxBlockRows;
+  int64_t most =
+      areCached(panels) && !panels.isNarrow() ? 4 * kRowUnit : kMaxBlockRows;
   return roundUp(ceilDiv(rows, std::max<int64_t>(ceilDiv(rows, most), 1)),
                  kRowUnit);
 }
 
-void multiplyDense(const float *left, int64_t rows, int64_t stride,
-                   const Panels &panels, const float *packed, int64_t first,
-                   int64_t last, const Target &target) {
-  std::array<const float *, kMaxBlockRows> starts;
+void multiplyDense(const Word *left, int64_t rows, int64_t stride,
+                   const Panels &panels, const Word *packed, int64_t first,
+                   int64_t last, const OutputTile &output) {
+  std::array<const Word *, kMaxBlockRows> starts;
   for (int64_t top = 0, height = blockHeight(rows, panels); top < rows;
        top += height) {
     int64_t count = std::min(height, rows - top);
     for (int64_t row = 0; row < count; ++row)
       starts[row] = left + (top + row) * stride;
     multiply({starts.data(), count, 1, {&panels.words, 1}}, panels, packed,
-             first, last, target.from(top));
+             first, last, output.from(top));
   }
 }
 
@@ -303,7 +309,7 @@ Partition::Partition(const ThreadPool &threads, int64_t rows,
 void Partition::run(KernelContext &context,
                     FunctionRef<void(const Task &, int)> body) const {
   auto runTask = [&](int64_t task, int thread) {
-    context.checkWatch();
+    context.checkDeadline();
     // Threads share the smaller matrix, and divide the larger one.
     int64_t block = splitsWeights ? task % blocks : task / groups;
     int64_t group = splitsWeights ? task / blocks : task % groups;

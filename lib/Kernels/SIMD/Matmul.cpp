@@ -30,13 +30,13 @@ public:
   void run(const Call &call) const override {
     Op op(call);
     MatmulGeometry product = MatmulGeometry::of(op);
-    const float *left = leftOf(op, product);
+    const Word *left = leftOf(op, product);
     runFused(op, Epilogue::of(op), product.outputShape, product.n,
-             [&](const Target &target) {
+             [&](const OutputTile &output) {
                if (matricesIn(op.y) == 1)
-                 runAsOne(op, product, left, target);
+                 runAsOne(op, product, left, output);
                else
-                 runBatches(op, product, left, target);
+                 runBatches(op, product, left, output);
              });
   }
 
@@ -45,7 +45,7 @@ private:
     return tensor.rank() > 2 ? tensor.shape.dropBack(2).product() : 1;
   }
   static Panels panelsOf(const Op &op, const MatmulGeometry &product) {
-    return {product.k, product.n, readsPairs(op.x.dtype, product.k)};
+    return {product.k, product.n, productType(op.x.dtype, product.k)};
   }
   static int64_t packedSize(const Op &op, const MatmulGeometry &product) {
     return matricesIn(op.y) * panelsOf(op, product).packedSize();
@@ -57,7 +57,7 @@ private:
   }
 
   static auto packer(const Op &op, const MatmulGeometry &product) {
-    return [&](float *packed) {
+    return [&](Word *packed) {
       Panels panels = panelsOf(op, product);
       for (int64_t i = 0; i < matricesIn(op.y); ++i)
         panels.pack(op.call.context->threads,
@@ -68,7 +68,7 @@ private:
   }
 
   /// Dense rows of words.
-  static const float *leftOf(const Op &op, const MatmulGeometry &product) {
+  static const Word *leftOf(const Op &op, const MatmulGeometry &product) {
     KernelContext &context = *op.call.context;
     TensorView x = op.x;
     if (op.transposeX && x.rank() > 1) {
@@ -77,28 +77,28 @@ private:
       copyStrided(op, x.shape, x.dtype, {op.x.data, {m * k, 1, m}},
                   Strided::of(x));
     }
-    return wordsOf(context, x, x.numElements(), panelsOf(op, product).isPaired);
+    return wordsOf(context, x, x.numElements(), panelsOf(op, product));
   }
 
   /// A batch times one matrix is a single product with more rows.
-  void runAsOne(const Op &op, const MatmulGeometry &product, const float *left,
-                const Target &target) const {
+  void runAsOne(const Op &op, const MatmulGeometry &product, const Word *left,
+                const OutputTile &output) const {
     KernelContext &context = *op.call.context;
     Panels panels = panelsOf(op, product);
-    const float *packed =
+    const Word *packed =
         weights.get(context, panels.packedSize(), packer(op, product));
     Partition(context.threads, product.batch.product() * product.m, panels)
         .run(context, [&](const Partition::Task &task, int) {
           multiplyDense(left + task.firstRow * panels.words, task.rows,
                         panels.words, panels, packed, task.firstPanel,
-                        task.lastPanel, target.from(task.firstRow));
+                        task.lastPanel, output.from(task.firstRow));
         });
   }
 
   /// Unless y is constant, each task packs its own columns of its own matrix,
   /// just before it uses them.
-  void runBatches(const Op &op, const MatmulGeometry &product,
-                  const float *left, const Target &target) const {
+  void runBatches(const Op &op, const MatmulGeometry &product, const Word *left,
+                  const OutputTile &output) const {
     KernelContext &context = *op.call.context;
     Panels panels = panelsOf(op, product);
     auto numbering = [&](const TensorView &tensor) {
@@ -114,13 +114,13 @@ private:
       return;
     int64_t groups = std::min(
         panels.count, ceilDiv<int64_t>(2 * context.threads.size(), batches));
-    PerThread<float> scratch(context, weights.isConstant() ? 0 : size);
+    PerThread<Word> scratch(context, weights.isConstant() ? 0 : size);
     auto runTask = [&](int64_t task, int thread) {
-      context.checkWatch();
+      context.checkDeadline();
       int64_t batch = task / groups,
               first = task % groups * panels.count / groups,
               last = (task % groups + 1) * panels.count / groups;
-      const float *packed = scratch[thread];
+      const Word *packed = scratch[thread];
       if (weights.isConstant())
         packed = weights.constant() + yMatrix(batch) * size;
       else
@@ -129,7 +129,7 @@ private:
                     scratch[thread], first, last);
       multiplyDense(left + xMatrix(batch) * product.m * panels.words, product.m,
                     panels.words, panels, packed, first, last,
-                    target.from(batch * product.m));
+                    output.from(batch * product.m));
     };
     context.threads.forRanges(batches * groups,
                               product.m * size / kLanes / groups,
@@ -145,7 +145,8 @@ private:
 template <class... Ops>
 void addAll(KernelRegistry &registry) {
   (registry.add({&Ops::kSchema, Backend::Simd, kDTypes,
-                 createKernel<Matmul<Ops>>, Layout::Any, yieldToMatrixUnit}),
+                 createKernel<Matmul<Ops>>, Layout::Any, nullptr,
+                 yieldToMatrixUnit}),
    ...);
 }
 
@@ -158,10 +159,5 @@ void addMatmuls(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addMatmuls);
-void addMatmulKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addMatmuls)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addMatmulKernels, addMatmuls)
 #endif

@@ -84,10 +84,5 @@ void addMovements(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addMovements);
-void addMovementKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addMovements)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addMovementKernels, addMovements)
 #endif

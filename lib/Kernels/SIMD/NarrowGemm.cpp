@@ -24,26 +24,26 @@ HWY_INLINE Vec sumEach(Vec (&vectors)[kLanes]) {
   return vectors[0];
 }
 
-template <int kColumns, bool kPairs>
-void sumRows(const Rows &rows, const float *packed, int64_t words, Vec bias,
+template <int kColumns, class Product>
+void sumRows(const Rows &rows, const Word *packed, int64_t words, Vec bias,
              float *out) {
   constexpr int kRows = kLanes / kColumns;
   for (int64_t top = 0; top < rows.count; top += kRows, out += kLanes) {
-    Vec sums[kLanes];
+    typename Product::Sums sums[kLanes];
     std::ranges::fill(sums, splat(0));
-    const float *weights = packed;
+    const float *weights = asFloats(packed);
     for (int64_t piece = 0; piece < rows.pieces;) {
       for (int64_t length : rows.lengths) {
         // Past the last row, that one stands in.
-        const float *left[kRows];
+        const Word *left[kRows];
         for (int r = 0; r < kRows; ++r)
           left[r] = rows.starts[piece * rows.count +
                                 std::min(top + r, rows.count - 1)];
         forVectors(length, [&](int64_t k, auto access) {
 #pragma unroll
           for (int i = 0; i < kRows * kColumns; ++i)
-            sums[i] = multiplyWords<kPairs>(
-                access.load(left[i / kColumns] + rows.offset + k),
+            sums[i] = Product::multiplyAdd(
+                access.load(asFloats(left[i / kColumns]) + rows.offset + k),
                 access.load(weights + i % kColumns * words + k), sums[i]);
         });
         weights += length;
@@ -54,20 +54,22 @@ void sumRows(const Rows &rows, const float *packed, int64_t words, Vec bias,
   }
 }
 
-template <bool kPairs>
-constexpr std::array kSummers{sumRows<1, kPairs>, sumRows<2, kPairs>,
-                              sumRows<4, kPairs>};
+template <class Product>
+constexpr std::array kSummers{sumRows<1, Product>, sumRows<2, Product>,
+                              sumRows<4, Product>};
 
 } // namespace
 
-void multiplyNarrow(const Rows &rows, const Panels &panels, const float *packed,
-                    const Target &target) {
+void multiplyNarrow(const Rows &rows, const Panels &panels, const Word *packed,
+                    const OutputTile &output) {
   float bias[kLanes], sums[kMaxBlockRows * 4 + kLanes];
   for (int64_t lane = 0; lane < kLanes; ++lane)
-    bias[lane] = elementOr(target.bias, lane & (panels.n - 1), 0);
-  (panels.isPaired ? kSummers<true> : kSummers<false>)[panels.n / 2](
-      rows, packed, panels.words, load(bias), sums);
-  finish(sums, {rows.count, panels.n, panels.n}, target);
+    bias[lane] = elementOr(output.bias, lane & (panels.n - 1), 0);
+  visitProduct(panels.dtype, [&]<class Product>() {
+    kSummers<Product>[panels.n / 2](rows, packed, panels.words, load(bias),
+                                    sums);
+  });
+  storeResults(sums, {rows.count, panels.n, panels.n}, output);
 }
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

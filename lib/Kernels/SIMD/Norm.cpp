@@ -217,10 +217,5 @@ void addNorms(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addNorms);
-void addNormKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addNorms)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addNormKernels, addNorms)
 #endif

@@ -17,7 +17,7 @@ HWY_INLINE void transposeSquare(const T *from, int64_t fromStride, float *to,
                                 int64_t toStride) {
   Vec lines[kLanes], next[kLanes];
   for (int i = 0; i < kLanes; ++i)
-    lines[i] = Whole().load(from + i * fromStride);
+    lines[i] = FullVector().load(from + i * fromStride);
 #pragma unroll
   for (int round = 1; round < kLanes; round *= 2) {
 #pragma unroll
@@ -83,6 +83,7 @@ void pairRows(const float *from, int64_t height, int64_t width, float *to) {
 template <class T>
 void packWide(const Panels &panels, const Matrix &matrix, float *packed,
               int64_t first, int64_t last) {
+  bool isPaired = panels.dtype == DType::BF16;
   // A few rows at a time, across all panels, keeps both sides in cache.
   for (int64_t top = 0; top < panels.k; top += kBand) {
     Band<T> band(matrix, top, std::min(kBand, panels.k - top));
@@ -91,9 +92,8 @@ void packWide(const Panels &panels, const Matrix &matrix, float *packed,
       right = panels.firstColumn(panel + 1);
       int64_t width = right - left, filled = std::min(right, panels.n) - left;
       float *to = packed + left * panels.words, unpaired[kBand * kMaxWidth];
-      band.copy(left, filled, width,
-                panels.isPaired ? unpaired : to + top * width);
-      if (panels.isPaired)
+      band.copy(left, filled, width, isPaired ? unpaired : to + top * width);
+      if (isPaired)
         pairRows(unpaired, band.height, width, to + top / 2 * width);
     }
   }
@@ -110,26 +110,26 @@ void packNarrow(const Panels &panels, const Matrix &matrix, Packed *packed) {
 
 } // namespace
 
-Panels::Panels(int64_t k, int64_t n, bool isPaired)
+Panels::Panels(int64_t k, int64_t n, DType dtype)
     : k(k), n(n), vectors(ceilDiv(n, kLanes)),
       count(std::max<int64_t>(
           kHas32Registers ? ceilDiv(vectors, 4) : vectors / 2, 1)),
-      isPaired(isPaired), words(isPaired ? k / 2 : k) {}
+      dtype(dtype), words(dtype == DType::BF16 ? k / 2 : k) {}
 
-void Panels::pack(const Matrix &matrix, float *packed, int64_t first,
+void Panels::pack(const Matrix &matrix, Word *packed, int64_t first,
                   int64_t last) const {
   matrix.data.visit([&]<class T>(T *) {
     if (!isNarrow())
-      packWide<T>(*this, matrix, packed, first, last);
-    else if (isPaired)
-      packNarrow<T>(*this, matrix, reinterpret_cast<BFloat16 *>(packed));
-    else
-      packNarrow<T>(*this, matrix, packed);
+      return packWide<T>(*this, matrix, asFloats(packed), first, last);
+    visitProduct(dtype, [&]<class Product>() {
+      packNarrow<T>(*this, matrix,
+                    reinterpret_cast<typename Product::Right *>(packed));
+    });
   });
 }
 
 void Panels::pack(ThreadPool &threads, const Matrix &matrix,
-                  float *packed) const {
+                  Word *packed) const {
   threads.forRanges(count, k * kLanes, [&](int64_t first, int64_t last) {
     pack(matrix, packed, first, last);
   });

@@ -148,10 +148,5 @@ void addPools(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addPools);
-void addPoolKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addPools)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addPoolKernels, addPools)
 #endif

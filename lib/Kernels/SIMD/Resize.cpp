@@ -74,10 +74,5 @@ void addResizes(KernelRegistry &registry) {
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace pirc::simd {
-HWY_EXPORT(addResizes);
-void addResizeKernels(KernelRegistry &registry) {
-  HWY_DYNAMIC_DISPATCH(addResizes)(registry);
-}
-} // namespace pirc::simd
+PIRC_EXPORT_KERNELS(addResizeKernels, addResizes)
 #endif

@@ -1,17 +1,55 @@
 #include "Simd.h"
 
 #include "pirc/Kernels/Registration.h"
-#include "pirc/Runtime/Isa.h"
+#include "pirc/Runtime/Cpu.h"
 
 #include <hwy/targets.h>
 
-const char *pirc::simd::yieldToMatrixUnit([[maybe_unused]] const Call &call) {
-#ifdef __x86_64__
-  if (call.keyType() == DType::BF16 && maxIsa() == Isa::Unlimited &&
-      __builtin_cpu_supports("amx-bf16"))
-    return "it does not use AMX";
-#endif
-  return nullptr;
+using namespace pirc;
+
+const char *simd::yieldToMatrixUnit(const Call &call, const Cpu &cpu) {
+  return call.keyType() == DType::BF16 && cpu.isa == Isa::Amx
+             ? "it does not use AMX"
+             : nullptr;
+}
+
+static bool fitsWinograd(const ConvGeometry &conv) {
+  return conv.groups == 1 &&
+         std::ranges::all_of(std::array{conv.h, conv.w},
+                             [](const Window &window) {
+                               return window.stride == 1 &&
+                                      window.dilation == 1 && window.size >= 3;
+                             });
+}
+
+const char *simd::checkConvAlgorithm(const Call &call,
+                                     const ConvGeometry &conv) {
+  return call.algorithm == Algorithm::Winograd && !fitsWinograd(conv)
+             ? "Winograd's method needs one group, and a dense window of 3 or "
+               "more with stride 1"
+             : nullptr;
+}
+
+Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
+                                    Ints depths, const Cpu &cpu) {
+  // Winograd's method pays where there are channels enough to outweigh its
+  // transforms, and few enough that its larger filter does not have to be
+  // fetched from memory for a handful of tiles.
+  constexpr int64_t kFewChannels = 16, kMostChannelPairs = 256 * 256;
+  int64_t channels = std::reduce(depths.begin(), depths.end());
+  bool pays = fitsWinograd(conv) &&
+              std::min(channels, conv.outChannels) >= kFewChannels &&
+              channels <= kMostChannelPairs / conv.outChannels;
+  // It needs f32. A product of bf16 doubles the direct method's speed, which
+  // only the largest filters gain more than.
+  constexpr int64_t kManyTaps = 64;
+  bool multipliesBf16 =
+      dtype == DType::BF16 &&
+      (cpu.isa >= Isa::Avx512Bf16 || cpu.isa == Isa::Baseline) &&
+      std::ranges::all_of(depths, [](int64_t depth) { return depth % 2 == 0; });
+  return pays && (!multipliesBf16 || conv.h.size * conv.w.size > kManyTaps)
+             ? Algorithm::Winograd
+             : Algorithm::Direct;
 }
 
 void pirc::addSimdKernels(KernelRegistry &registry) {

@@ -7,6 +7,7 @@
 
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/Epilogue.h"
+#include "pirc/Meta/Window.h"
 
 namespace pirc::simd {
 
@@ -21,6 +22,15 @@ void addNormKernels(KernelRegistry &registry);
 void addPoolKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);
 
+/// Defines one of those, which calls `add` of the best instruction set.
+#define PIRC_EXPORT_KERNELS(function, add)                                     \
+  namespace pirc::simd {                                                       \
+  HWY_EXPORT(add);                                                             \
+  void function(KernelRegistry &registry) {                                    \
+    HWY_DYNAMIC_DISPATCH(add)(registry);                                       \
+  }                                                                            \
+  }
+
 inline constexpr int64_t kCacheLine = 64;
 
 using Predicate = const char *(*)(const Call &);
@@ -29,19 +39,38 @@ inline constexpr DTypeSet kDTypes{DType::F32, DType::BF16};
 /// Registers `Run::operator()<T>`, a kernel with no state, for both dtypes.
 template <class Op, class Run>
 void add(KernelRegistry &registry, Run, Layout layout = Layout::Any,
-         Predicate predicate = nullptr) {
+         Predicate predicate = nullptr, const OpSchema *schema = &Op::kSchema) {
   auto run = [](const Op &op) {
     if (op.call.keyType() == DType::BF16)
       Run().template operator()<BFloat16>(op);
     else
       Run().template operator()<float>(op);
   };
-  registry.add({&Op::kSchema, Backend::Simd, kDTypes,
+  registry.add({schema, Backend::Simd, kDTypes,
                 createStateless<Op, decltype(run)>, layout, predicate});
 }
 
 /// Declines a product that oneDNN can give to the CPU's matrix unit.
-const char *yieldToMatrixUnit(const Call &call);
+const char *yieldToMatrixUnit(const Call &call, const Cpu &cpu);
+
+/// For one group and a constant filter. `depths` are the channels of each
+/// input.
+Algorithm chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
+                              Ints depths, const Cpu &cpu);
+/// Why the call's algorithm cannot compute the convolution, or null.
+const char *checkConvAlgorithm(const Call &call, const ConvGeometry &conv);
+
+/// 32 bits of a matrix: one element, or several that are neighbours in the sum.
+struct Word {
+  uint32_t bits;
+};
+inline const Word *asWords(const float *elements) {
+  return reinterpret_cast<const Word *>(elements);
+}
+inline const float *asFloats(const Word *words) {
+  return reinterpret_cast<const float *>(words);
+}
+inline float *asFloats(Word *words) { return reinterpret_cast<float *>(words); }
 
 /// Calls `body(i)` for each i in [0, count), on the host's threads.
 template <class Body>
@@ -59,16 +88,16 @@ struct Data {
   // NOLINTBEGIN(google-explicit-constructor)
   template <class T>
   Data(const T *elements)
-      : address(const_cast<T *>(elements)), isHalf(kIsHalf<T>) {}
-  Data(const TensorView &tensor)
-      : address(tensor.data), isHalf(tensor.dtype == DType::BF16) {}
+      : address(const_cast<T *>(elements)), dtype(kDTypeOf<T>) {}
+  Data(const TensorView &tensor) : address(tensor.data), dtype(tensor.dtype) {}
   // NOLINTEND(google-explicit-constructor)
   static Data orNull(const TensorView *tensor) {
     return tensor ? Data(*tensor) : Data();
   }
 
   explicit operator bool() const { return address; }
-  int64_t elementSize() const { return isHalf ? 2 : 4; }
+  bool isBf16() const { return dtype == DType::BF16; }
+  int64_t elementSize() const { return isBf16() ? 2 : 4; }
   /// Null stays null.
   Data operator+(int64_t elements) const {
     Data moved = *this;
@@ -82,14 +111,14 @@ struct Data {
   }
   template <class Body>
   void visit(Body body) const {
-    if (isHalf)
+    if (isBf16())
       body(as<BFloat16>());
     else
       body(as<float>());
   }
 
   void *address = nullptr;
-  bool isHalf = false;
+  DType dtype = DType::F32;
 };
 
 /// Scratch memory of which each thread has a share, on cache lines of its own.
@@ -125,21 +154,21 @@ public:
 /// every run if they are not.
 class PackedWeights {
 public:
-  using Packer = FunctionRef<void(float *packed)>;
+  using Packer = FunctionRef<void(Word *packed)>;
 
   void packOnce(int64_t size, Packer pack) {
-    packed = Tensor::allocate(DType::F32, {size});
-    pack(packed.as<float>());
+    packed = Tensor::allocate(DType::I32, {size});
+    pack(packed.as<Word>());
   }
-  const float *get(KernelContext &context, int64_t size, Packer pack) const {
+  const Word *get(KernelContext &context, int64_t size, Packer pack) const {
     if (isConstant())
-      return packed.as<float>();
-    auto *scratch = context.scratch<float>(size);
+      return packed.as<Word>();
+    auto *scratch = context.scratch<Word>(size);
     pack(scratch);
     return scratch;
   }
   bool isConstant() const { return packed.data; }
-  const float *constant() const { return packed.as<float>(); }
+  const Word *constant() const { return packed.as<Word>(); }
 
 private:
   Tensor packed;

@@ -26,7 +26,7 @@ HWY_INLINE Vec splat(float value) { return hn::Set(kTag, value); }
 HWY_INLINE Vec load(const float *from) { return hn::LoadU(kTag, from); }
 HWY_INLINE void save(Vec value, float *to) { hn::StoreU(value, kTag, to); }
 
-inline constexpr hn::Rebind<hwy::bfloat16_t, hn::ScalableTag<float>> kHalfTag;
+inline constexpr hn::Rebind<hwy::bfloat16_t, hn::ScalableTag<float>> kBf16Tag;
 HWY_INLINE const hwy::bfloat16_t *native(const BFloat16 *elements) {
   return reinterpret_cast<const hwy::bfloat16_t *>(elements);
 }
@@ -51,30 +51,30 @@ HWY_INLINE void advance(T *&pointer, int64_t step) {
 }
 
 /// Reads and writes whole vectors.
-struct Whole {
+struct FullVector {
   HWY_INLINE Vec load(const float *from, Vec = splat(0)) const {
     return hn::LoadU(kTag, from);
   }
   HWY_INLINE Vec load(const BFloat16 *from, Vec = splat(0)) const {
-    return hn::PromoteTo(kTag, hn::LoadU(kHalfTag, native(from)));
+    return hn::PromoteTo(kTag, hn::LoadU(kBf16Tag, native(from)));
   }
   HWY_INLINE void save(Vec value, float *to) const {
     hn::StoreU(value, kTag, to);
   }
   HWY_INLINE void save(Vec value, BFloat16 *to) const {
-    hn::StoreU(hn::DemoteTo(kHalfTag, value), kHalfTag, native(to));
+    hn::StoreU(hn::DemoteTo(kBf16Tag, value), kBf16Tag, native(to));
   }
 };
 
 /// Reads and writes fewer lanes than a vector has, and no memory beyond them.
-struct Part {
+struct PartialVector {
   static constexpr hn::Rebind<uint16_t, hn::ScalableTag<float>> kBits{};
 
   HWY_INLINE Vec load(const float *from, Vec others = splat(0)) const {
     return hn::LoadNOr(others, kTag, from, lanes);
   }
   HWY_INLINE Vec load(const BFloat16 *from, Vec others = splat(0)) const {
-    auto halves = hn::BitCast(kHalfTag, hn::LoadN(kBits, &from->bits, lanes));
+    auto halves = hn::BitCast(kBf16Tag, hn::LoadN(kBits, &from->bits, lanes));
     return hn::IfThenElse(hn::FirstN(kTag, lanes), hn::PromoteTo(kTag, halves),
                           others);
   }
@@ -98,7 +98,7 @@ struct Part {
 #endif
   }
   HWY_INLINE void save(Vec value, BFloat16 *to) const {
-    hn::StoreN(hn::BitCast(kBits, hn::DemoteTo(kHalfTag, value)), kBits,
+    hn::StoreN(hn::BitCast(kBits, hn::DemoteTo(kBf16Tag, value)), kBits,
                &to->bits, lanes);
   }
   size_t lanes;
@@ -109,9 +109,9 @@ template <class Body>
 HWY_INLINE HWY_FLATTEN void forVectors(int64_t count, Body body) {
   int64_t at = 0;
   for (; at + kLanes <= count; at += kLanes)
-    body(at, Whole());
+    body(at, FullVector());
   if (at < count)
-    body(at, Part{static_cast<size_t>(count - at)});
+    body(at, PartialVector{static_cast<size_t>(count - at)});
 }
 
 template <class From, class To>

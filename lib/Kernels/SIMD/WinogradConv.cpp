@@ -69,7 +69,7 @@ public:
     return kArea * panelsOf(conv).packedSize();
   }
   static void pack(ThreadPool &threads, const ConvGeometry &conv,
-                   const float *filter, float *packed);
+                   const float *filter, Word *packed);
   static void run(const ConvArguments &arguments) {
     Winograd(arguments).runBands();
   }
@@ -98,7 +98,7 @@ private:
   void transformInput(int64_t source, float *to) const;
   void transformOutput(int64_t tile, const float *from) const;
   void runBand(int64_t first, int64_t count, float *inputs, float *sums,
-               const float **starts) const;
+               const Word **starts) const;
   void runBands();
 
   const ConvArguments &arguments;
@@ -117,7 +117,7 @@ private:
 
 template <auto kMatrices>
 void Winograd<kMatrices>::pack(ThreadPool &threads, const ConvGeometry &conv,
-                               const float *filter, float *packed) {
+                               const float *filter, Word *packed) {
   Panels panels = panelsOf(conv);
   int64_t taps = conv.h.size * conv.w.size, channels = conv.inChannels,
           size = panels.packedSize();
@@ -137,7 +137,7 @@ void Winograd<kMatrices>::pack(ThreadPool &threads, const ConvGeometry &conv,
             for (int64_t x = first; x < std::min(first + 3, conv.w.size); ++x)
               block[y - top][x - first][lane] = own[y * conv.w.size + x];
         }
-        float *to = packed + left * panels.k + k * width + j;
+        float *to = asFloats(packed) + left * panels.k + k * width + j;
         transformSquare<kMatrices.filter>(
             [&](size_t y, size_t x) { return load(block[y][x]); },
             [&](size_t y, size_t x, Vec value) {
@@ -181,7 +181,7 @@ void Winograd<kMatrices>::transformInput(int64_t source, float *to) const {
 template <auto kMatrices>
 void Winograd<kMatrices>::transformOutput(int64_t tile,
                                           const float *from) const {
-  const Epilogue &epilogue = *arguments.target.epilogue;
+  const Epilogue &epilogue = *arguments.output.epilogue;
   int64_t top = tile / across % down * kStep, left = tile % across * kStep,
           channels = conv.outChannels;
   int64_t height = std::min(kStep, conv.h.out - top),
@@ -189,12 +189,10 @@ void Winograd<kMatrices>::transformOutput(int64_t tile,
   int64_t rowStride = conv.w.out * channels, stride = panels.n;
   int64_t start =
       (tile / across / down * conv.h.out + top) * rowStride + left * channels;
-  const float *residual = (arguments.target.residual + start).as<float>(),
-              *biases = arguments.target.bias;
-  float *out = arguments.target.out.as<float>() + start;
-  bool isRelu = epilogue.activation.kind == Activation::Relu;
-  bool isAll =
-      epilogue.activation.kind <= Activation::Relu && !epilogue.hasAffine();
+  const float *residual = (arguments.output.residual + start).as<float>(),
+              *biases = arguments.output.bias;
+  float *out = arguments.output.out.as<float>() + start;
+  bool isRelu = epilogue.isSequenceOf({StepKind::Relu});
   float low = isRelu ? 0 : -INFINITY;
   forVectors(channels, [&](int64_t c, auto access) {
     Vec bias = biases ? access.load(biases + c) : splat(0);
@@ -211,13 +209,14 @@ void Winograd<kMatrices>::transformOutput(int64_t tile,
           access.save(atLeast(sum, low), out + at);
         });
   });
-  if (!isAll)
-    activate(epilogue, out, out, {height, width * channels, rowStride});
+  for (int64_t i = 0; !isRelu && !epilogue.steps.empty() && i < height; ++i)
+    arguments.output.applySteps(out + i * rowStride,
+                                {width, channels, channels});
 }
 
 template <auto kMatrices>
 void Winograd<kMatrices>::runBand(int64_t first, int64_t count, float *inputs,
-                                  float *sums, const float **starts) const {
+                                  float *sums, const Word **starts) const {
   int64_t base = sourceOf(first),
           sources = sourceOf(first + count - 1) - base + margin + 1;
   threads.forRanges(sources, kArea * depth, [&](int64_t begin, int64_t end) {
@@ -228,13 +227,14 @@ void Winograd<kMatrices>::runBand(int64_t first, int64_t count, float *inputs,
     const float *own = inputs + (sourceOf(first + row) - base) * kArea * depth;
     for (int64_t i = 0, piece = 0; i < blocksOf(conv.h); ++i)
       for (int64_t j = 0; j < blocksOf(conv.w); ++j, ++piece)
-        starts[piece * count + row] = own + (i * gridWidth + j) * kArea * depth;
+        starts[piece * count + row] =
+            asWords(own) + (i * gridWidth + j) * kArea * depth;
   }
   threads.run(kArea, [&](int64_t point, int) {
     multiply({starts, count, pieces, {&conv.inChannels, 1}, point * depth},
              panels, arguments.packed + point * panels.packedSize(), 0,
              panels.count,
-             Target::plain(sums + point * panels.n, kArea * panels.n));
+             OutputTile::plain(sums + point * panels.n, kArea * panels.n));
   });
   threads.forRanges(count, kArea * panels.n, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i)
@@ -249,11 +249,11 @@ void Winograd<kMatrices>::runBands() {
   std::fill_n(zeros, depth, 0.0F);
   // Each band streams all the weights, so it is as short as they allow: then
   // its tiles stay in cache between the three steps.
-  constexpr int64_t kFewWeights = 160 * 1024;
+  int64_t fewWeights = Cpu::host().l2Bytes * 5 / 4 / int64_t{sizeof(Word)};
   int64_t tiles = conv.batch * down * across;
-  int64_t most = pieces > 1                        ? kMaxBlockRows
-                 : packedSize(conv) <= kFewWeights ? 2 * kRowUnit
-                                                   : 8 * kRowUnit;
+  int64_t most = pieces > 1                       ? kMaxBlockRows
+                 : packedSize(conv) <= fewWeights ? 2 * kRowUnit
+                                                  : 8 * kRowUnit;
   int64_t band = roundUp(
       ceilDiv(tiles, std::max<int64_t>(ceilDiv(tiles, most), 1)), kRowUnit);
   int64_t bands = band ? ceilDiv(tiles, band) : 0, sources = 0;
@@ -266,9 +266,9 @@ void Winograd<kMatrices>::runBands() {
   int64_t inputSize = sources * kArea * depth,
           sumSize = band * kArea * panels.n;
   auto *floats = context.scratch<float>(lanes * (inputSize + sumSize));
-  auto *starts = context.scratch<const float *>(lanes * pieces * band);
+  auto *starts = context.scratch<const Word *>(lanes * pieces * band);
   auto runOne = [&](int64_t index, int thread) {
-    context.checkWatch();
+    context.checkDeadline();
     float *inputs = floats + thread * (inputSize + sumSize);
     runBand(index * band, std::min(band, tiles - index * band), inputs,
             inputs + inputSize, starts + thread * pieces * band);
@@ -283,13 +283,13 @@ void Winograd<kMatrices>::runBands() {
 
 const ConvAlgorithm kWinogradConv{
     "winograd",           Winograd<kFour>::packedSize, Winograd<kFour>::pack,
-    Winograd<kFour>::run, /*readsHalves=*/false,       /*writesHalves=*/false};
+    Winograd<kFour>::run, /*readsBf16=*/false,         /*writesBf16=*/false};
 const ConvAlgorithm kBlockedWinogradConv{"winograd",
                                          Winograd<kThree>::packedSize,
                                          Winograd<kThree>::pack,
                                          Winograd<kThree>::run,
-                                         /*readsHalves=*/false,
-                                         /*writesHalves=*/false};
+                                         /*readsBf16=*/false,
+                                         /*writesBf16=*/false};
 
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

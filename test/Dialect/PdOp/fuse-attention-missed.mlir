@@ -19,7 +19,7 @@ func.func @main(%q: !x, %k: !x, %v: !x, %mask: !x) -> (!x, !x, !x, !x, !x, !x) {
   %6 = pd_op.matmul(%q, %k) : (!x, !x) -> !x
   %7 = pd_op.add(%6, %mask) : (!x, !x) -> !x
   %8 = pd_op.softmax(%7) : (!x) -> !x
-  // expected-remark @+1 {{cuDNN's attention takes no mask}}
+  // expected-remark @+1 {{the target has no fast kernel for its dtype, depth or mask}}
   %9 = pd_op.matmul(%8, %v) : (!x, !x) -> !x
 
   %10 = pd_op.matmul(%q, %k) : (!x, !x) -> !x

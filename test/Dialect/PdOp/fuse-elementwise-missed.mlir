@@ -1,6 +1,6 @@
 // Where --pd-fuse-elementwise must not fire, and what it says of that.
 // RUN: pirc-opt %s --pd-fuse-elementwise=device=cpu --pass-remarks-missed --verify-diagnostics \
-// RUN:   | FileCheck %s --implicit-check-not=fused_elementwise
+// RUN:   | FileCheck %s --implicit-check-not=pd_op.fusion
 
 !x = tensor<?x8xf32>
 !row = tensor<8xf32>
@@ -30,7 +30,7 @@ func.func @rounding(%x: !x) -> !half {
 // CHECK-LABEL: @doubles
 func.func @doubles(%x: !double) -> !double {
   %0 = pd_op.exp(%x) : (!double) -> !double
-  // expected-remark @+1 {{the CPU's chains are in f32 and bf16}}
+  // expected-remark @+1 {{the target has no fast kernel for the chain}}
   %1 = pd_op.tanh(%0) : (!double) -> !double
   return %1 : !double
 }

@@ -4,8 +4,12 @@
 !row = tensor<8xf32>
 
 // CHECK-LABEL: @tree
-// CHECK-NEXT: %[[Y:.*]] = pd_op.fused_elementwise([%arg0, %arg1]) {{.*}}steps = "add 0 1, sigmoid 2, multiply 2 3"
-// CHECK-NEXT: return %[[Y]]
+// CHECK-NEXT: %[[Y:.*]] = pd_op.fusion
+// CHECK-NEXT: pd_op.add
+// CHECK-NEXT: pd_op.sigmoid
+// CHECK-NEXT: pd_op.multiply
+// CHECK-NEXT: pd_op.yield
+// CHECK: return %[[Y]]
 func.func @tree(%x: !x, %bias: !row) -> !x {
   %0 = pd_op.add(%x, %bias) : (!x, !row) -> !x
   %1 = pd_op.sigmoid(%0) : (!x) -> !x
@@ -15,7 +19,7 @@ func.func @tree(%x: !x, %bias: !row) -> !x {
 
 // A value that is stored anyway is not computed twice, and a small one not once per row.
 // CHECK-LABEL: @kept_apart
-// CHECK-NOT: fused_elementwise
+// CHECK-NOT: pd_op.fusion
 func.func @kept_apart(%x: !x, %bias: !row) -> (!x, !x) {
   %0 = pd_op.exp(%bias) : (!row) -> !row
   %1 = pd_op.add(%x, %0) : (!x, !row) -> !x
@@ -24,7 +28,11 @@ func.func @kept_apart(%x: !x, %bias: !row) -> (!x, !x) {
 }
 
 // CHECK-LABEL: @rounding
-// CHECK-NEXT: pd_op.fused_elementwise([%arg0]) {{.*}}steps = "exp 0, identity 1"{{.*}} -> tensor<?x8xf16>
+// CHECK-NEXT: pd_op.fusion -> tensor<?x8xf16>
+// CHECK-NEXT: pd_op.exp
+// CHECK-NEXT: pd_op.cast
+// CHECK-NEXT: pd_op.yield
+// CHECK-NEXT: }
 // CHECK-NEXT: pd_op.tanh
 func.func @rounding(%x: !x) -> tensor<?x8xf16> {
   %0 = pd_op.exp(%x) : (!x) -> !x
@@ -34,7 +42,7 @@ func.func @rounding(%x: !x) -> tensor<?x8xf16> {
 }
 
 // CHECK-LABEL: @integers
-// CHECK-NOT: fused_elementwise
+// CHECK-NOT: pd_op.fusion
 func.func @integers(%x: tensor<4xi64>) -> tensor<4xi64> {
   %0 = pd_op.add(%x, %x) : (tensor<4xi64>, tensor<4xi64>) -> tensor<4xi64>
   %1 = pd_op.abs(%0) : (tensor<4xi64>) -> tensor<4xi64>

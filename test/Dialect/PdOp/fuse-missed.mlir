@@ -7,13 +7,13 @@
 !channels = tensor<2x1x1xf32>
 
 // CHECK-LABEL: @activations
-// CHECK-NOT: fused
+// CHECK-NOT: {{fused|fusion}}
 func.func @activations(%x: !x, %w: !w, %go: tensor<i1>) -> (!x, !x, !x, !x) {
   %0 = pd_op.conv2d(%x, %w) : (!x, !w) -> !x
-  // expected-remark @+1 {{fuse-activation missed 'relu': the layer's result has other readers [pd-fuse]}}
+  // expected-remark @+1 {{fuse-epilogue missed 'relu': the layer's result has other readers [pd-fuse]}}
   %1 = pd_op.relu(%0) : (!x) -> !x
   %2 = pd_op.conv2d(%1, %w) : (!x, !w) -> !x
-  // expected-remark @+1 {{no epilogue computes it}}
+  // expected-remark @+1 {{no step computes it}}
   %3 = pd_op.sin(%2) : (!x) -> !x
   %4 = pd_op.conv2d(%3, %w) : (!x, !w) -> !x
   %5 = pd_op.if %go : tensor<i1> -> !x {
@@ -47,7 +47,8 @@ func.func @arithmetic(%x: !x, %v: !c) -> (!x, !x, !x, !x) {
   %columns = pd_op.constant dense<[1.0, 2.0]> : !c
   %zero = pd_op.constant dense<0.0> : !channels
   %0 = pd_op.conv2d(%x, %w) : (!x, !w) -> !x
-  // expected-remark @+1 {{the constant varies along another axis than the channels}}
+  // expected-remark @+2 {{the constant varies along another axis than the channels}}
+  // expected-remark @+1 {{an operand of the epilogue is not one number for each channel}}
   %1 = pd_op.multiply(%0, %columns) : (!x, !c) -> !x
   %2 = pd_op.conv2d(%1, %w) : (!x, !w) -> !x
   // expected-remark @+1 {{a constant is not finite}}
@@ -56,7 +57,8 @@ func.func @arithmetic(%x: !x, %v: !c) -> (!x, !x, !x, !x) {
   // expected-remark @+1 {{the constant is the dividend}}
   %5 = pd_op.divide(%zero, %4) : (!channels, !x) -> !x
   %6 = pd_op.conv2d(%5, %w) : (!x, !w) -> !x
-  // expected-remark @+1 {{fuse-addend missed 'add': the addend is neither a first bias, nor of the result's shape}}
+  // expected-remark @+2 {{fuse-addend missed 'add': the addend is neither a first bias, nor of the result's shape}}
+  // expected-remark @+1 {{an operand of the epilogue is not one number for each channel}}
   %7 = pd_op.add(%6, %v) : (!x, !c) -> !x
   return %1, %3, %5, %7 : !x, !x, !x, !x
 }
@@ -72,14 +74,15 @@ func.func @halves(%x: tensor<?x2xf16>) -> tensor<?x2xf16> {
   return %1 : tensor<?x2xf16>
 }
 
-// Only what is left at the end is explained.
+// An epilogue ends before an operand that is a whole image.
 // CHECK-LABEL: @after_the_activation
-// CHECK: pd_op.fused_conv2d(%arg0, %arg1, none, none) {activation = "relu"}
+// CHECK: pd_op.relu
+// CHECK-NEXT: pd_op.yield
+// CHECK-NEXT: }
 // CHECK-NEXT: pd_op.add
 func.func @after_the_activation(%x: !x, %w: !w) -> !x {
   %0 = pd_op.conv2d(%x, %w) : (!x, !w) -> !x
   %1 = pd_op.relu(%0) : (!x) -> !x
-  // expected-remark @+1 {{the layer already ends in an activation or a scale}}
   %2 = pd_op.add(%1, %x) : (!x, !x) -> !x
   return %2 : !x
 }

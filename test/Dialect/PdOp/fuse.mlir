@@ -7,8 +7,12 @@
 // CHECK-LABEL: @whole_layer
 // CHECK-DAG: %[[W:.*]] = pd_op.constant dense<1.500000e+00> : tensor<2x2x1x1xf32>
 // CHECK-DAG: %[[B:.*]] = pd_op.constant dense<-2.000000e+00> : tensor<2xf32>
-// CHECK: %[[Y:.*]] = pd_op.fused_conv2d(%arg0, %[[W]], %[[B]], %arg0) {activation = "hardswish", post_scale = 4.000000e+00}
-// CHECK-NEXT: return %[[Y]]
+// CHECK-DAG: %[[FOUR:.*]] = pd_op.constant dense<4.000000e+00> : tensor<1xf64>
+// CHECK: %[[Y:.*]] = pd_op.fusion
+// CHECK-NEXT: pd_op.fused_conv2d(%arg0, %[[W]], %[[B]], %arg0) :
+// CHECK-NEXT: pd_op.hardswish
+// CHECK-NEXT: pd_op.scale(%{{.*}}, %[[FOUR]]) :
+// CHECK: return %[[Y]]
 func.func @whole_layer(%x: !x) -> !x {
   %w = pd_op.constant dense<3.0> : !w
   %four = pd_op.constant dense<4.0> : !c
@@ -23,7 +27,7 @@ func.func @whole_layer(%x: !x) -> !x {
 
 // The vector runs along the width, although it has one element per channel.
 // CHECK-LABEL: @not_a_bias
-// CHECK-NOT: fused
+// CHECK-NOT: {{fused|fusion}}
 func.func @not_a_bias(%x: !x, %w: !w, %v: !c) -> !x {
   %0 = pd_op.conv2d(%x, %w) : (!x, !w) -> !x
   %1 = pd_op.add(%0, %v) : (!x, !c) -> !x
@@ -31,7 +35,7 @@ func.func @not_a_bias(%x: !x, %w: !w, %v: !c) -> !x {
 }
 
 // CHECK-LABEL: @read_twice
-// CHECK-NOT: fused
+// CHECK-NOT: {{fused|fusion}}
 func.func @read_twice(%x: !x, %w: !w) -> (!x, !x) {
   %0 = pd_op.conv2d(%x, %w) : (!x, !w) -> !x
   %1 = pd_op.relu(%0) : (!x) -> !x
@@ -50,8 +54,10 @@ func.func @weights_absent(%x: !x) -> !x {
 }
 
 // CHECK-LABEL: @linear
-// CHECK-NEXT: pd_op.fused_matmul(%arg0, %arg1, %arg2, none) {activation = "gelu", alpha = 1.000000e+00}
-// CHECK-NEXT: return
+// CHECK-NEXT: pd_op.fusion
+// CHECK-NEXT: pd_op.fused_matmul(%arg0, %arg1, %arg2, none) :
+// CHECK-NEXT: pd_op.gelu(%{{.*}}) {approximate = true}
+// CHECK-NEXT: pd_op.yield
 func.func @linear(%x: !x, %w: tensor<2x2xf32>, %bias: !c) -> !x {
   %0 = pd_op.matmul(%x, %w) : (!x, tensor<2x2xf32>) -> !x
   %1 = pd_op.add(%0, %bias) : (!x, !c) -> !x

@@ -14,8 +14,7 @@
 
 // The filters are constants, and the layout lasts from one layer to the next.
 // CHECK: phi_kernel.call {{.*}}transpose
-// CHECK: phi_kernel.call {{.*}}conv2d
-// CHECK: phi_kernel.call {{.*}}fused_elementwise
+// CHECK: phi_kernel.call {{.*}}conv2d{{.*}} steps [<round_away 0>, <clip 1
 // CHECK: phi_kernel.call {{.*}}conv2d
 // CHECK: phi_kernel.call {{.*}}transpose
 func.func @main(%x: !x) -> !x {

@@ -47,7 +47,7 @@ CHANGES = {
     "distribute-sum": {"sum"},
     "distribute-concat": {"concat"},
     "distribute-upsample": {"upsample", "sum"},
-    "distribute-gate": {"gated"},
+    "distribute-scale": {"gated"},
     "distribute-pointwise": {"gated"},
 }
 text = Path(sys.argv[1]).read_text() + MORE

@@ -9,8 +9,6 @@ namespace pirc::pd {
 
 /// The type of an array that holds what either of these does.
 ArrayType joinArrays(ArrayType a, ArrayType b);
-/// Whether the two types could describe the same tensor, or the same array.
-bool areCompatibleTypes(mlir::Type a, mlir::Type b);
 /// The type of a tensor or of an array, as errors spell it.
 std::string describe(mlir::Type type);
 

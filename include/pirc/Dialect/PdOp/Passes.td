@@ -7,8 +7,11 @@ class Pd_Pass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
   let dependentDialects = ["::pirc::pd::PdOpDialect"];
 }
 
-def Pd_DeviceOption : Option<"device", "device", "std::string", [{"cuda"}],
-                             "Fuse what the kernels of cpu or cuda take">;
+defvar Pd_TargetOptions = [
+  Option<"device", "device", "std::string", [{"cuda"}],
+         "Fuse what the kernels of cpu or cuda take">,
+  Option<"isa", "isa", "std::string", [{"host"}], "The CPU's instruction set">
+];
 
 def InferTypesPass : Pd_Pass<"pd-infer-types"> {
   let summary = "Infer dtypes and shapes, and correct wrongly declared ones";
@@ -33,16 +36,23 @@ def SimulateQuantizationPass : Pd_Pass<"pd-simulate-quantization"> {
 def FusePass : Pd_Pass<"pd-fuse"> {
   let summary = "Fold affine layers, biases, residuals and activations into "
                 "convolutions and matmuls";
+  let options = [
+    Option<"epilogues", "epilogues", "bool", "true",
+           "Also make a fusion of each layer and the elementwise ops after it">
+  ];
 }
 
 def FuseAttentionPass : Pd_Pass<"pd-fuse-attention"> {
   let summary = "Turn two matmuls around a softmax into one op";
-  let options = [Pd_DeviceOption];
+  let options = Pd_TargetOptions # [
+    Option<"precision", "precision", "std::string", [{""}],
+           "The dtype that f32 will be computed in, if that is settled">
+  ];
 }
 
 def FuseElementwisePass : Pd_Pass<"pd-fuse-elementwise"> {
-  let summary = "Turn chains of elementwise ops into one pass over memory";
-  let options = [Pd_DeviceOption];
+  let summary = "Fuse elementwise ops with each other, and with layers";
+  let options = Pd_TargetOptions;
 }
 
 def RestructurePass : Pd_Pass<"pd-restructure"> {

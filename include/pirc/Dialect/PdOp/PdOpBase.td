@@ -40,6 +40,25 @@ def SchemaOpInterface : OpInterface<"SchemaOp"> {
   ];
 }
 
+def LayerOpInterface : OpInterface<"LayerOp"> {
+  let cppNamespace = "::pirc::pd";
+  let description = [{
+    A convolution or a matmul. Its first two operands are its input and its
+    weights, and its result is linear in each.
+  }];
+  let methods = [
+    StaticInterfaceMethod<"The same op with a bias and a residual.",
+                          "const ::pirc::OpSchema &", "getFusedSchema">,
+    InterfaceMethod<"Where the result has its channels.", "int64_t",
+                    "getChannelAxis">,
+    InterfaceMethod<"Where the weights have them, for one group if transposed.",
+                    "int64_t", "getWeightsAxis">,
+    InterfaceMethod<"", "::mlir::Value", "getOutputSize", (ins), "", "return {};">,
+    InterfaceMethod<"", "::mlir::Value", "getBias", (ins), "", "return {};">,
+    InterfaceMethod<"", "::mlir::Value", "getResidual", (ins), "", "return {};">
+  ];
+}
+
 def Pd_ArrayType : TypeDef<PdOp_Dialect, "Array"> {
   let mnemonic = "array";
   let summary = "tensor array";
@@ -104,6 +123,7 @@ def Pd_Number : Pd_Operand<"Data", "kNumber">;
 def Pd_Float : Pd_Operand<"Data", "kFloat">;
 def Pd_Integral : Pd_Operand<"Data", "kIntegral">;
 def Pd_Complex : Pd_Operand<"Data", "kComplex">;
+class Pd_Weights<Pd_Operand data = Pd_Float> : Pd_Operand<"Weights", data.dtypes>;
 def Pd_Param : Pd_Operand<"Param", "kFloat">;
 def Pd_Index : Pd_Operand<"Index", "kInteger">;
 def Pd_Mask : Pd_Operand<"Other", "kBool">;
@@ -125,6 +145,7 @@ class Pd_Attr<Attr base, string kindName, string tag, string init>
   let storageType = base.storageType;
   let returnType = base.returnType;
   let convertFromStorage = base.convertFromStorage;
+  let constBuilderCall = base.constBuilderCall;
   string kind = kindName;
   string paddleTag = tag;
   string initializer = init;
@@ -166,6 +187,10 @@ class Pd_Choice<list<string> values>
     : Pd_Attr<StrAttr, "String", "str", "\"" # !head(values) # "\""> {
   let choices = values;
 }
+
+// An attribute that only an earlier format version has. It is read, but no
+// rule or kernel sees it: `upgrade` rewrites an op that has one.
+class Pd_Retired<Pd_Attr base, string init> : DefaultValuedOptionalAttr<base, init>;
 
 //===----------------------------------------------------------------------===//
 // Ops
@@ -215,6 +240,10 @@ class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
   // What Paddle's `name_` form overwrites: by default, the first operand.
   list<Pd_Alias> mutations = [];
   code mutatesIf = "true";
+  // Whether the results' shapes are the same for any contents of the operands.
+  code hasFixedShapeIf = "false";
+  // Whether the portable kernel leaves its main step to Kernels/Collectives.h.
+  bit usesCollectives = 0;
   // Floating-point operations per element of the first result.
   code flopsPerElement = "0";
   // A bound on all the work for such an element, if that is much more.
@@ -228,6 +257,7 @@ class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
   ];
   let hasCustomAssemblyFormat = 1;
   code extraDeclarations = "";
+  code extraDefinitions = "";
   let extraClassDeclaration = [{
     static const ::pirc::OpSchema &getSchema();
     ::mlir::Speculation::Speculatability getSpeculatability() {
@@ -245,7 +275,7 @@ class Pd_Op<string mnemonic, dag args, dag rets = (outs Pd_Result:$out),
     void $cppClass::print(::mlir::OpAsmPrinter &printer) {
       printSchemaOp(printer, *this, getSchema());
     }
-  }];
+  }] # extraDefinitions;
 }
 
 class Pd_UnaryOp<string mnemonic, dag attrs = (ins), Pd_Operand type = Pd_Float>
@@ -255,16 +285,35 @@ class Pd_UnaryOp<string mnemonic, dag attrs = (ins), Pd_Operand type = Pd_Float>
   let inplace = [Pd_Alias<"out", "x">];
 }
 
-// What a fused convolution or matmul does to its sums before it stores them:
-// activation(sum + bias + residual) * post_scale + post_shift. An activation's
-// own attributes become `alpha` and `beta`, in order.
-defvar Pd_EpilogueOperands =
-    (ins Optional<Pd_Param>:$bias, Optional<Pd_Float>:$residual);
-defvar Pd_EpilogueAttrs =
-    (ins Pd_Choice<["identity", "relu", "relu6", "leaky_relu", "sigmoid",
-                    "tanh", "hardsigmoid", "hardswish", "swish", "silu",
-                    "gelu"]>:$activation,
-         Pd_F64<"0">:$alpha, Pd_F64<"0">:$beta, Pd_F64<"1">:$post_scale,
-         Pd_F64<"0">:$post_shift);
+// For an elementwise op that can be a step of a fusion, when its attributes
+// meet the condition. It needs a scalar form in include/pirc/Kernels/Bodies, and a
+// vector form in lib/Kernels/SIMD/Forms-inl.h. Its kernels are made from those.
+class Pd_Fusible<code condition = "true"> {
+  code fusesIf = condition;
+}
+
+// A convolution or a matmul. `fused` names its form with a bias and a residual.
+class Pd_LayerOp<string mnemonic, dag args, list<string> flagList, string fused,
+                 code channelAxis, code weightsAxis>
+    : Pd_Op<mnemonic, args, (outs Pd_Result:$out), ["TakesEpilogue"] # flagList,
+            [LayerOpInterface]> {
+  let amp = "White";
+  let extraDeclarations = [{
+    static const ::pirc::OpSchema &getFusedSchema();
+    int64_t getChannelAxis() { return }] # channelAxis # [{; }
+    int64_t getWeightsAxis() { return }] # weightsAxis # [{; }
+  }];
+  let extraDefinitions = "const ::pirc::OpSchema &$cppClass::getFusedSchema() {"
+      # " return ::pirc::ops::" # fused # "::kSchema; }";
+}
+
+// What a fused convolution or matmul adds to its sums.
+defvar Pd_Addends = (ins Optional<Pd_Param>:$bias, Optional<Pd_Float>:$residual);
+// What format version 1 did after that, in place of a `pd_op.fusion`.
+defvar Pd_RetiredEpilogue =
+    (ins Pd_Retired<Pd_String<>, [{"identity"}]>:$activation,
+         Pd_Retired<Pd_F64<>, "0">:$alpha, Pd_Retired<Pd_F64<>, "0">:$beta,
+         Pd_Retired<Pd_F64<>, "1">:$post_scale,
+         Pd_Retired<Pd_F64<>, "0">:$post_shift);
 
 #endif // PIRC_DIALECT_PDOP_PDOPBASE_TD

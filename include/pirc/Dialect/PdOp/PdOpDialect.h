@@ -6,6 +6,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "pirc/Meta/Call.h"
 
@@ -28,6 +29,9 @@ inline constexpr llvm::StringLiteral kDeclaredTypesAttr =
 
 /// On a lowered program: the device that it was lowered for.
 inline constexpr llvm::StringLiteral kDeviceAttr = "phi_kernel.device";
+
+/// Whether the two types could describe the same tensor, or the same array.
+bool areCompatibleTypes(mlir::Type a, mlir::Type b);
 
 /// The schema of `pd_op.<name>`, or null.
 const OpSchema *lookupSchema(mlir::MLIRContext *context, llvm::StringRef name);
@@ -62,6 +66,14 @@ void addOperandGroups(mlir::OperationState &state, const OpSchema &schema,
 void buildSchemaOp(mlir::OperationState &state, const OpSchema &schema,
                    llvm::ArrayRef<OperandGroup> groups,
                    llvm::ArrayRef<NamedValue> attrs);
+/// Applies the rule. `types` comes in empty, or says which results are wanted.
+/// Reports a refusal at `loc`, if there is one.
+mlir::LogicalResult refineSchemaTypes(mlir::OperationName name,
+                                      const OpSchema &schema,
+                                      std::optional<mlir::Location> loc,
+                                      mlir::ValueRange operands,
+                                      mlir::DictionaryAttr attrs,
+                                      llvm::SmallVectorImpl<mlir::Type> &types);
 /// How many values each of the schema's operands has.
 llvm::SmallVector<int32_t> groupSizesOf(SchemaOp op);
 OperandGroups groupOperands(mlir::ValueRange operands,
@@ -79,9 +91,26 @@ mlir::LogicalResult verifySchemaOp(mlir::Operation *op);
 /// next to no memory.
 mlir::Speculation::Speculatability speculatabilityOf(mlir::Operation *op);
 
-/// Verifies an op with the rule that also infers and allocates its results.
+/// `InferTypeOpInterface` and the verifier, from the rule that also allocates
+/// the op's results. The interface's own verifier would refuse declared types.
 template <class Op>
-struct VerifiedByRule : mlir::OpTrait::TraitBase<Op, VerifiedByRule> {
+struct VerifiedByRule : mlir::InferTypeOpInterface::Trait<Op> {
+  static mlir::LogicalResult
+  refineReturnTypes(mlir::MLIRContext *context,
+                    std::optional<mlir::Location> loc,
+                    mlir::ValueRange operands, mlir::DictionaryAttr attrs,
+                    mlir::OpaqueProperties, mlir::RegionRange,
+                    llvm::SmallVectorImpl<mlir::Type> &types) {
+    return refineSchemaTypes({Op::getOperationName(), context}, Op::getSchema(),
+                             loc, operands, attrs, types);
+  }
+  template <class... Arguments>
+  static mlir::LogicalResult inferReturnTypes(Arguments &&...arguments) {
+    return refineReturnTypes(arguments...);
+  }
+  static bool isCompatibleReturnTypes(mlir::TypeRange a, mlir::TypeRange b) {
+    return llvm::equal(a, b, areCompatibleTypes);
+  }
   // The hook for regions is the one that runs after ODS's own checks.
   static mlir::LogicalResult verifyRegionTrait(mlir::Operation *op) {
     return verifySchemaOp(op);

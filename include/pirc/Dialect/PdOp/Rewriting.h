@@ -8,6 +8,7 @@
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/StaticCall.h"
 #include "pirc/Dialect/PdOp/Types.h"
+#include "pirc/Runtime/Target.h"
 
 namespace pirc::pd {
 
@@ -28,6 +29,13 @@ mlir::Value castTo(mlir::OpBuilder &builder, mlir::Location loc,
 mlir::Value reshapeTo(mlir::OpBuilder &builder, mlir::Location loc,
                       mlir::Value value, const Dims &shape);
 
+/// Whether an operand follows its op's layout, as weights and parameters do
+/// not.
+inline bool isImage(SchemaOp op, unsigned index) {
+  Role role = specOf(op, index).role;
+  return role == Role::Data || role == Role::Other;
+}
+
 /// Moves the builder to just before `user`, or before the if or while that
 /// holds it if `value` comes from outside. What is made of `value` there is
 /// available to every later user, and is not made again in each iteration.
@@ -36,11 +44,15 @@ void moveOutOfRegions(mlir::OpBuilder &builder, mlir::Value value,
 /// The program's ops, each before those in its regions.
 llvm::SmallVector<mlir::Operation *> opsInOrder(mlir::func::FuncOp program);
 
-/// Reports a pass's `device` option if it names none.
-mlir::LogicalResult checkDevice(mlir::Operation *op, llvm::StringRef device);
+/// From a pass's options. Reports one that names nothing.
+mlir::FailureOr<Target> parseTarget(mlir::Operation *op, llvm::StringRef device,
+                                    llvm::StringRef isa = "host");
+
+/// Erases dead ops, and infers types again.
+mlir::LogicalResult cleanUp(mlir::func::FuncOp program);
 
 /// Applies patterns, from the top of the program down, until none matches.
-/// Infers types first if they are only declared, and again afterwards.
+/// Infers types first if they are only declared, and again after a change.
 mlir::LogicalResult applyPatterns(mlir::func::FuncOp program,
                                   mlir::RewritePatternSet &&patterns);
 /// A pattern on every op that has a schema.

@@ -15,19 +15,30 @@ public:
              mlir::TypeRange resultTypes);
 
   /// Refers to this object's members.
-  Call get() { return {&schema, attrs, groupSizes, operands, results}; }
+  Call get() {
+    return {&schema, attrs, groupSizes, operands,   results,
+            nullptr, steps, algorithm,  areConstant};
+  }
   void setOperand(unsigned index, const Tensor &contents);
 
   const OpSchema &schema;
   std::vector<AttrValue> attrs;
   std::vector<int32_t> groupSizes;
   std::vector<TensorView> operands, results;
+  std::vector<Step> steps;
+  Algorithm algorithm = Algorithm::Direct;
 
 private:
+  llvm::SmallVector<uint8_t> areConstant;
   std::vector<Tensor> held;
 };
 
-/// Runs `body`, and reports an `Error` from it as a diagnostic on `op`.
+/// Where the layers that throw meet MLIR: runs `body`, and turns an `Error`
+/// into a failure, and into a diagnostic on the op if there is a location.
+mlir::LogicalResult reportErrors(std::optional<mlir::Location> loc,
+                                 mlir::OperationName op,
+                                 llvm::function_ref<void()> body);
+/// The same for an op that exists, and that `body` does not erase.
 mlir::LogicalResult reportErrors(mlir::Operation *op,
                                  llvm::function_ref<void()> body);
 /// Throws unless the rule accepts the call, and agrees with its result types.

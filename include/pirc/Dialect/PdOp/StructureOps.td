@@ -86,10 +86,38 @@ def Pd_WhileOp : Pd_ControlFlowOp<"while",
   }];
 }
 
+def Pd_FusionOp : Pd_StructureOp<"fusion",
+    [RecursiveMemoryEffects, NoRegionArguments,
+     DeclareOpInterfaceMethods<RegionBranchOpInterface>]> {
+  let summary = "Ops that run as one kernel, with nothing stored between them";
+  let description = [{
+    It gives what its region yields, but may keep 16-bit values in f32 between
+    the ops. They read outer values directly, so constants stay visible to them.
+    Selection lowers the ops one by one if no kernel takes them together.
+
+    ```mlir
+    %y = pd_op.fusion -> tensor<4x8xf32> {
+      %0 = pd_op.matmul(%x, %w) : (tensor<4x2xf32>, tensor<2x8xf32>) -> tensor<4x8xf32>
+      %1 = pd_op.mish(%0) : (tensor<4x8xf32>) -> tensor<4x8xf32>
+      pd_op.yield %1 : tensor<4x8xf32>
+    }
+    ```
+  }];
+  let results = (outs AnyRankedTensor:$out);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "attr-dict `->` type($out) $body";
+  let hasVerifier = 1;
+  let hasFolder = 1;
+  let extraClassDeclaration = [{
+    bool areTypesCompatible(::mlir::Type, ::mlir::Type) { return true; }
+    ::mlir::Value getYielded() { return getBody().front().back().getOperand(0); }
+  }];
+}
+
 def Pd_YieldOp : Pd_StructureOp<"yield",
-    [Pure, Terminator, ParentOneOf<["IfOp", "WhileOp"]>,
+    [Pure, Terminator, ParentOneOf<["IfOp", "WhileOp", "FusionOp"]>,
      DeclareOpInterfaceMethods<RegionBranchTerminatorOpInterface>]> {
-  let summary = "Ends a region of an if or a while";
+  let summary = "Ends a region of an if, a while or a fusion";
   let arguments = (ins Variadic<Pd_Carried>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }

@@ -28,6 +28,9 @@ void printArguments(mlir::OpAsmPrinter &printer, const OpSchema &schema,
                     llvm::ArrayRef<OperandGroup> groups,
                     mlir::DictionaryAttr attrs);
 
+/// With all their digits, where the attribute's own printer keeps six.
+void printFloats(mlir::AsmPrinter &printer, llvm::ArrayRef<double> values);
+
 /// Adds the attributes that are absent and have a default.
 void addDefaults(mlir::MLIRContext *context, const OpSchema &schema,
                  mlir::NamedAttrList &attrs);

@@ -12,6 +12,9 @@ namespace pirc::phi {
 
 /// Reports any inplace mark that overwrites what is still needed.
 mlir::LogicalResult verifyInplace(mlir::func::FuncOp program);
+/// Calls check their own operands. This checks the places of what flows around
+/// them.
+mlir::LogicalResult verifyPlaces(mlir::func::FuncOp program, bool hasDevice);
 
 } // namespace pirc::phi
 

@@ -26,7 +26,15 @@ def Phi_KernelKeyAttr : AttrDef<PhiKernel_Dialect, "KernelKey"> {
   let mnemonic = "key";
   let summary = "What picks one of an op's kernels";
   let parameters = (ins "::pirc::Backend":$backend, "::pirc::Layout":$layout,
-                        "::pirc::DType":$dtype);
+                        "::pirc::DType":$dtype, "::pirc::Algorithm":$algorithm);
+  let hasCustomAssemblyFormat = 1;
+}
+
+def Phi_StepAttr : AttrDef<PhiKernel_Dialect, "Step"> {
+  let mnemonic = "step";
+  let summary = "An elementwise op that is fused into a call";
+  let parameters = (ins "::pirc::StepKind":$kind, "int":$x, "int":$y,
+                        "::mlir::DenseF64ArrayAttr":$constants);
   let hasCustomAssemblyFormat = 1;
 }
 
@@ -45,11 +53,15 @@ def Phi_CallOp : Op<PhiKernel_Dialect, "call",
     %2 = phi_kernel.call add<simd, any, f32>(%0, %1) inplace [0, 1]
         : (tensor<8xf32, #cpu>, tensor<8xf32, #cpu>) -> tensor<8xf32, #cpu>
     ```
+
+    `steps` are the elementwise ops of a fusion; see `pirc::Step`. Before them
+    stand any operands that only they read.
   }];
   let arguments = (ins StrAttr:$kernel, Phi_KernelKeyAttr:$key,
                        Variadic<Phi_PlacedTensor>:$inputs,
                        DenseI32ArrayAttr:$group_sizes,
                        DictionaryAttr:$kernel_attrs,
+                       DefaultValuedAttr<TypedArrayAttrBase<Phi_StepAttr, "steps">, "{}">:$steps,
                        DefaultValuedAttr<DenseI32ArrayAttr, "{}">:$inplace);
   let results = (outs Variadic<AnyTypeOf<[Phi_PlacedTensor, NoneType]>>:$outs);
   let hasCustomAssemblyFormat = 1;

@@ -44,6 +44,44 @@ void pd::addDefaults(MLIRContext *context, const OpSchema &schema,
       attrs.append(spec.name, toAttribute(context, spec.makeDefault()));
 }
 
+static SmallVector<int32_t> sizesOf(const OpSchema &schema,
+                                    DictionaryAttr attrs, size_t operands) {
+  if (llvm::count_if(schema.operands, isVariable) > 1) {
+    auto sizes = attrs.getAs<DenseI32ArrayAttr>(kGroupSizesAttr);
+    return llvm::to_vector(sizes ? sizes.asArrayRef() : ArrayRef<int32_t>());
+  }
+  auto rest = static_cast<int32_t>(operands + 1 - schema.operands.size());
+  return llvm::map_to_vector(schema.operands, [&](const OperandSpec &spec) {
+    return isVariable(spec) ? rest : 1;
+  });
+}
+
+static void applyRule(OperationName name, const OpSchema &schema,
+                      ValueRange operands, DictionaryAttr attrs,
+                      SmallVectorImpl<Type> &types) {
+  if (types.empty())
+    types.assign(schema.results.size(), NoneType::get(attrs.getContext()));
+  if (auto *onArrays = name.getInterface<ArrayOpInterface>())
+    onArrays->refineResultTypes(operands.getTypes(), attrs, types);
+  StaticCall call(schema, attrs, sizesOf(schema, attrs, operands.size()),
+                  operands, types);
+  inferResults(call.get());
+  for (auto [type, result] : llvm::zip_equal(types, call.results))
+    type = withView(type, result);
+}
+
+LogicalResult pd::refineSchemaTypes(OperationName name, const OpSchema &schema,
+                                    std::optional<Location> loc,
+                                    ValueRange operands, DictionaryAttr attrs,
+                                    SmallVectorImpl<Type> &types) {
+  NamedAttrList all(attrs);
+  addDefaults(name.getContext(), schema, all);
+  return reportErrors(loc, name, [&] {
+    applyRule(name, schema, operands, all.getDictionary(name.getContext()),
+              types);
+  });
+}
+
 void pd::buildSchemaOp(OperationState &state, const OpSchema &schema,
                        ArrayRef<OperandGroup> groups,
                        ArrayRef<NamedValue> attrs) {
@@ -52,29 +90,12 @@ void pd::buildSchemaOp(OperationState &state, const OpSchema &schema,
   for (const NamedValue &attr : attrs)
     state.attributes.set(attr.name, toAttribute(context, attr.value));
   addDefaults(context, schema, state.attributes);
-  if (state.types.empty())
-    state.types.assign(schema.results.size(), NoneType::get(context));
-  DictionaryAttr dictionary = state.attributes.getDictionary(context);
-  if (auto *onArrays = state.name.getInterface<ArrayOpInterface>())
-    onArrays->refineResultTypes(ValueRange(state.operands).getTypes(),
-                                dictionary, state.types);
-  StaticCall call(schema, dictionary, sizesOf(schema, groups), state.operands,
-                  state.types);
-  inferResults(call.get());
-  for (auto [type, result] : llvm::zip_equal(state.types, call.results))
-    type = withView(type, result);
+  applyRule(state.name, schema, state.operands,
+            state.attributes.getDictionary(context), state.types);
 }
 
 SmallVector<int32_t> pd::groupSizesOf(SchemaOp op) {
-  std::span<const OperandSpec> specs = op.getSchema().operands;
-  if (llvm::count_if(specs, isVariable) > 1) {
-    auto sizes = op->getAttrOfType<DenseI32ArrayAttr>(kGroupSizesAttr);
-    return llvm::to_vector(sizes ? sizes.asArrayRef() : ArrayRef<int32_t>());
-  }
-  auto rest = static_cast<int32_t>(op->getNumOperands() + 1 - specs.size());
-  return llvm::map_to_vector(specs, [&](const OperandSpec &spec) {
-    return isVariable(spec) ? rest : 1;
-  });
+  return sizesOf(op.getSchema(), op->getAttrDictionary(), op->getNumOperands());
 }
 
 OperandGroups pd::groupOperands(ValueRange operands, ArrayRef<int32_t> sizes) {
@@ -123,6 +144,7 @@ static bool isSettled(SchemaOp op, OpOperand &operand) {
   bool isStatic = !typeOf(operand.get()).shape.contains(kDynamic);
   switch (specOf(op, operand.getOperandNumber()).role) {
   case Role::Data:
+  case Role::Weights:
     return isStatic;
   case Role::Type:
     return isStatic || op->getNumOperands() == 1;

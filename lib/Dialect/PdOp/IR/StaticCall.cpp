@@ -29,10 +29,11 @@ StaticCall::StaticCall(const OpSchema &schema, DictionaryAttr attributes,
   require(
       groupSizes.size() == schema.operands.size() &&
           llvm::all_of(groupSizes, [](int32_t size) { return size >= 0; }) &&
-          std::accumulate(groupSizes.begin(), groupSizes.end(), size_t{0}) ==
+          std::accumulate(groupSizes.begin(), groupSizes.end(), size_t{0}) <=
               values.size(),
       "has operand groups that do not match its operands");
   for (auto [index, value] : llvm::enumerate(values)) {
+    areConstant.push_back(isConstant(value));
     Role role = get().specOf(index).role;
     if ((role == Role::Shape || role == Role::Host) && isSmall(operands[index]))
       if (std::optional<Tensor> contents = contentsOf(value))
@@ -42,6 +43,16 @@ StaticCall::StaticCall(const OpSchema &schema, DictionaryAttr attributes,
 
 void StaticCall::setOperand(unsigned index, const Tensor &contents) {
   operands[index] = held.emplace_back(contents);
+}
+
+LogicalResult pd::reportErrors(std::optional<Location> loc, OperationName op,
+                               function_ref<void()> body) {
+  try {
+    body();
+    return success();
+  } catch (const Error &error) {
+    return emitOptionalError(loc, "'", op, "' op ", error.what());
+  }
 }
 
 LogicalResult pd::reportErrors(Operation *op, function_ref<void()> body) {

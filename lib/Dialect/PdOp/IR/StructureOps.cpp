@@ -85,6 +85,25 @@ LogicalResult WhileOp::verify() {
   });
 }
 
+LogicalResult FusionOp::verify() {
+  return reportErrors(
+      *this, [&] { checkFlow(*this, yieldedBy(getBody()), "yields"); });
+}
+
+OpFoldResult FusionOp::fold(FoldAdaptor) {
+  bool isEmpty = llvm::hasSingleElement(getBody().front());
+  return isEmpty && getYielded().getType() == getType() ? getYielded()
+                                                        : OpFoldResult();
+}
+
+void FusionOp::getSuccessorRegions(
+    RegionBranchPoint point, SmallVectorImpl<RegionSuccessor> &successors) {
+  if (point.isParent())
+    successors.emplace_back(&getBody());
+  else
+    successors.emplace_back((*this)->getResults());
+}
+
 void IfOp::getSuccessorRegions(RegionBranchPoint point,
                                SmallVectorImpl<RegionSuccessor> &successors) {
   if (point.isParent())

@@ -81,10 +81,13 @@ ParseResult pd::parseArguments(OpAsmParser &parser, const OpSchema &schema,
       return failure();
     if (name.empty() || arguments.attrs.get(name))
       return parser.emitError(loc, "expected a new attribute name");
-    int index = schema.findAttr(name);
+    const AttrSpec *known = nullptr;
+    for (const AttrSpec &spec :
+         llvm::concat<const AttrSpec>(schema.attrs, schema.retiredAttrs))
+      known = spec.name == name ? &spec : known;
     Attribute value = parser.getBuilder().getUnitAttr();
     if (succeeded(parser.parseOptionalEqual()) &&
-        parseValue(parser, index < 0 ? nullptr : &schema.attrs[index], value))
+        parseValue(parser, known, value))
       return failure();
     arguments.attrs.append(name, value);
     return success();
@@ -117,8 +120,7 @@ ParseResult pd::parseSchemaOp(OpAsmParser &parser, OperationState &state,
   return parseSignature(parser, arguments, state);
 }
 
-/// The attribute's own printer keeps six digits.
-static void printFloats(AsmPrinter &printer, ArrayRef<double> values) {
+void pd::printFloats(AsmPrinter &printer, ArrayRef<double> values) {
   printer << '[';
   llvm::interleaveComma(values, printer, [&](double value) {
     printer.printFloat(APFloat(value));
@@ -135,10 +137,12 @@ static void printAttrs(OpAsmPrinter &printer, const OpSchema &schema,
     printer.printKeywordOrString(name);
     printer << " = ";
   };
-  for (const AttrSpec &spec : schema.attrs) {
+  for (const AttrSpec &spec :
+       llvm::concat<const AttrSpec>(schema.attrs, schema.retiredAttrs)) {
     Attribute value = attrs.get(StringRef(spec.name));
-    if (spec.makeDefault &&
-        value == toAttribute(attrs.getContext(), spec.makeDefault()))
+    if (!value ||
+        (spec.makeDefault &&
+         value == toAttribute(attrs.getContext(), spec.makeDefault())))
       continue;
     printName(spec.name);
     if (auto ints = dyn_cast<DenseI64ArrayAttr>(value))

@@ -1,6 +1,8 @@
 // Automatic mixed precision. Only what was f32 is ever lowered, and every
 // reader that needs the original dtype gets it back.
 
+#include "Fusing.h"
+#include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -34,7 +36,7 @@ class Caster {
 public:
   Caster(MLIRContext *context, const Policy &policy)
       : builder(context), policy(policy) {}
-  void run(func::FuncOp program);
+  LogicalResult run(func::FuncOp program);
 
 private:
   void visit(Operation *op);
@@ -44,7 +46,7 @@ private:
     return lowered.contains(value) || widened.contains(value);
   }
   Value as(DType dtype, Value value, Operation *user);
-  void visit(SchemaOp op);
+  LogicalResult visit(SchemaOp op);
 
   OpBuilder builder;
   const Policy &policy;
@@ -130,7 +132,7 @@ bool Caster::runsLow(SchemaOp op) const {
   bool hasLow = false, hasWide = false;
   AmpClass kind = policy.classOf(op);
   for (auto [index, value] : llvm::enumerate(op->getOperands())) {
-    if (specOf(op, index).role != Role::Data)
+    if (!isData(specOf(op, index).role))
       continue;
     if (typeOf(value).dtype != DType::F32 && !lowered.contains(value))
       return false;
@@ -160,26 +162,27 @@ Value Caster::as(DType dtype, Value value, Operation *user) {
   return cast;
 }
 
-void Caster::visit(SchemaOp op) {
-  const OpSchema &schema = op.getSchema();
+LogicalResult Caster::visit(SchemaOp op) {
   bool low = runsLow(op);
   if (low)
     countStatistic(op, kRewrite);
-  bool isCast =
-      schema.has(OpFlag::Elementwise) && schema.findAttr("dtype") >= 0;
+  bool isCast = isa<CastOp>(op);
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = operand.get();
     Role role = specOf(op, operand.getOperandNumber()).role;
-    if (role == Role::Data && low)
+    if (isData(role) && low)
       operand.set(as(policy.low, value, op));
     else if (lowered.contains(value) && role != Role::Type && !isCast)
       operand.set(as(DType::F32, value, op));
   }
 
-  StaticCall call(op);
-  inferResults(call.get());
-  for (auto [result, type] : llvm::zip_equal(op->getResults(), call.results)) {
-    TensorView old = typeOf(result);
+  SmallVector<Type> types(op->getResultTypes());
+  if (failed(cast<InferTypeOpInterface>(*op).refineReturnTypes(
+          op.getContext(), op.getLoc(), op->getOperands(),
+          op->getAttrDictionary(), nullptr, {}, types)))
+    return failure();
+  for (auto [result, refined] : llvm::zip_equal(op->getResults(), types)) {
+    TensorView old = typeOf(result), type = toView(refined);
     if (old.dtype != type.dtype) {
       lowered.insert(result);
       result.setType(toType(op->getContext(), {type.dtype, old.shape}));
@@ -189,32 +192,37 @@ void Caster::visit(SchemaOp op) {
       fixed.insert(result);
     }
   }
-  if (!isCast || call.operands[0].dtype != policy.low)
-    return;
-  if (call.results[0].dtype == DType::F32) {
+  if (!isCast || typeOf(op->getOperand(0)).dtype != policy.low)
+    return success();
+  if (typeOf(op->getResult(0)).dtype == DType::F32) {
     widened[op->getResult(0)] = op->getOperand(0);
-  } else if (call.results[0].dtype == policy.low) {
+  } else if (typeOf(op->getResult(0)).dtype == policy.low) {
     // The program's own cast now has nothing to do.
     idleCasts.push_back(op);
   }
+  return success();
 }
 
 void Caster::visit(Operation *op) {
   if (isa<ConstantOp, ParameterOp>(op))
     fixed.insert(op->getResult(0));
-  else if (auto schemaOp = dyn_cast<SchemaOp>(op))
-    visit(schemaOp);
+
   else // Outputs, state, and what enters or leaves a region keep their dtypes.
     for (OpOperand &operand : op->getOpOperands())
       if (lowered.contains(operand.get()))
         operand.set(as(DType::F32, operand.get(), op));
 }
 
-void Caster::run(func::FuncOp program) {
-  for (Operation *op : opsInOrder(program))
-    visit(op);
+LogicalResult Caster::run(func::FuncOp program) {
+  for (Operation *op : opsInOrder(program)) {
+    if (auto schemaOp = dyn_cast<SchemaOp>(op); !schemaOp)
+      visit(op);
+    else if (failed(visit(schemaOp)))
+      return failure();
+  }
   for (Operation *cast : idleCasts)
     cast->replaceAllUsesWith(cast->getOperands());
+  return cleanUp(program);
 }
 
 Policy AmpPass::checkedPolicy() {
@@ -241,15 +249,15 @@ Policy AmpPass::checkedPolicy() {
 
 void AmpPass::runOnOperation() {
   func::FuncOp program = getOperation();
-  if (failed(inferTypesIfDeclared(program)))
-    return signalPassFailure();
-  try {
-    Policy policy = checkedPolicy();
-    Caster(&getContext(), policy).run(program);
-  } catch (const Error &error) {
-    emitError(program.getLoc(), "pd-amp: ") << error.what();
-    return signalPassFailure();
-  }
-  if (failed(applyPatterns(program, RewritePatternSet(&getContext()))))
+  auto lower = [&] {
+    try {
+      Policy policy = checkedPolicy();
+      return Caster(&getContext(), policy).run(program);
+    } catch (const Error &error) {
+      return LogicalResult(emitError(program.getLoc(), "pd-amp: ")
+                           << error.what());
+    }
+  };
+  if (failed(withoutFusions(program, lower)))
     signalPassFailure();
 }

@@ -19,22 +19,6 @@ std::vector<double> pd::valuesOf(Value constant) {
   return values;
 }
 
-std::optional<int64_t> pd::broadcastAxis(const Dims &operand,
-                                         const Dims &target) {
-  if (operand.size() > target.size())
-    return std::nullopt;
-  int64_t found = -1;
-  for (int64_t i = 0; i < operand.size(); ++i) {
-    int64_t axis = target.size() - operand.size() + i;
-    if (operand[i] == 1)
-      continue;
-    if (found >= 0 || operand[i] <= 0 || operand[i] != target[axis])
-      return std::nullopt;
-    found = axis;
-  }
-  return found;
-}
-
 static FailureOr<ChannelAffine> matchBatchNorm(BatchNormOp op,
                                                PatternRewriter &rewriter) {
   StaticCall call(cast<SchemaOp>(*op));

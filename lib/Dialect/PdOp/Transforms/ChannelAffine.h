@@ -28,11 +28,6 @@ struct ChannelAffine {
   std::vector<double> scales{1}, shifts{0};
 };
 
-/// The axis of `target` along which `operand` varies when it is broadcast, or
-/// -1 if it has one element. Nothing if it varies along several, or if
-/// broadcasting could change `target`'s shape.
-std::optional<int64_t> broadcastAxis(const Dims &operand, const Dims &target);
-
 std::vector<double> valuesOf(mlir::Value constant);
 
 } // namespace pirc::pd

@@ -2,6 +2,7 @@
 // not mind follows an operand that is already NHWC. All others read a transpose
 // back to NCHW, which is erased if nothing does.
 
+#include "Fusing.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -46,16 +47,16 @@ private:
 struct ChannelsLastPass : pd::impl::ChannelsLastPassBase<ChannelsLastPass> {
   void runOnOperation() override {
     func::FuncOp program = getOperation();
-    if (failed(inferTypesIfDeclared(program)))
-      return signalPassFailure();
-    Relayout relayout(&getContext());
-    if (failed(reportErrors(program,
-                            [&] {
-                              for (Operation *op : opsInOrder(program))
-                                if (auto schemaOp = dyn_cast<SchemaOp>(op))
-                                  relayout.visit(schemaOp);
-                            })) ||
-        failed(applyPatterns(program, RewritePatternSet(&getContext()))))
+    auto relayOut = [&] {
+      Relayout relayout(&getContext());
+      for (Operation *op : opsInOrder(program))
+        if (auto schemaOp = dyn_cast<SchemaOp>(op);
+            schemaOp && failed(reportErrors(op->getLoc(), op->getName(),
+                                            [&] { relayout.visit(schemaOp); })))
+          return failure();
+      return cleanUp(program);
+    };
+    if (failed(withoutFusions(program, relayOut)))
       signalPassFailure();
   }
 };
@@ -77,13 +78,6 @@ Value Relayout::toNhwc(Value value, Operation *user) {
         builder, loc,
         {value, createInts(builder, loc, Dims::filled(4 - shape.size(), 0))});
   return twin = transpose(loc, value, kToNhwc);
-}
-
-/// The operands that are images, as opposed to filters and parameters.
-static bool isImage(SchemaOp op, unsigned index) {
-  const OperandSpec &spec = specOf(op, index);
-  return (spec.role == Role::Data || spec.role == Role::Other) &&
-         spec.name != "filter";
 }
 
 /// Renumbers the op's `axis`. Fails if it is not known, or if the op drops axes

@@ -9,12 +9,10 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-/// Succeeds if `layer` is x * weights + bias, and only `user` reads it.
+/// Succeeds if only `user` reads `layer`, whose bias is a constant.
 static LogicalResult feedsLinearly(const FusedLayer &layer, Operation *user,
                                    PatternRewriter &rewriter) {
-  // Nearly every layer ends in an activation, which is not worth a remark.
-  if (!layer.isLinear())
-    return failure();
+
   if (!layer.result().hasOneUse() || layer.op->getBlock() != user->getBlock())
     return rewriter.notifyMatchFailure(
         user, "the other layer has other readers, or is outside its region");
@@ -23,12 +21,12 @@ static LogicalResult feedsLinearly(const FusedLayer &layer, Operation *user,
   return success();
 }
 
-static Value addBiases(Parts &parts, Value a, Value b) {
+static Value addBiases(GraphBuilder &graph, Value a, Value b) {
   auto flat = [&](Value bias) {
-    return reshapeTo(parts.builder, parts.loc, bias,
+    return reshapeTo(graph.builder, graph.loc, bias,
                      {typeOf(bias).numElements()});
   };
-  return a && b ? parts.make<AddOp>({flat(a), flat(b)}) : a ? a : b;
+  return a && b ? graph.make<AddOp>({flat(a), flat(b)}) : a ? a : b;
 }
 
 /// Succeeds if [in, middle] times [middle, out] is cheaper as one matrix.
@@ -63,18 +61,18 @@ static LogicalResult composeConvs(SchemaOp op, PatternRewriter &rewriter) {
   if (failed(composingPays(op, rewriter, in, middle, out)))
     return failure();
 
-  Parts parts{rewriter, helperLoc(op.getLoc())};
-  Value matrix = reshapeTo(rewriter, parts.loc, second->weights, {out, middle});
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
+  Value matrix = reshapeTo(rewriter, graph.loc, second->weights, {out, middle});
   auto map = [&](Value constant, const Dims &shape) {
-    return parts.matmul(matrix, false,
-                        reshapeTo(rewriter, parts.loc, constant, shape), false);
+    return graph.matmul(matrix, false,
+                        reshapeTo(rewriter, graph.loc, constant, shape), false);
   };
   filter[0] = out;
   second->input = first->input;
   second->weights =
-      reshapeTo(rewriter, parts.loc, map(first->weights, {middle, in}), filter);
+      reshapeTo(rewriter, graph.loc, map(first->weights, {middle, in}), filter);
   if (first->bias)
-    second->bias = addBiases(parts, map(first->bias, {middle}), second->bias);
+    second->bias = addBiases(graph, map(first->bias, {middle}), second->bias);
   for (StringRef name :
        {"strides", "paddings", "padding_algorithm", "dilations"})
     second->attrs.set(name, first->attrs.get(name));
@@ -102,26 +100,26 @@ static LogicalResult composeMatmuls(SchemaOp op, PatternRewriter &rewriter) {
   if (first->residual)
     return rewriter.notifyMatchFailure(op,
                                        "the layer before it has a residual");
-  if (second->number("transpose_x", 0) != 0)
+  if (second->isSet("transpose_x"))
     return rewriter.notifyMatchFailure(op, "it transposes its input");
-  bool flipsFirst = first->number("transpose_y", 0) != 0,
-       flipsSecond = second->number("transpose_y", 0) != 0;
+  bool flipsFirst = first->isSet("transpose_y"),
+       flipsSecond = second->isSet("transpose_y");
   if (failed(composingPays(op, rewriter,
                            typeOf(first->weights).shape[flipsFirst],
                            first->channels, second->channels)))
     return failure();
 
-  Parts parts{rewriter, helperLoc(op.getLoc())};
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
   if (first->bias)
     second->bias =
-        addBiases(parts,
-                  parts.matmul(reshapeTo(rewriter, parts.loc, first->bias,
+        addBiases(graph,
+                  graph.matmul(reshapeTo(rewriter, graph.loc, first->bias,
                                          {first->channels}),
                                false, second->weights, flipsSecond),
                   second->bias);
   second->input = first->input;
   second->weights =
-      parts.matmul(first->weights, flipsFirst, second->weights, flipsSecond);
+      graph.matmul(first->weights, flipsFirst, second->weights, flipsSecond);
   second->attrs.set("transpose_x", first->attrs.get("transpose_x"));
   second->set("transpose_y", false);
   rewriter.replaceOp(op, second->create(rewriter, op.getLoc()));
@@ -177,11 +175,11 @@ static LogicalResult mergeBranches(SchemaOp op, PatternRewriter &rewriter) {
     sum.as<float>()[i / small.taps() * large.taps() +
                     (top + i / w.size % h.size) * large.shape.w.size + left +
                     i % w.size] += addend.as<float>()[i];
-  Parts parts{rewriter, helperLoc(op.getLoc())};
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
   for (StringRef name : {"paddings", "padding_algorithm"})
     last->attrs.set(name, large.attrs.get(name));
-  last->weights = createConstant(rewriter, parts.loc, sum);
-  last->bias = addBiases(parts, last->bias, branch->bias);
+  last->weights = createConstant(rewriter, graph.loc, sum);
+  last->bias = addBiases(graph, last->bias, branch->bias);
   last->residual = branch->residual;
   rewriter.replaceOp(op, last->create(rewriter, op.getLoc()));
   rewriter.eraseOp(branch->op);
@@ -206,7 +204,7 @@ static LogicalResult averageFirst(SchemaOp op, PatternRewriter &rewriter) {
   if (!isa<Pool2dOp, MeanOp>(op) || !averagesImages(op))
     return failure();
   std::optional<ConstantConv> conv = ConstantConv::of(op->getOperand(0));
-  if (!conv || !conv->isPointwise() || !conv->isLinear() || conv->residual)
+  if (!conv || !conv->isPointwise() || conv->residual)
     return failure();
   double rows = cost::rowsOf(conv->input), in = double(conv->shape.inChannels),
          out = double(conv->shape.outChannels);

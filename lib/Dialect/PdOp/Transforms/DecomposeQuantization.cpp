@@ -2,7 +2,7 @@
 // quantize_linear and dequantize_linear, which a saved program keeps. Those
 // become elementwise ops, which fold into weights and fuse on activations.
 
-#include "Parts.h"
+#include "GraphBuilder.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/QuantizeOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
@@ -19,11 +19,11 @@ using namespace pirc::pd;
 static int64_t highestLevel(int64_t bits) { return (1 << (bits - 1)) - 1; }
 
 template <class Op>
-static Value makeLinear(Parts &parts, Value x, Value scale, int64_t axis,
+static Value makeLinear(GraphBuilder &graph, Value x, Value scale, int64_t axis,
                         int64_t bits, int64_t roundType = 0) {
   // Paddle's op must have a zero point and statistics, though it reads neither.
-  Value zero = createScalar(parts.builder, parts.loc, 0, DType::F32);
-  return parts.make<Op>({x, scale, zero, zero, zero},
+  Value zero = createScalar(graph.builder, graph.loc, 0, DType::F32);
+  return graph.make<Op>({x, scale, zero, zero, zero},
                         {{"quant_axis", axis},
                          {"bit_length", bits},
                          {"qmin", -highestLevel(bits) - 1},
@@ -32,19 +32,19 @@ static Value makeLinear(Parts &parts, Value x, Value scale, int64_t axis,
 }
 
 /// Of each position of `axis`, or of everything if that is negative.
-static Value absMax(Parts &parts, Value x, int64_t axis) {
+static Value absMax(GraphBuilder &graph, Value x, int64_t axis) {
   Dims others;
   for (int64_t i = 0; i < typeOf(x).rank(); ++i)
     if (i != axis)
       others.append(i);
-  Value most = parts.make<AbsOp>({x});
+  Value most = graph.make<AbsOp>({x});
   if (!others.empty())
-    most = parts.make<MaxOp>({most, parts.ints(others)});
-  return parts.reshape(most, parts.ints({-1}));
+    most = graph.make<MaxOp>({most, graph.ints(others)});
+  return graph.reshape(most, graph.ints({-1}));
 }
 
 template <class Op>
-static Results expandFake(Op op, Parts &parts, bool dequantizes) {
+static Results expandFake(Op op, GraphBuilder &graph, bool dequantizes) {
   int64_t axis = -1, bits = op.getBitLength();
   if constexpr (requires { op.getQuantAxis(); })
     axis = op.getQuantAxis();
@@ -52,35 +52,36 @@ static Results expandFake(Op op, Parts &parts, bool dequantizes) {
   if constexpr (requires { op.getInScale(); })
     scale = op.getInScale();
   else
-    scale = absMax(parts, op.getX(), axis);
-  Value out = makeLinear<QuantizeLinearOp>(parts, op.getX(), scale, axis, bits,
+    scale = absMax(graph, op.getX(), axis);
+  Value out = makeLinear<QuantizeLinearOp>(graph, op.getX(), scale, axis, bits,
                                            op.getRoundType());
   if (dequantizes)
-    out = makeLinear<DequantizeLinearOp>(parts, out, scale, axis, bits);
+    out = makeLinear<DequantizeLinearOp>(graph, out, scale, axis, bits);
   return {out, scale};
 }
 
-static Results expand(MovingAverageAbsMaxScaleOp op, Parts &) {
+static Results expand(MovingAverageAbsMaxScaleOp op, GraphBuilder &) {
   return {op.getX()};
 }
 
-static Results expand(FakeDequantizeMaxAbsOp op, Parts &parts) {
+static Results expand(FakeDequantizeMaxAbsOp op, GraphBuilder &graph) {
   constexpr int64_t kBits = 8;
-  Value scale = parts.scale(op.getScale(),
+  Value scale = graph.scale(op.getScale(),
                             double(highestLevel(kBits)) / op.getMaxRange());
-  return {makeLinear<DequantizeLinearOp>(parts, op.getX(), scale, -1, kBits)};
+  return {makeLinear<DequantizeLinearOp>(graph, op.getX(), scale, -1, kBits)};
 }
 
-static Results expand(FakeChannelWiseDequantizeMaxAbsOp op, Parts &parts) {
+static Results expand(FakeChannelWiseDequantizeMaxAbsOp op,
+                      GraphBuilder &graph) {
   Value scale = op.getScales()[0];
   int64_t axis = op.getQuantAxis();
   if (op.getScales().size() == 2) {
-    Value second = parts.cast(op.getScales()[1], typeOf(scale).dtype);
-    scale = parts.scale(parts.make<MultiplyOp>({scale, second}),
+    Value second = graph.cast(op.getScales()[1], typeOf(scale).dtype);
+    scale = graph.scale(graph.make<MultiplyOp>({scale, second}),
                         1 / double(highestLevel(op.getQuantBits()[1])));
     axis = op.getXNumColDims();
   }
-  return {makeLinear<DequantizeLinearOp>(parts, op.getX(), scale, axis,
+  return {makeLinear<DequantizeLinearOp>(graph, op.getX(), scale, axis,
                                          op.getQuantBits()[0])};
 }
 
@@ -88,55 +89,56 @@ void pd::addQuantizationDecompositions(RewritePatternSet &patterns) {
   addDecompositions<FakeQuantizeAbsMaxOp, FakeChannelWiseQuantizeAbsMaxOp,
                     FakeQuantizeRangeAbsMaxOp,
                     FakeQuantizeMovingAverageAbsMaxOp>(
-      patterns, Width::Widened,
-      [](auto op, Parts &parts) { return expandFake(op, parts, false); });
+      patterns, Width::Widened, [](auto op, GraphBuilder &graph) {
+        return expandFake(op, graph, false);
+      });
   addDecompositions<FakeQuantizeDequantizeAbsMaxOp,
                     FakeChannelWiseQuantizeDequantizeAbsMaxOp,
                     FakeQuantizeDequantizeMovingAverageAbsMaxOp>(
       patterns, Width::Widened,
-      [](auto op, Parts &parts) { return expandFake(op, parts, true); });
+      [](auto op, GraphBuilder &graph) { return expandFake(op, graph, true); });
   addDecompositions<MovingAverageAbsMaxScaleOp, FakeDequantizeMaxAbsOp,
                     FakeChannelWiseDequantizeMaxAbsOp>(
       patterns, Width::AsGiven,
-      [](auto op, Parts &parts) { return expand(op, parts); });
+      [](auto op, GraphBuilder &graph) { return expand(op, graph); });
 }
 
 /// x times `factors`, of which there are as many as the op has scales.
 template <class Op>
-static Value multiply(Op op, Parts &parts, Value x, Value factors) {
+static Value multiply(Op op, GraphBuilder &graph, Value x, Value factors) {
   int64_t axis = op.getQuantAxis();
   if (axis < 0 && isConstant(op.getScale()))
-    return parts.make<ScaleOp>({x, factors});
-  return parts.make<MultiplyOp>(
-      {x, axis < 0 ? parts.reshape(factors, parts.ints({}))
-                   : parts.alongAxis(factors, axis, typeOf(x).rank())});
+    return graph.make<ScaleOp>({x, factors});
+  return graph.make<MultiplyOp>(
+      {x, axis < 0 ? graph.reshape(factors, graph.ints({}))
+                   : graph.alongAxis(factors, axis, typeOf(x).rank())});
 }
 
 /// The factor is rounded as Paddle's is, so that the levels are the same.
-static Value simulate(QuantizeLinearOp op, Parts &parts) {
+static Value simulate(QuantizeLinearOp op, GraphBuilder &graph) {
   DType dtype = typeOf(op.getX()).dtype;
   auto most = static_cast<double>(op.getQmax());
   bool goesToEven = op.getRoundType() == 0;
-  Value scale = parts.cast(op.getScale(), dtype);
+  Value scale = graph.cast(op.getScale(), dtype);
   // For a scale of zero, Paddle either divides by 1e-6 or clips x to zero.
-  Value inverse = parts.make<WhereOp>(
-      {parts.make<LessEqualOp>({scale, parts.number(1e-30, dtype)}),
-       parts.number(goesToEven ? 1e6 : 0, dtype),
-       parts.make<ReciprocalOp>({scale})});
-  Value levels = multiply(op, parts, op.getX(), parts.scale(inverse, most));
-  return parts.make<ClipOp>(
-      {goesToEven ? parts.make<RoundOp>({levels})
-                  : parts.make<RoundAwayOp>({levels}),
-       createScalar(parts.builder, parts.loc, goesToEven ? -most - 1 : -most),
-       createScalar(parts.builder, parts.loc, most)});
+  Value inverse = graph.make<WhereOp>(
+      {graph.make<LessEqualOp>({scale, graph.number(1e-30, dtype)}),
+       graph.number(goesToEven ? 1e6 : 0, dtype),
+       graph.make<ReciprocalOp>({scale})});
+  Value levels = multiply(op, graph, op.getX(), graph.scale(inverse, most));
+  return graph.make<ClipOp>(
+      {goesToEven ? graph.make<RoundOp>({levels})
+                  : graph.make<RoundAwayOp>({levels}),
+       createScalar(graph.builder, graph.loc, goesToEven ? -most - 1 : -most),
+       createScalar(graph.builder, graph.loc, most)});
 }
 
-static Value simulate(DequantizeLinearOp op, Parts &parts) {
+static Value simulate(DequantizeLinearOp op, GraphBuilder &graph) {
   DType dtype = computeType(typeOf(op.getY()).dtype);
   Value step =
-      parts.make<DivideOp>({parts.cast(op.getScale(), dtype),
-                            parts.number(double(op.getQmax()), dtype)});
-  return multiply(op, parts, parts.cast(op.getX(), dtype), step);
+      graph.make<DivideOp>({graph.cast(op.getScale(), dtype),
+                            graph.number(double(op.getQmax()), dtype)});
+  return multiply(op, graph, graph.cast(op.getX(), dtype), step);
 }
 
 LogicalResult pd::simulateQuantization(func::FuncOp program, bool folds) {
@@ -147,8 +149,8 @@ LogicalResult pd::simulateQuantization(func::FuncOp program, bool folds) {
     return success();
   RewritePatternSet patterns(program.getContext());
   addDecompositions<QuantizeLinearOp, DequantizeLinearOp>(
-      patterns, Width::Widened, [](auto op, Parts &parts) -> Results {
-        return {op.getOnlyObserver() ? Value(op.getX()) : simulate(op, parts),
+      patterns, Width::Widened, [](auto op, GraphBuilder &graph) -> Results {
+        return {op.getOnlyObserver() ? Value(op.getX()) : simulate(op, graph),
                 nullptr, nullptr, op.getScale()};
       });
   if (failed(applyPatterns(program, std::move(patterns))))

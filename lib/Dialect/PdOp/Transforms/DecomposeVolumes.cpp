@@ -3,7 +3,7 @@
 // activations fuse as they do for images. Any other op reads the frames put
 // together again, which is erased if nothing does.
 
-#include "Parts.h"
+#include "GraphBuilder.h"
 #include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/SpatialOps.h"
@@ -32,15 +32,15 @@ struct Frames {
 class Framing {
 public:
   Framing(OpBuilder &builder, SchemaOp op, DenseMap<Value, Frames> &twins)
-      : parts{builder, op.getLoc()}, op(op), twins(twins) {}
+      : graph{builder, op.getLoc()}, op(op), twins(twins) {}
   void run();
 
 private:
   Frames ofVolume(Value volume) {
-    return {volume, parts.flatten(volume, 0, 2), parts.sizes(volume, 0, 2)};
+    return {volume, graph.flatten(volume, 0, 2), graph.sizes(volume, 0, 2)};
   }
   Frames ofImages(Value images, Value lead) {
-    return {parts.reshape(images, {lead, parts.sizes(images, 1, 4)}), images,
+    return {graph.reshape(images, {lead, graph.sizes(images, 1, 4)}), images,
             lead};
   }
   Frames framesOf(Value value);
@@ -55,7 +55,7 @@ private:
   bool takeOperands(SmallVector<Value> &operands, Value &lead);
   void replaceWith(Frames frames, ValueRange others = {});
 
-  Parts parts;
+  GraphBuilder graph;
   SchemaOp op;
   DenseMap<Value, Frames> &twins;
   bool isLast = false;
@@ -68,8 +68,8 @@ Frames Framing::framesOf(Value value) {
     return twin;
   if (int64_t rank = typeOf(value).rank(); rank < 5)
     value =
-        parts.make<UnsqueezeOp>({value, parts.ints(Dims::filled(5 - rank, 0))});
-  return ofVolume(isLast ? value : parts.transpose(value, Ints(kToLast)));
+        graph.make<UnsqueezeOp>({value, graph.ints(Dims::filled(5 - rank, 0))});
+  return ofVolume(isLast ? value : graph.transpose(value, Ints(kToLast)));
 }
 
 void Framing::replaceWith(Frames frames, ValueRange others) {
@@ -78,7 +78,7 @@ void Framing::replaceWith(Frames frames, ValueRange others) {
     type.shape = permute(type.shape, kToLast);
   frames.volume.setType(toType(op->getContext(), type));
   Value whole =
-      isLast ? frames.volume : parts.transpose(frames.volume, Ints(kToFirst));
+      isLast ? frames.volume : graph.transpose(frames.volume, Ints(kToFirst));
   frames.isLast = isLast;
   twins[whole] = frames;
   op->getResult(0).replaceAllUsesWith(whole);
@@ -92,9 +92,9 @@ NamedAttrList Framing::attrsOn(Plane plane) {
   for (NamedAttribute attr : op->getAttrs())
     if (auto list = dyn_cast<DenseI64ArrayAttr>(attr.getValue()))
       attrs.set(attr.getName(),
-                parts.builder.getDenseI64ArrayAttr(onPlane(
+                graph.builder.getDenseI64ArrayAttr(onPlane(
                     plane, attr.getName().strref(), list.asArrayRef())));
-  attrs.set("data_format", parts.builder.getStringAttr("NHWC"));
+  attrs.set("data_format", graph.builder.getStringAttr("NHWC"));
   return attrs;
 }
 
@@ -104,7 +104,7 @@ static ArrayRef<int64_t> listIn(const NamedAttrList &attrs, StringRef name) {
 }
 
 Value Framing::listOn(Plane plane, StringRef name) {
-  return parts.ints(Ints(listIn(attrsOn(plane), name)));
+  return graph.ints(Ints(listIn(attrsOn(plane), name)));
 }
 
 /// Whether a window with this many taps leaves the plane as it is.
@@ -115,7 +115,7 @@ bool Framing::isIdleOn(Plane plane, int64_t size) {
                         [&](int64_t given) { return given == value; });
   };
   auto isSet = [&](StringRef name) {
-    return attrs.get(name) == parts.builder.getBoolAttr(true);
+    return attrs.get(name) == graph.builder.getBoolAttr(true);
   };
   return size == 1 && allAre("strides", 1) && allAre("paddings", 0) &&
          allAre("output_padding", 0) && listIn(attrs, "output_size").empty() &&
@@ -127,7 +127,7 @@ Value Framing::convolveFrames(Value images, Value filter) {
   bool isTransposed = isa<Conv3dTransposeOp>(op);
   if (isTransposed)
     operands.emplace_back(listOn(Plane::Frame, "output_size"));
-  return createOp(parts.builder, parts.loc,
+  return createOp(graph.builder, graph.loc,
                   isTransposed ? Conv2dTransposeOp::getSchema()
                                : Conv2dOp::getSchema(),
                   operands, attrsOn(Plane::Frame))
@@ -148,11 +148,11 @@ void Framing::convolve() {
 
   auto unfold = [&](int64_t tap) {
     NamedAttrList attrs(op->getAttrDictionary());
-    attrs.set("transposed", parts.builder.getBoolAttr(isTransposed));
-    attrs.set("tap", parts.builder.getI64IntegerAttr(tap));
+    attrs.set("transposed", graph.builder.getBoolAttr(isTransposed));
+    attrs.set("tap", graph.builder.getI64IntegerAttr(tap));
     Frames frames = isIdleOn(Plane::Depth, taps)
                         ? input
-                        : ofVolume(createOp(parts.builder, parts.loc,
+                        : ofVolume(createOp(graph.builder, graph.loc,
                                             UnfoldDepthOp::getSchema(),
                                             {input.volume, filter}, attrs)
                                        ->getResult(0));
@@ -163,19 +163,19 @@ void Framing::convolve() {
   constexpr int64_t kMostLayers = 16;
   Value sums;
   if (isTransposed) {
-    Value grouped = parts.transpose(parts.unflatten(filter, 0, {groups}, {}),
+    Value grouped = graph.transpose(graph.unflatten(filter, 0, {groups}, {}),
                                     {0, 3, 1, 2, 4, 5});
-    sums = convolveFrames(unfold(-1), parts.flatten(grouped, 0, 3));
+    sums = convolveFrames(unfold(-1), graph.flatten(grouped, 0, 3));
   } else if (groups > 1 && weights.shape[1] == 1 && taps > 0 &&
              taps <= kMostLayers && !kHalf.contains(weights.dtype)) {
     // One layer for each tap stays depthwise, which has the faster kernel.
     for (int64_t tap = 0; tap < taps; ++tap) {
-      Value term = convolveFrames(unfold(tap), parts.pick(filter, 2, tap));
-      sums = sums ? parts.make<AddOp>({sums, term}) : term;
+      Value term = convolveFrames(unfold(tap), graph.pick(filter, 2, tap));
+      sums = sums ? graph.make<AddOp>({sums, term}) : term;
     }
   } else {
-    Value stacked = parts.transpose(filter, {0, 2, 1, 3, 4});
-    sums = convolveFrames(unfold(-1), parts.flatten(stacked, 1, 2));
+    Value stacked = graph.transpose(filter, {0, 2, 1, 3, 4});
+    sums = convolveFrames(unfold(-1), graph.flatten(stacked, 1, 2));
   }
   replaceWith(ofImages(sums, lead));
 }
@@ -188,25 +188,20 @@ void Framing::pool() {
     NamedAttrList attrs = attrsOn(plane);
     if (isIdleOn(plane, Dims(Ints(listIn(attrs, "kernel_size"))).product()))
       return images;
-    return Value(createOp(parts.builder, parts.loc, Pool2dOp::getSchema(),
+    return Value(createOp(graph.builder, graph.loc, Pool2dOp::getSchema(),
                           {images, listOn(plane, "kernel_size")}, attrs)
                      ->getResult(0));
   };
   Value images =
-      poolOn(Plane::Frame, parts.cast(frames.images, computeType(dtype)));
+      poolOn(Plane::Frame, graph.cast(frames.images, computeType(dtype)));
   Value volume = ofImages(images, frames.lead).volume;
-  Value columns = parts.flatten(parts.flatten(volume, 2, 3), 2, 0);
+  Value columns = graph.flatten(graph.flatten(volume, 2, 3), 2, 0);
   Value pooled = poolOn(Plane::Depth, columns);
   if (pooled == columns)
-    return replaceWith(ofImages(parts.cast(images, dtype), frames.lead));
+    return replaceWith(ofImages(graph.cast(images, dtype), frames.lead));
   replaceWith(ofVolume(
-      parts.reshape(parts.cast(pooled, dtype),
-                    {parts.sizes(pooled, 0, 2), parts.sizes(images, 1, 4)})));
-}
-
-static bool isImage(SchemaOp op, unsigned index) {
-  Role role = specOf(op, index).role;
-  return role == Role::Data || role == Role::Other;
+      graph.reshape(graph.cast(pooled, dtype),
+                    {graph.sizes(pooled, 0, 2), graph.sizes(images, 1, 4)})));
 }
 
 /// Changes operands into frames if they all have the same `lead`, or only one
@@ -228,7 +223,7 @@ bool Framing::takeOperands(SmallVector<Value> &operands, Value &lead) {
     agree &= frames.lead == lead || (own == first && !own.contains(kDynamic));
   }
   if (!lead)
-    lead = parts.ints({1, 1});
+    lead = graph.ints({1, 1});
   const OpSchema &schema = op.getSchema();
   agree &= schema.has(OpFlag::Elementwise) || schema.has(OpFlag::Quantizes) ||
            isa<BatchNormOp>(op);
@@ -261,14 +256,14 @@ void Framing::follow() {
     if (!axis || isLast)
       return;
     operands.back() =
-        parts.ints({kToFirst[normalizeAxis(readInt(*axis, "axis"), 5)]});
+        graph.ints({kToFirst[normalizeAxis(readInt(*axis, "axis"), 5)]});
   } else if (!schema.has(OpFlag::Elementwise) &&
              !(quantAxis && quantAxis.getInt() < 0)) {
     return;
   }
   Value lead;
   bool isInFrames = takeOperands(operands, lead);
-  SchemaOp made = recreate(parts.builder, parts.loc, op, operands, changes);
+  SchemaOp made = recreate(graph.builder, graph.loc, op, operands, changes);
   Value result = made->getResult(0);
   replaceWith(isInFrames ? ofImages(result, lead) : ofVolume(result),
               made->getResults().drop_front());
@@ -302,5 +297,5 @@ LogicalResult pd::decomposeVolumes(func::FuncOp program) {
             op, [&] { Framing(builder, cast<SchemaOp>(op), twins).run(); })))
       return failure();
   }
-  return applyPatterns(program, RewritePatternSet(program.getContext()));
+  return cleanUp(program);
 }

@@ -1,12 +1,13 @@
-// A convolution is linear. So where its input is made of parts, by adding,
-// concatenating, repeating pixels, gating or mixing channels, it can convolve
-// those parts instead, each with a filter of its own. That pays if they are
+// A convolution is linear. So where its input is made of terms, by adding,
+// concatenating, repeating pixels, scaling or mixing channels, it can convolve
+// those terms instead, each with a filter of its own. That pays if they are
 // smaller, or if the input then need not be stored.
 
 #include "Restructure.h"
 #include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/SpatialOps.h"
+#include "pirc/Kernels/Registration.h"
 #include "pirc/Meta/Resize.h"
 #include "pirc/Meta/SpatialOps.h"
 #include "pirc/Support/Elements.h"
@@ -20,8 +21,8 @@ using namespace pirc::pd;
 namespace {
 
 /// A value that the input is linear in, and the best way to convolve it.
-struct Part {
-  enum Kind : uint8_t { Whole, Sum, Concat, Upsampled, Gated, Mixed };
+struct Term {
+  enum Kind : uint8_t { Whole, Sum, Concat, Upsampled, Scaled, Mixed };
 
   int64_t depth() const { return typeOf(value).shape.back(); }
 
@@ -31,113 +32,89 @@ struct Part {
   /// Whether it is stored only for this convolution's sake.
   bool isPrivate = true;
   /// Whether its filter differs from image to image.
-  bool isGated = false;
+  bool isScaled = false;
   Kind kind = Whole;
-  /// The gate, or the mixing filter.
+  /// The scale, or the mixing filter.
   Value factor;
-  std::vector<Part> parts;
+  std::vector<Term> terms;
   /// For one pixel of the result.
   double cost = 0;
 };
 
-/// For each kind of part but the whole, in their order.
+/// For each kind of term but the whole, in their order.
 constexpr StringLiteral kSteps[] = {"distribute-sum", "distribute-concat",
-                                    "distribute-upsample", "distribute-gate",
+                                    "distribute-upsample", "distribute-scale",
                                     "distribute-pointwise"};
 
 class Distribution {
 public:
   Distribution(const ConstantConv &conv, ArrayRef<std::string> disabled)
-      : conv(conv), disabled(disabled), pixels(cost::rowsOf(conv.result())) {}
+      : conv(conv), disabled(disabled), pixels(cost::rowsOf(conv.result())),
+        constantFilterCost(
+            std::min(Target{&builtinKernels()}.cost(
+                         StaticCall(cast<SchemaOp>(conv.op)).get()),
+                     1.0)) {}
   LogicalResult apply(PatternRewriter &rewriter);
 
 private:
-  double costOfWhole(const Part &part) const;
-  std::optional<Part> takeApart(const Part &whole) const;
-  void choose(Part &part, int &budget) const;
-  void emit(const Part &part, Value filter, Parts &builder);
+  double costOfWhole(const Term &term) const;
+  std::optional<Term> takeApart(const Term &whole) const;
+  void choose(Term &term, int &budget) const;
+  void emit(const Term &term, Value filter, GraphBuilder &graph);
   std::string describe() const;
-  LogicalResult decline(const Part &input, PatternRewriter &rewriter) const;
+  LogicalResult decline(const Term &input, PatternRewriter &rewriter) const;
 
   const ConstantConv &conv;
   ArrayRef<std::string> disabled;
-  double pixels, newCost = 0;
+  double pixels;
+  /// Of a multiply-add, by the algorithm that such a filter allows.
+  double constantFilterCost, newCost = 0;
   SmallVector<Value> inputs, filters;
   std::vector<int64_t> scales;
-  std::bitset<Part::Mixed + 1> kinds;
+  std::bitset<Term::Mixed + 1> kinds;
 };
 
 } // namespace
 
-/// How often the op repeats each pixel, if that is all that it does. Unknown
-/// sizes are tried at two values.
+/// How often the op repeats each pixel, if that is all that it does.
 static std::optional<std::pair<int64_t, int64_t>>
 repeatsOf(NearestInterpOp op) {
   StaticCall call(cast<SchemaOp>(*op));
-  Dims given = call.operands[0].shape;
-  if (op.getDataFormat() != "NHWC")
+  ResizeGeometry resize = ResizeGeometry::of(ops::NearestInterp(call.get()));
+  std::pair repeats(repeatsAlong(resize.h), repeatsAlong(resize.w));
+  if (op.getDataFormat() != "NHWC" || repeats.first * repeats.second == 0)
     return std::nullopt;
-  auto repeatsAlong = [](const ResizeAxis &axis) -> int64_t {
-    constexpr int64_t kMostRepeats = 64, kMostSize = 1 << 16;
-    int64_t count =
-        axis.in > 0 && axis.in <= kMostSize ? axis.out / axis.in : 0;
-    bool isExact =
-        count > 0 && count <= kMostRepeats && axis.out == count * axis.in;
-    for (int64_t i = 0; isExact && i < axis.in; ++i)
-      isExact = axis.nearest(i * count) == i &&
-                axis.nearest((i + 1) * count - 1) == i;
-    return isExact ? count : 0;
-  };
-  std::optional<std::pair<int64_t, int64_t>> found;
-  for (int64_t trial : {4099, 1}) {
-    for (int axis : {1, 2})
-      call.operands[0].shape[axis] =
-          given[axis] == kDynamic ? trial : given[axis];
-    try {
-      ResizeGeometry resize =
-          ResizeGeometry::of(ops::NearestInterp(call.get()));
-      std::pair repeats(repeatsAlong(resize.h), repeatsAlong(resize.w));
-      if (repeats.first * repeats.second == 0 ||
-          found.value_or(repeats) != repeats)
-        return std::nullopt;
-      found = repeats;
-    } catch (const Error &) {
-      return std::nullopt;
-    }
-  }
-  return found;
+  return repeats;
 }
 
-double Distribution::costOfWhole(const Part &part) const {
+double Distribution::costOfWhole(const Term &term) const {
   const ConvGeometry &shape = conv.shape;
-  auto taps = double(conv.taps()), depth = double(part.depth()),
+  auto taps = double(conv.taps()), depth = double(term.depth()),
        out = double(shape.outChannels);
   // Packing a filter moves it twice.
   double total =
-      part.isGated ? 2 * cost::kMove * taps * depth * out / pixels : 0;
-  if (auto area = double(part.down * part.across); area > 1)
+      term.isScaled ? 2 * cost::kMove * taps * depth * out / pixels : 0;
+  if (auto area = double(term.down * term.across); area > 1)
     return total +
            taps * depth * out * double(shape.h.stride * shape.w.stride) / area +
            cost::kAdd * out *
-               (double(shape.w.size) + 2 * taps / double(part.across));
+               (double(shape.w.size) + 2 * taps / double(term.across));
   // Each run of channels costs about two more to start.
-  return total + taps * (depth + 2) * out *
-                     (shape.suitsWinograd() && !part.isGated
-                          ? cost::kWinogradShare
-                          : 1);
+  return total +
+         taps * (depth + 2) * out * (term.isScaled ? 1 : constantFilterCost);
 }
 
-/// With the parts' costs left out.
-std::optional<Part> Distribution::takeApart(const Part &whole) const {
+/// With the terms' costs left out.
+std::optional<Term> Distribution::takeApart(const Term &whole) const {
   Operation *op = whole.value.getDefiningOp();
   if (!op || op->getBlock() != conv.op->getBlock())
     return std::nullopt;
-  Part result = whole, inner = whole;
+  Term result = whole, inner = whole;
   auto hasDepth = [&](Value value) {
     Dims shape = typeOf(value).shape;
     return shape.size() == 4 && shape.back() == whole.depth();
   };
-  auto isGate = [&](Value value) {
+  auto isChannelScale = [&](Value value) {
     return typeOf(value).shape.slice(1, 3) == Dims{1, 1};
   };
   bool isBinary =
@@ -145,51 +122,52 @@ std::optional<Part> Distribution::takeApart(const Part &whole) const {
   SmallVector<Value> values;
   auto weights = double(conv.taps() * conv.shape.outChannels * whole.depth());
 
-  if (isBinary && isa<AddOp>(op) && llvm::none_of(op->getOperands(), isGate)) {
-    result.kind = Part::Sum;
+  if (isBinary && isa<AddOp>(op) &&
+      llvm::none_of(op->getOperands(), isChannelScale)) {
+    result.kind = Term::Sum;
     values = op->getOperands();
   } else if (isBinary && isa<MultiplyOp>(op) &&
-             llvm::count_if(op->getOperands(), isGate) == 1) {
-    bool isReversed = isGate(op->getOperand(0));
-    result.kind = Part::Gated;
+             llvm::count_if(op->getOperands(), isChannelScale) == 1) {
+    bool isReversed = isChannelScale(op->getOperand(0));
+    result.kind = Term::Scaled;
     result.factor = op->getOperand(!isReversed);
     result.cost = cost::kMove * weights / pixels;
-    inner.isGated = true;
+    inner.isScaled = true;
     values = {op->getOperand(isReversed)};
   } else if (auto concat = dyn_cast<ConcatOp>(op)) {
     std::optional<Tensor> axis = contentsOf(concat.getAxis());
     if (!axis || normalizeAxis(loadInt(*axis), 4) != 3)
       return std::nullopt;
-    result.kind = Part::Concat;
+    result.kind = Term::Concat;
     values = concat.getX();
   } else if (auto resize = dyn_cast<NearestInterpOp>(op)) {
     auto repeats = repeatsOf(resize);
     if (!repeats)
       return std::nullopt;
-    result.kind = Part::Upsampled;
+    result.kind = Term::Upsampled;
     inner.down *= repeats->first;
     inner.across *= repeats->second;
     values = {resize.getX()};
   } else if (std::optional<ConstantConv> mix = ConstantConv::of(whole.value)) {
     // A bias would not reach the padding.
     double folding = weights * double(mix->shape.inChannels);
-    if (!mix->isPointwise() || !mix->isLinear() || mix->bias || mix->residual ||
+    if (!mix->isPointwise() || mix->bias || mix->residual ||
         folding > cost::kMostFolding)
       return std::nullopt;
-    result.kind = Part::Mixed;
+    result.kind = Term::Mixed;
     result.factor = mix->weights;
-    result.cost = whole.isGated ? folding / pixels : 0;
+    result.cost = whole.isScaled ? folding / pixels : 0;
     values = {mix->input};
   } else {
     return std::nullopt;
   }
 
-  if (llvm::is_contained(disabled, kSteps[result.kind - Part::Sum]))
+  if (llvm::is_contained(disabled, kSteps[result.kind - Term::Sum]))
     return std::nullopt;
 
   inner.isPrivate = whole.isPrivate && whole.value.hasOneUse();
   if (inner.isPrivate) {
-    double making = cost::kMove + (result.kind == Part::Mixed
+    double making = cost::kMove + (result.kind == Term::Mixed
                                        ? double(typeOf(result.factor).shape[1])
                                        : 0);
     result.cost -= making * double(whole.depth()) *
@@ -202,49 +180,48 @@ std::optional<Part> Distribution::takeApart(const Part &whole) const {
     if (typeOf(value).rank() != 4 || inner.depth() <= 0 ||
         std::max(inner.down, inner.across) > kMostScale)
       return std::nullopt;
-    result.parts.push_back(inner);
+    result.terms.push_back(inner);
   }
   return result;
 }
 
-void Distribution::choose(Part &part, int &budget) const {
-  std::optional<Part> apart = --budget > 0 ? takeApart(part) : std::nullopt;
-  part.cost = costOfWhole(part);
+void Distribution::choose(Term &term, int &budget) const {
+  std::optional<Term> apart = --budget > 0 ? takeApart(term) : std::nullopt;
+  term.cost = costOfWhole(term);
   if (!apart)
     return;
-  for (Part &each : apart->parts) {
+  for (Term &each : apart->terms) {
     choose(each, budget);
     apart->cost += each.cost;
   }
-  if (apart->cost < part.cost)
-    part = std::move(*apart);
+  if (apart->cost < term.cost)
+    term = std::move(*apart);
 }
 
-/// `filter` is the one for `part`, as [image?, h, w, out, in].
-void Distribution::emit(const Part &part, Value filter, Parts &builder) {
-  kinds.set(part.kind);
-  if (part.kind == Part::Whole) {
-    newCost += part.cost;
-    inputs.push_back(part.value);
+/// `filter` is the one for `term`, as [image?, h, w, out, in].
+void Distribution::emit(const Term &term, Value filter, GraphBuilder &graph) {
+  kinds.set(term.kind);
+  if (term.kind == Term::Whole) {
+    newCost += term.cost;
+    inputs.push_back(term.value);
     filters.push_back(filter);
-    llvm::append_values(scales, part.down, part.across);
-  } else if (part.kind == Part::Gated) {
-    filter =
-        builder.make<MultiplyOp>({filter, builder.flatten(part.factor, 1, 0)});
-  } else if (part.kind == Part::Mixed) {
-    filter = builder.matmul(filter, false,
-                            reshapeTo(builder.builder, builder.loc, part.factor,
-                                      typeOf(part.factor).shape.dropBack(2)),
-                            false);
+    llvm::append_values(scales, term.down, term.across);
+  } else if (term.kind == Term::Scaled) {
+    filter = graph.make<MultiplyOp>({filter, graph.flatten(term.factor, 1, 0)});
+  } else if (term.kind == Term::Mixed) {
+    filter = graph.matmul(filter, false,
+                          reshapeTo(graph.builder, graph.loc, term.factor,
+                                    typeOf(term.factor).shape.dropBack(2)),
+                          false);
   }
   int64_t first = 0;
-  for (const Part &each : part.parts) {
+  for (const Term &each : term.terms) {
     emit(each,
-         part.kind == Part::Concat
-             ? builder.slice(filter, typeOf(filter).rank() - 1, first,
-                             first + each.depth())
+         term.kind == Term::Concat
+             ? graph.slice(filter, typeOf(filter).rank() - 1, first,
+                           first + each.depth())
              : filter,
-         builder);
+         graph);
     first += each.depth();
   }
 }
@@ -252,16 +229,16 @@ void Distribution::emit(const Part &part, Value filter, Parts &builder) {
 std::string Distribution::describe() const {
   SmallVector<StringRef> deeds;
   for (auto [kind, deed] :
-       {std::pair(Part::Upsampled, "convolves before upsampling"),
-        {Part::Mixed, "composes two linear layers"},
-        {Part::Gated, "moves a gate into the filter"},
-        {Part::Concat, "reads a concat's parts in place"}})
+       {std::pair(Term::Upsampled, "convolves before upsampling"),
+        {Term::Mixed, "composes two linear layers"},
+        {Term::Scaled, "moves a gate into the filter"},
+        {Term::Concat, "reads a concat's parts in place"}})
     if (kinds[kind])
       deeds.push_back(deed);
   return deeds.empty() ? "convolves a sum's terms" : llvm::join(deeds, ", ");
 }
 
-LogicalResult Distribution::decline(const Part &input,
+LogicalResult Distribution::decline(const Term &input,
                                     PatternRewriter &rewriter) const {
   if (takeApart(input))
     return rewriter.notifyMatchFailure(
@@ -276,21 +253,21 @@ LogicalResult Distribution::decline(const Part &input,
 LogicalResult Distribution::apply(PatternRewriter &rewriter) {
   // Sums of shared values would otherwise take exponential time.
   int budget = 64;
-  Part input{conv.input};
+  Term input{conv.input};
   if (input.depth() <= 0)
     return failure();
   double whole = costOfWhole(input);
   choose(input, budget);
-  if (input.kind == Part::Whole)
+  if (input.kind == Term::Whole)
     return PassObserver::of(rewriter.getContext()) ? decline(input, rewriter)
                                                    : failure();
 
-  Parts builder{rewriter, helperLoc(conv.op->getLoc())};
-  emit(input, builder.transpose(conv.weights, {2, 3, 0, 1}), builder);
+  GraphBuilder graph{rewriter, helperLoc(conv.op->getLoc())};
+  emit(input, graph.transpose(conv.weights, {2, 3, 0, 1}), graph);
   NamedAttrList attrs = conv.attrs;
   attrs.set("scales", rewriter.getDenseI64ArrayAttr(scales));
   attrs.set("broadcasts",
-            rewriter.getBoolAttr(kinds[Part::Sum] || kinds[Part::Gated]));
+            rewriter.getBoolAttr(kinds[Term::Sum] || kinds[Term::Scaled]));
   // The cost of what is no longer made counts as a cost of the old form.
   remarkOnSaving(conv.op, describe(), newCost + whole - input.cost, newCost);
   rewriter.replaceOp(conv.op, createOp(rewriter, conv.op->getLoc(),

@@ -1,10 +1,12 @@
-// Each pattern moves one op into the convolution or matmul that feeds it.
+// Folds what is linear into the convolution or matmul that feeds it.
 
 #include "FusedLayer.h"
+#include "Fusing.h"
 #include "pirc/Dialect/PdOp/BinaryOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
-#include "pirc/Meta/Epilogue.h"
+#include "pirc/Kernels/Registration.h"
+#include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
 namespace pirc::pd {
@@ -16,22 +18,18 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-static constexpr const char *kNotLinear =
-    "the layer already ends in an activation or a scale";
-
-/// Why `user` cannot move into `layer`, whatever it computes; or null.
-static const char *whyNotFeeding(const FusedLayer &layer, Operation *user) {
-  if (!layer.result().hasOneUse())
+/// Why `user` cannot move into the layer that gives `result`; or null.
+static const char *whyNotFeeding(Value result, Operation *user) {
+  if (!result.hasOneUse())
     return "the layer's result has other readers";
-  if (layer.op->getBlock() != user->getBlock())
+  if (result.getParentBlock() != user->getBlock())
     return "the layer is outside its region";
   return nullptr;
 }
 
 static const char *whyNotIntoWeights(const FusedLayer &layer,
                                      const ChannelAffine &map) {
-  if (!layer.isLinear())
-    return kNotLinear;
+
   if (layer.channels <= 0)
     return "the layer's channels are not known";
   if (!map.isUniform() && map.axis != layer.channelAxis)
@@ -49,36 +47,72 @@ static const char *whyNotIntoWeights(const FusedLayer &layer,
   return nullptr;
 }
 
+/// The layer that gives `value`, perhaps through unary steps that will be its
+/// epilogue.
+static std::optional<FusedLayer> layerBehind(Value value) {
+  for (int i = 0; i < Step::kMaxEpilogueSteps; ++i) {
+    auto op = value.getDefiningOp<SchemaOp>();
+    if (!op || !op.getSchema().fuses || stepOperandsOf(op).size() != 1 ||
+        !op->getOperand(0).hasOneUse())
+      break;
+    value = op->getOperand(0);
+  }
+  return FusedLayer::of(value);
+}
+
+/// Makes one `scale` of `op` and of any that it reads. Its numbers are never
+/// rounded to 16 bits, and some kernels apply it in registers.
+static LogicalResult replaceWithScale(Operation *op, const ChannelAffine &map,
+                                      PatternRewriter &rewriter) {
+  Value x = map.input;
+  Location loc = op->getLoc();
+  double scale = map.scaleAt(0), shift = map.shiftAt(0);
+  FailureOr<ChannelAffine> inner = failure();
+  if (auto before = x.getDefiningOp<ScaleOp>();
+      before && isConstant(before.getScale()))
+    inner = ChannelAffine::match(before, rewriter);
+  if (succeeded(inner)) {
+    loc = rewriter.getFusedLoc({x.getLoc(), loc});
+    x = inner->input;
+    shift += inner->shiftAt(0) * scale;
+    scale *= inner->scaleAt(0);
+  } else if (isa<ScaleOp>(op)) {
+    return failure();
+  }
+  Value scaled = ScaleOp::create(
+      rewriter, loc, {x, createScalar(rewriter, helperLoc(loc), scale)},
+      {{"bias", shift}});
+  rewriter.replaceAllUsesWith(op->getResult(0), scaled);
+  rewriter.eraseOp(op);
+  return success();
+}
+
 static LogicalResult foldAffine(SchemaOp op, PatternRewriter &rewriter) {
-  if (llvm::none_of(op->getOperands(), FusedLayer::of))
+  if (llvm::none_of(op->getOperands(), layerBehind))
     return failure();
   FailureOr<ChannelAffine> map = ChannelAffine::match(op, rewriter);
   std::optional<FusedLayer> layer =
-      succeeded(map) ? FusedLayer::of(map->input) : std::nullopt;
+      succeeded(map) ? layerBehind(map->input) : std::nullopt;
   if (!layer)
     return failure();
-  if (const char *reason = whyNotFeeding(*layer, op))
+  if (const char *reason = whyNotFeeding(map->input, op))
     return rewriter.notifyMatchFailure(op, reason);
+  if (const char *reason = layer->result() == map->input
+                               ? whyNotIntoWeights(*layer, *map)
+                               : "an activation or a scale comes between")
+    return map->isUniform() ? replaceWithScale(op, *map, rewriter)
+                            : rewriter.notifyMatchFailure(op, reason);
 
-  if (const char *reason = whyNotIntoWeights(*layer, *map); !reason) {
-    std::vector<double> bias =
-        layer->bias ? valuesOf(layer->bias) : std::vector(layer->channels, 0.0);
-    for (int64_t c = 0; c < layer->channels; ++c)
-      bias[c] = bias[c] * map->scaleAt(c) + map->shiftAt(c);
-    layer->bias = createConstant(
-        rewriter, op.getLoc(),
-        convertTensor({DType::F64, {layer->channels}, bias.data()},
-                      computeType(typeOf(map->input).dtype)));
-    if (!map->isShift())
-      layer->scaleWeights(rewriter, *map);
-  } else if (map->isUniform()) {
-    double scale = map->scaleAt(0);
-    layer->set("post_scale", layer->number("post_scale", 1) * scale);
-    layer->set("post_shift",
-               layer->number("post_shift", 0) * scale + map->shiftAt(0));
-  } else {
-    return rewriter.notifyMatchFailure(op, reason);
-  }
+  std::vector<double> bias =
+      layer->bias ? valuesOf(layer->bias) : std::vector(layer->channels, 0.0);
+  for (int64_t c = 0; c < layer->channels; ++c)
+    bias[c] = bias[c] * map->scaleAt(c) + map->shiftAt(c);
+  layer->bias =
+      createConstant(rewriter, op.getLoc(),
+                     convertTensor({DType::F64, {layer->channels}, bias.data()},
+                                   computeType(typeOf(map->input).dtype)));
+  if (!map->isShift())
+    layer->scaleWeights(rewriter, *map);
   return layer->absorb(op, rewriter);
 }
 
@@ -100,9 +134,9 @@ static LogicalResult fuseAddend(AddOp op, PatternRewriter &rewriter) {
     std::optional<FusedLayer> layer = FusedLayer::of(values[first]);
     if (!layer)
       continue;
-    if (const char *reason = !layer->isLinear() ? kNotLinear
-                             : layer->residual  ? "the layer has a residual"
-                                                : whyNotFeeding(*layer, op)) {
+    if (const char *reason = layer->residual
+                                 ? "the layer has a residual"
+                                 : whyNotFeeding(layer->result(), op)) {
       decline(reason);
       continue;
     }
@@ -123,45 +157,27 @@ static LogicalResult fuseAddend(AddOp op, PatternRewriter &rewriter) {
   return failure();
 }
 
-static LogicalResult fuseActivation(SchemaOp op, PatternRewriter &rewriter) {
-  // `foldAffine` and `fuseAddend` speak for the others.
-  bool isCandidate = op.getSchema().has(OpFlag::Elementwise) &&
-                     !isa<ScaleOp, AddOp, SubtractOp, MultiplyOp, DivideOp>(op);
-  std::optional<FusedLayer> layer =
-      isCandidate ? FusedLayer::of(op->getOperand(0)) : std::nullopt;
-  if (!layer)
-    return failure();
-  std::optional<Activation> activation = Activation::of(StaticCall(op).get());
-  if (!activation || op->getNumOperands() != 1)
-    return rewriter.notifyMatchFailure(op, "no epilogue computes it");
-  if (const char *reason =
-          layer->isLinear() ? whyNotFeeding(*layer, op) : kNotLinear)
-    return rewriter.notifyMatchFailure(op, reason);
-  layer->set("activation", std::string(op.getSchema().name));
-  layer->set("alpha", activation->alpha);
-  layer->set("beta", activation->beta);
-  return layer->absorb(op, rewriter);
-}
-
-/// x + x * gate, where the gate is smaller than x, is x * (gate + 1): one pass
-/// over x instead of two.
-static LogicalResult factorGatedResidual(AddOp op, PatternRewriter &rewriter) {
+/// x + x * scale, where the scale is smaller than x, is x * (scale + 1): one
+/// pass over x instead of two.
+static LogicalResult factorScaledResidual(AddOp op, PatternRewriter &rewriter) {
   for (auto [x, other] :
        {std::pair(op.getX(), op.getY()), {op.getY(), op.getX()}}) {
     auto product = other.getDefiningOp<MultiplyOp>();
     if (!product || !other.hasOneUse() ||
         !llvm::is_contained(product->getOperands(), x))
       continue;
-    Value gate = product.getX() == x ? product.getY() : product.getX();
+    Value scale = product.getX() == x ? product.getY() : product.getX();
     DType dtype = typeOf(x).dtype;
-    if (llvm::count(typeOf(gate).shape, 1) <= llvm::count(typeOf(x).shape, 1) ||
+    if (llvm::count(typeOf(scale).shape, 1) <=
+            llvm::count(typeOf(x).shape, 1) ||
         (dtype != DType::F32 && dtype != DType::F64))
       continue;
     Location loc = helperLoc(op.getLoc());
-    gate = ScaleOp::create(
-        rewriter, loc, {gate, createScalar(rewriter, loc, 1)}, {{"bias", 1.0}});
+    scale =
+        ScaleOp::create(rewriter, loc, {scale, createScalar(rewriter, loc, 1)},
+                        {{"bias", 1.0}});
     rewriter.replaceOp(op,
-                       MultiplyOp::create(rewriter, op.getLoc(), {x, gate}));
+                       MultiplyOp::create(rewriter, op.getLoc(), {x, scale}));
     rewriter.eraseOp(product);
     return success();
   }
@@ -170,14 +186,23 @@ static LogicalResult factorGatedResidual(AddOp op, PatternRewriter &rewriter) {
 
 namespace {
 struct FusePass : pd::impl::FusePassBase<FusePass> {
+  using Base::Base;
   void runOnOperation() override {
+    func::FuncOp program = getOperation();
     RewritePatternSet patterns(&getContext());
     addPattern(patterns, "fold-affine", foldAffine);
-    addPattern(patterns, "fuse-activation", fuseActivation);
     addPattern(patterns, "fuse-addend", fuseAddend);
-    addPattern(patterns, "factor-residual", factorGatedResidual);
-    if (failed(applyPatterns(getOperation(), std::move(patterns))))
-      signalPassFailure();
+    addPattern(patterns, "factor-residual", factorScaledResidual);
+    if (failed(inferTypesIfDeclared(program)))
+      return signalPassFailure();
+    Dissolved had = dissolveFusions(program);
+    if (failed(applyPatterns(program, std::move(patterns))))
+      return signalPassFailure();
+    Target target{&builtinKernels(), Place::Gpu};
+    if (epilogues)
+      fuseEpilogues(program, target);
+    if (epilogues && had.chains)
+      fuseChains(program, target);
   }
 };
 } // namespace

@@ -1,8 +1,10 @@
 // Finds softmax(scale * q k^T + mask) v.
 
-#include "Parts.h"
+#include "Fusing.h"
+#include "GraphBuilder.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/Syntax.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
@@ -61,12 +63,9 @@ std::optional<Scores> Scores::of(Value value, Value mask) {
   }
   Scores scores{.mask = mask};
   Operation *product = unscaled(value, scores.scale).getDefiningOp();
-  // In a saved model, the product has taken in the scale or the mask.
+  // In a saved model, the product has taken in the mask.
   if (auto fused = dyn_cast_or_null<FusedMatmulOp>(product)) {
-    scores.scale *= fused.getPostScale();
-    if (fused.getBias() || fused.getActivation() != "identity" ||
-        fused.getPostShift() != 0 ||
-        (fused.getResidual() && (mask || scores.scale != 1)))
+    if (fused.getBias() || (fused.getResidual() && (mask || scores.scale != 1)))
       return std::nullopt;
     scores.mask = mask ? mask : fused.getResidual();
   } else if (!isa_and_present<MatmulOp>(product)) {
@@ -112,7 +111,7 @@ std::optional<Heads> Heads::behind(Value value, const Dims &order) {
 }
 
 /// Attention on the tensors that the heads were cut from, if all three were.
-static Value attendInPlace(const Scores &scores, Value v, Parts &parts) {
+static Value attendInPlace(const Scores &scores, Value v, GraphBuilder &graph) {
   std::array<Value, 3> operands{scores.q, scores.k, v};
   std::vector<int64_t> firstHeads;
   int64_t count = typeOf(v).shape[1];
@@ -132,12 +131,12 @@ static Value attendInPlace(const Scores &scores, Value v, Parts &parts) {
     return nullptr;
   for (auto [operand, heads] : llvm::zip_equal(operands, found)) {
     operand = typeOf(heads.tensor).rank() == 5
-                  ? parts.flatten(heads.tensor, 2, 2)
+                  ? graph.flatten(heads.tensor, 2, 2)
                   : heads.tensor;
     if (hasGroups)
       firstHeads.push_back(heads.group * count);
   }
-  return parts.make<FusedAttentionOp>(
+  return graph.make<FusedAttentionOp>(
       {operands[0], operands[1], operands[2], scores.mask},
       {{"scale", scores.scale},
        {"layout", std::string("BSHD")},
@@ -145,9 +144,51 @@ static Value attendInPlace(const Scores &scores, Value v, Parts &parts) {
        {"first_heads", firstHeads}});
 }
 
-/// cuDNN's attention takes neither a mask nor strided heads.
-template <bool kIsForCpu>
-static LogicalResult fuseAttention(MatmulOp mix, PatternRewriter &rewriter) {
+namespace {
+struct FuseAttention : OpRewritePattern<MatmulOp> {
+  FuseAttention(MLIRContext *context, const Target &target,
+                std::optional<DType> precision)
+      : OpRewritePattern(context), target(target), precision(precision) {
+    setDebugName("fuse-attention");
+  }
+  bool isSupported(const Scores &scores, MatmulOp mix, bool isInPlace) const;
+  LogicalResult matchAndRewrite(MatmulOp mix,
+                                PatternRewriter &rewriter) const override;
+
+  const Target &target;
+  std::optional<DType> precision;
+};
+} // namespace
+
+bool FuseAttention::isSupported(const Scores &scores, MatmulOp mix,
+                                bool isInPlace) const {
+  const OpSchema &schema = FusedAttentionOp::getSchema();
+  NamedAttrList attrs;
+  attrs.set("layout",
+            StringAttr::get(getContext(), isInPlace ? "BSHD" : "BHSD"));
+  addDefaults(getContext(), schema, attrs);
+  SmallVector<Value> operands{scores.q, scores.k, mix.getY()};
+  if (scores.mask)
+    operands.push_back(scores.mask);
+  StaticCall call(schema, attrs.getDictionary(getContext()),
+                  {1, 1, 1, scores.mask != nullptr}, operands,
+                  mix->getResultTypes());
+  for (auto [index, operand] : llvm::enumerate(call.operands)) {
+    // Without a precision, only the mask and the layout are asked about.
+    if (!precision)
+      operand = unknownSizes(DType::BF16, operand.rank());
+    else if (operand.dtype == DType::F32)
+      operand.dtype = *precision;
+    if (index == 1 && scores.isTransposed)
+      std::swap(operand.shape[2], operand.shape[3]);
+    if (index < 3 && isInPlace)
+      std::swap(operand.shape[1], operand.shape[2]);
+  }
+  return target.supports(call.get());
+}
+
+LogicalResult FuseAttention::matchAndRewrite(MatmulOp mix,
+                                             PatternRewriter &rewriter) const {
   auto softmax = mix.getX().getDefiningOp<SoftmaxOp>();
   if (!softmax)
     return failure();
@@ -165,14 +206,16 @@ static LogicalResult fuseAttention(MatmulOp mix, PatternRewriter &rewriter) {
     return rewriter.notifyMatchFailure(
         mix, "the scores are not scale * q k^T + mask, of rank 4, with a "
              "constant scale and no other readers");
-  if (scores->mask && !kIsForCpu)
-    return rewriter.notifyMatchFailure(mix, "cuDNN's attention takes no mask");
+  if (!isSupported(*scores, mix, /*isInPlace=*/false))
+    return rewriter.notifyMatchFailure(
+        mix, "the target has no fast kernel for its dtype, depth or mask");
 
   emitRemark(mix.getLoc()) << "fuses attention, and stores no scores";
-  Parts helpers{rewriter, helperLoc(mix.getLoc())},
+  GraphBuilder helpers{rewriter, helperLoc(mix.getLoc())},
       last{rewriter, mix.getLoc()};
-  if (Value result =
-          kIsForCpu ? attendInPlace(*scores, mix.getY(), helpers) : nullptr) {
+  if (Value result = isSupported(*scores, mix, /*isInPlace=*/true)
+                         ? attendInPlace(*scores, mix.getY(), helpers)
+                         : nullptr) {
     rewriter.replaceOp(mix, last.transpose(result, {0, 2, 1, 3}));
     return success();
   }
@@ -190,11 +233,20 @@ struct FuseAttentionPass : pd::impl::FuseAttentionPassBase<FuseAttentionPass> {
   using Base::Base;
 
   void runOnOperation() override {
+    func::FuncOp program = getOperation();
+    FailureOr<Target> target = parseTarget(program, device, isa);
+    std::optional<DType> dtype = parsePrecision(precision);
+    bool isValid = dtype || precision.empty();
+    if (!isValid)
+      emitError(program.getLoc(), "the precision is f32, bf16 or f16, not '")
+          << precision << "'";
+    if (failed(target) || !isValid)
+      return signalPassFailure();
     RewritePatternSet patterns(&getContext());
-    addPattern(patterns, "fuse-attention",
-               namesCpu(device) ? fuseAttention<true> : fuseAttention<false>);
-    if (failed(checkDevice(getOperation(), device)) ||
-        failed(applyPatterns(getOperation(), std::move(patterns))))
+    patterns.add<FuseAttention>(&getContext(), *target, dtype);
+    if (failed(withoutFusions(program, [&] {
+          return applyPatterns(program, std::move(patterns));
+        })))
       signalPassFailure();
   }
 };

@@ -7,17 +7,14 @@ namespace pirc::pd {
 
 /// A convolution or a matmul, fused or not, as something to fuse more into.
 /// Changing the members changes nothing until `create` is called.
-class FusedLayer {
-public:
+struct FusedLayer {
   static std::optional<FusedLayer> of(mlir::Value result);
   /// The layer that gives `value`, if `user` alone reads it, in the same block.
   static std::optional<FusedLayer> feeding(mlir::Value value,
                                            mlir::Operation *user);
 
   mlir::Value result() const { return op->getResult(0); }
-  /// Whether the result is still linear in the sums.
-  bool isLinear() const;
-  double number(llvm::StringRef name, double fallback) const;
+  bool isSet(llvm::StringRef flag) const;
   void set(llvm::StringRef name, const AttrValue &value);
   /// Multiplies the weights of each output channel, which must be constant.
   void scaleWeights(mlir::OpBuilder &builder, const ChannelAffine &map);
@@ -32,9 +29,6 @@ public:
   mlir::NamedAttrList attrs;
   /// In the result.
   int64_t channelAxis, channels;
-
-private:
-  const OpSchema *fusedSchema;
 };
 
 } // namespace pirc::pd

@@ -30,6 +30,7 @@ private:
   void visit(SchemaOp op);
   LogicalResult visit(IfOp op);
   LogicalResult visit(WhileOp op);
+  LogicalResult visit(FusionOp op);
 
   function_ref<void(SchemaOp, const Call &)> amend;
   KnownValues known;
@@ -185,6 +186,15 @@ LogicalResult Inference::visit(WhileOp op) {
   return success();
 }
 
+LogicalResult Inference::visit(FusionOp op) {
+  if (failed(visit(op.getBody().front())))
+    return failure();
+  if (!isa<RankedTensorType>(op.getYielded().getType()))
+    return op.emitOpError("must yield a tensor");
+  op->getResult(0).setType(op.getYielded().getType());
+  return success();
+}
+
 LogicalResult Inference::visit(Block &block) {
   for (Operation &op : block) {
     LogicalResult result =
@@ -192,7 +202,7 @@ LogicalResult Inference::visit(Block &block) {
             .Case([&](SchemaOp op) {
               return reportErrors(op, [&] { visit(op); });
             })
-            .Case<IfOp, WhileOp>([&](auto op) { return visit(op); })
+            .Case<IfOp, WhileOp, FusionOp>([&](auto op) { return visit(op); })
             .Default(success());
     if (failed(result))
       return failure();
@@ -267,5 +277,5 @@ LogicalResult pd::inferTypesIfDeclared(func::FuncOp program) {
   bool isReady = !program->hasAttr(kDeclaredTypesAttr) &&
                  !program->hasAttr(kDeviceAttr) &&
                  llvm::hasSingleElement(program.getBody());
-  return isReady ? success() : inferTypes(program);
+  return isReady ? upgrade(program) : inferTypes(program);
 }

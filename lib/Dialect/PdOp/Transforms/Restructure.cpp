@@ -1,5 +1,6 @@
 #include "Restructure.h"
 
+#include "Fusing.h"
 #include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Meta/ConvOps.h"
@@ -108,26 +109,46 @@ static LogicalResult transposedConvAsMatmul(SchemaOp op,
   remarkOnSaving(op, "computes a transposed convolution as a matmul",
                  double(conv->inChannels) + cost::kMove,
                  double(conv->inChannels));
-  Parts parts{rewriter, helperLoc(op.getLoc())};
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
   Value bias = layer->bias;
   if (bias)
-    bias = parts.concat(
-        SmallVector<Value>(conv->w.size, reshapeTo(rewriter, parts.loc, bias,
+    bias = graph.concat(
+        SmallVector<Value>(conv->w.size, reshapeTo(rewriter, graph.loc, bias,
                                                    {conv->outChannels})),
         0);
   Value rows =
       createOp(
-          rewriter, parts.loc, FusedMatmulOp::getSchema(),
-          {parts.flatten(layer->input, 2, 0),
-           parts.flatten(parts.transpose(layer->weights, {2, 0, 3, 1}), 2, 2),
+          rewriter, graph.loc, FusedMatmulOp::getSchema(),
+          {graph.flatten(layer->input, 2, 0),
+           graph.flatten(graph.transpose(layer->weights, {2, 0, 3, 1}), 2, 2),
            bias, Value()},
           layer->attrs)
           ->getResult(0);
+  // Unary steps move up too, so that they can become the product's epilogue.
+  SmallVector<Operation *> replaced{op};
+  while (replaced.back()->hasOneUse()) {
+    Operation *user = *replaced.back()->user_begin();
+    if (!isStep(user) || stepOperandsOf(user).size() != 1 ||
+        user->getBlock() != op->getBlock() ||
+        !llvm::all_of(user->getOperands().drop_front(), isConstant))
+      break;
+    rewriter.setInsertionPoint(user);
+    SmallVector<Value> operands(user->getOperands());
+    operands.front() = rows;
+    rows = recreate(rewriter, helperLoc(user->getLoc()), cast<SchemaOp>(user),
+                    operands)
+               ->getResult(0);
+    replaced.push_back(user);
+  }
   // The -1 makes each 0 copy a size, even in an empty batch.
   Value pixels =
-      parts.reshape(rows, parts.ints({0, 0, 0, 0, conv->w.size, -1}));
-  pixels = parts.flatten(pixels, 3, 2);
-  rewriter.replaceOp(op, Parts{rewriter, op.getLoc()}.flatten(pixels, 1, 2));
+      graph.reshape(rows, graph.ints({0, 0, 0, 0, conv->w.size, -1}));
+  pixels = graph.flatten(pixels, 3, 2);
+  Operation *last = replaced.back();
+  rewriter.replaceOp(
+      last, GraphBuilder{rewriter, last->getLoc()}.flatten(pixels, 1, 2));
+  for (Operation *old : llvm::drop_begin(llvm::reverse(replaced)))
+    rewriter.eraseOp(old);
   return success();
 }
 
@@ -165,12 +186,15 @@ void RestructurePass::runOnOperation() {
   addPattern(stages[2], "transposed-conv-as-matmul", transposedConvAsMatmul);
   if (failed(checkNames(stages)))
     return signalPassFailure();
-  for (RewritePatternSet &patterns : stages) {
+  auto apply = [&](RewritePatternSet &patterns) {
     llvm::erase_if(patterns.getNativePatterns(), [&](const auto &pattern) {
       return llvm::is_contained(*disabled, pattern->getDebugName());
     });
     addFoldingPattern(patterns, getOperation());
-    if (failed(applyPatterns(getOperation(), std::move(patterns))))
-      return signalPassFailure();
-  }
+    return succeeded(applyPatterns(getOperation(), std::move(patterns)));
+  };
+  if (failed(withoutFusions(getOperation(), [&] {
+        return success(llvm::all_of(stages, apply));
+      })))
+    signalPassFailure();
 }

@@ -4,7 +4,7 @@
 #define PIRC_LIB_DIALECT_PDOP_TRANSFORMS_RESTRUCTURE_H
 
 #include "FusedLayer.h"
-#include "Parts.h"
+#include "GraphBuilder.h"
 #include "pirc/Meta/Window.h"
 
 namespace pirc::pd {
@@ -17,8 +17,6 @@ inline constexpr double kMove = 16;
 inline constexpr double kAdd = 4;
 /// Starting a kernel on all threads.
 inline constexpr double kLaunch = 1 << 18;
-/// Winograd's method, transforms included, as a share of the direct one.
-inline constexpr double kWinogradShare = 0.5;
 /// The pixels of an image, or the rows of a matrix, whose size is not known.
 inline constexpr double kUnknownRows = 1024;
 /// The most that computing one new weight tensor may add to loading.

@@ -25,11 +25,10 @@ std::optional<Projection> Projection::of(OpOperand &operand) {
       split && split->hasOneUse()
           ? FusedLayer::feeding(split.getX(), operand.getOwner())
           : std::nullopt;
-  if (!layer || !isa<MatmulOp, FusedMatmulOp>(layer->op) ||
-      !layer->isLinear() || layer->residual || !isConstant(layer->weights) ||
-      typeOf(layer->weights).rank() != 2 ||
+  if (!layer || !isa<MatmulOp, FusedMatmulOp>(layer->op) || layer->residual ||
+      !isConstant(layer->weights) || typeOf(layer->weights).rank() != 2 ||
       (layer->bias && !isConstant(layer->bias)) ||
-      layer->number("transpose_x", 0) != 0 || layer->channels <= 0 ||
+      layer->isSet("transpose_x") || layer->channels <= 0 ||
       typeOf(split).shape.dropFront(2).product() != layer->channels)
     return std::nullopt;
   return Projection{*layer, split};
@@ -74,29 +73,29 @@ static LogicalResult mergeProjections(FusedAttentionOp op,
   remarkOnSaving(op, message("merges ", count, " projections"), work + saved,
                  work);
 
-  Parts parts{rewriter, helperLoc(op.getLoc())};
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
   SmallVector<Value> matrices, biases;
   for (const Projection &each : merged) {
     const FusedLayer &own = each.layer;
-    matrices.push_back(own.number("transpose_y", 0) != 0
-                           ? parts.transpose(own.weights, {1, 0})
+    matrices.push_back(own.isSet("transpose_y")
+                           ? graph.transpose(own.weights, {1, 0})
                            : own.weights);
     DType dtype = computeType(typeOf(own.weights).dtype);
     biases.push_back(own.bias
-                         ? parts.cast(reshapeTo(rewriter, parts.loc, own.bias,
+                         ? graph.cast(reshapeTo(rewriter, graph.loc, own.bias,
                                                 {own.channels}),
                                       dtype)
-                         : parts.make<ExpandOp>({parts.number(0, dtype),
-                                                 parts.ints({own.channels})}));
+                         : graph.make<ExpandOp>({graph.number(0, dtype),
+                                                 graph.ints({own.channels})}));
   }
-  layer.weights = parts.concat(matrices, 1);
-  layer.bias = parts.concat(biases, 0);
+  layer.weights = graph.concat(matrices, 1);
+  layer.bias = graph.concat(biases, 0);
   layer.set("transpose_y", false);
-  Value outer = parts.cast(
-      parts.slice(merged.front().split.getShape(), 0, 0, 2), DType::I64);
+  Value outer = graph.cast(
+      graph.slice(merged.front().split.getShape(), 0, 0, 2), DType::I64);
   Value heads =
-      parts.reshape(layer.create(rewriter, parts.loc),
-                    {outer, parts.ints({count * shape[2], shape[3]})});
+      graph.reshape(layer.create(rewriter, graph.loc),
+                    {outer, graph.ints({count * shape[2], shape[3]})});
   SmallVector<Value> operands(op->getOperands());
   std::vector<int64_t> firstHeads(3);
   for (int64_t i = 0; i < count; ++i) {

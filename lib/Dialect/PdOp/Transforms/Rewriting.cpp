@@ -1,11 +1,11 @@
 #include "pirc/Dialect/PdOp/Rewriting.h"
 
-#include "mlir/Rewrite/PatternApplicator.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Kernels/Registration.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
 
@@ -71,16 +71,24 @@ SmallVector<Operation *> pd::opsInOrder(func::FuncOp program) {
   return ops;
 }
 
-LogicalResult pd::checkDevice(Operation *op, StringRef device) {
-  if (parseDevice(device))
-    return success();
-  return emitError(op->getLoc())
-         << "the device is cpu or cuda, not '" << device << "'";
+FailureOr<Target> pd::parseTarget(Operation *op, StringRef device,
+                                  StringRef isa) {
+  if (!parseDevice(device))
+    return emitError(op->getLoc())
+           << "the device is cpu or cuda, not '" << device << "'";
+  Target target{&builtinKernels(), namesCpu(device) ? Place::Cpu : Place::Gpu};
+  std::optional<Isa> named = isa == "host" ? target.cpu.isa : parseIsa(isa);
+  if (!named)
+    return emitError(op->getLoc()) << "the instruction set is host, baseline, "
+                                      "avx2, avx512, avx512_bf16 or amx, not '"
+                                   << isa << "'";
+  target.cpu.isa = *named;
+  return target;
 }
 
 namespace {
-/// Reports what a pattern throws, and then lets no pattern match. MLIR's driver
-/// is built without exceptions, and would leak all that it holds.
+/// An op's builder throws if its rule refuses. This stops that short of MLIR's
+/// driver, which is built without exceptions, and then lets no pattern match.
 struct GuardedPattern : RewritePattern {
   template <class... Root>
   GuardedPattern(std::unique_ptr<RewritePattern> &pattern, bool &hasFailed,
@@ -92,15 +100,12 @@ struct GuardedPattern : RewritePattern {
 
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
-    // The pattern may have erased the op by the time it throws.
-    Location loc = op->getLoc();
-    OperationName name = op->getName();
-    try {
-      return hasFailed ? failure() : inner->matchAndRewrite(op, rewriter);
-    } catch (const Error &error) {
-      hasFailed = true;
-      return emitError(loc) << "'" << name << "' op " << error.what();
-    }
+    LogicalResult result = failure();
+    hasFailed =
+        hasFailed || failed(reportErrors(op->getLoc(), op->getName(), [&] {
+          result = inner->matchAndRewrite(op, rewriter);
+        }));
+    return result;
   }
 
   static void wrap(std::unique_ptr<RewritePattern> &pattern, bool &hasFailed);
@@ -177,46 +182,15 @@ void GuardedPattern::wrap(std::unique_ptr<RewritePattern> &pattern,
     wrapAs(MatchAnyOpTypeTag());
 }
 
-/// Whether the greedy driver has work: a dead op, a constant to hoist or merge,
-/// or a pattern that matches, which is applied. Most sets of patterns find
-/// nothing to do, which takes one walk here and several there.
-static bool startRewriting(func::FuncOp program,
-                           const FrozenRewritePatternSet &patterns,
-                           RewriterBase::Listener *listener) {
-  PatternApplicator applicator(patterns);
-  applicator.applyDefaultCostModel();
-  PatternRewriter rewriter(program.getContext());
-  rewriter.setListener(listener);
-  auto apply = [&](Operation *op) {
-    if (!listener)
-      return applicator.matchAndRewrite(op, rewriter);
-    auto begin = [&](const Pattern &pattern) {
-      return listener->notifyPatternBegin(pattern, op), true;
-    };
-    auto end = [&](const Pattern &pattern) {
-      return listener->notifyPatternEnd(pattern, success()), success();
-    };
-    return applicator.matchAndRewrite(op, rewriter, begin, {}, end);
-  };
-  DenseSet<Attribute> constants;
-  bool isAtTop = true;
-  auto visit = [&](Operation *op) {
-    auto constant = dyn_cast<ConstantOp>(op);
-    isAtTop &= constant != nullptr;
-    bool hasWork =
-        isOpTriviallyDead(op) ||
-        (constant ? !isAtTop || !constants.insert(constant.getValue()).second
-                  : succeeded(apply(op)));
-    return hasWork ? WalkResult::interrupt() : WalkResult::advance();
-  };
-  return program.getBody().walk<WalkOrder::PreOrder>(visit).wasInterrupted();
+static GreedyRewriteConfig greedyConfig() {
+  return GreedyRewriteConfig()
+      .setUseTopDownTraversal()
+      .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled);
 }
 
 LogicalResult pd::applyPatterns(func::FuncOp program,
                                 RewritePatternSet &&patterns) {
-  GreedyRewriteConfig config;
-  config.setUseTopDownTraversal().setRegionSimplificationLevel(
-      GreedySimplifyRegionLevel::Disabled);
+  GreedyRewriteConfig config = greedyConfig();
   if (failed(inferTypesIfDeclared(program)))
     return failure();
   bool hasFailed = false;
@@ -227,11 +201,16 @@ LogicalResult pd::applyPatterns(func::FuncOp program,
   if (PassObserver *observer = PassObserver::of(program.getContext()))
     config.setListener(&listener.emplace(*observer));
   // Every rewrite leaves a right program, whether or not they converge.
-  if (startRewriting(program, frozen, config.getListener()))
-    (void)applyPatternsGreedily(program, frozen, config);
+  bool changed = false;
+  (void)applyPatternsGreedily(program, frozen, config, &changed);
   if (listener)
     listener->report(program);
-  return hasFailed ? failure() : inferTypes(program);
+  return hasFailed ? failure() : changed ? inferTypes(program) : success();
+}
+
+LogicalResult pd::cleanUp(func::FuncOp program) {
+  (void)applyPatternsGreedily(program, {}, greedyConfig().enableFolding(false));
+  return inferTypes(program);
 }
 
 void pd::addSchemaPattern(RewritePatternSet &patterns, SchemaRewrite *rewrite,

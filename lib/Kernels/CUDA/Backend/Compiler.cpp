@@ -25,10 +25,17 @@ static std::string take(nvrtcProgram program,
   return bytes;
 }
 
-std::string cuda::compile(const std::string &source, int architecture) {
+std::string cuda::compile(const gpu::Source &source, const std::string &kernels,
+                          int architecture) {
+  std::vector<const char *> names, texts;
+  for (const gpu::Header &header : source.headers) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
   nvrtcProgram program;
-  check(nvrtcCreateProgram(&program, source.c_str(), "pirc.cu", 0, nullptr,
-                           nullptr));
+  check(nvrtcCreateProgram(&program, (source.preamble + kernels).c_str(),
+                           "pirc.cu", int(names.size()), texts.data(),
+                           names.data()));
   std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
       &program, nvrtcDestroyProgram);
 
@@ -56,14 +63,15 @@ static size_t hashOf(std::string_view bytes) {
   return std::hash<std::string_view>()(bytes);
 }
 
-std::string cuda::compileCached(const std::string &source, int architecture) {
+std::string cuda::compileCached(const gpu::Source &source,
+                                const std::string &kernels, int architecture) {
   fs::path folder = cacheFolder();
   if (folder.empty())
-    return compile(source, architecture);
+    return compile(source, kernels, architecture);
   int major = 0, minor = 0;
   check(nvrtcVersion(&major, &minor));
-  std::string name =
-      message(hashOf(source), "-sm", architecture, "-nvrtc", major, ".", minor);
+  std::string name = message(source.hash(), "-", hashOf(kernels), "-sm",
+                             architecture, "-nvrtc", major, ".", minor);
 
   // An entry is a line with its name and its cubin's hash, and then the cubin.
   auto headerFor = [&](std::string_view cubin) {
@@ -76,7 +84,7 @@ std::string cuda::compileCached(const std::string &source, int architecture) {
       header == headerFor(cubin))
     return cubin;
 
-  std::string cubin = compile(source, architecture);
+  std::string cubin = compile(source, kernels, architecture);
   std::error_code ignored;
   fs::path draft = folder / message(name, ".", getpid());
   fs::create_directories(folder, ignored);

@@ -3,17 +3,19 @@
 #ifndef PIRC_LIB_KERNELS_CUDA_BACKEND_COMPILER_H
 #define PIRC_LIB_KERNELS_CUDA_BACKEND_COMPILER_H
 
-#include <string>
+#include "pirc/Runtime/Device.h"
 
 namespace pirc::cuda {
 
-/// A cubin for the compute capability `architecture`, such as 90. Throws an
-/// `Error` with the compiler's log.
-std::string compile(const std::string &source, int architecture);
+/// A cubin of `kernels`, which follow the source's preamble, for the compute
+/// capability `architecture`, such as 90. Throws an `Error` with the log.
+std::string compile(const gpu::Source &source, const std::string &kernels,
+                    int architecture);
 
 /// As `compile`, through the cache. A cache that cannot be read or written, or
 /// is damaged, costs only time.
-std::string compileCached(const std::string &source, int architecture);
+std::string compileCached(const gpu::Source &source, const std::string &kernels,
+                          int architecture);
 
 } // namespace pirc::cuda
 

@@ -45,9 +45,8 @@ private:
     std::lock_guard lock(mutex);
     if (auto found = kernels.find(launch.type); found != kernels.end())
       return found->second.kernel;
-    std::string cubin = compileCached(std::string(options.sharedSource) +
-                                          launch.instantiation(),
-                                      architecture);
+    std::string cubin =
+        compileCached(*options.source, launch.instantiation(), architecture);
     Loaded loaded{own(check, cudaLibraryUnload, cudaLibraryLoadData,
                       cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0)};
     check(cudaLibraryGetKernel(&loaded.kernel, loaded.library.get(), "run"));

@@ -1,6 +1,11 @@
 // `require` and `fail` on the device. A thread that fails leaves its message
 // for the host and ends; unlike a trap, that keeps the context usable.
 
+#ifndef PIRC_LIB_KERNELS_CUDA_DEVICE_FAULTS_CUH
+#define PIRC_LIB_KERNELS_CUDA_DEVICE_FAULTS_CUH
+
+#include "pirc/Support/Tensor.h"
+
 namespace pirc {
 
 /// As `gpu::Fault`.
@@ -57,3 +62,5 @@ void require(bool condition, Parts... parts) {
 }
 
 } // namespace pirc
+
+#endif // PIRC_LIB_KERNELS_CUDA_DEVICE_FAULTS_CUH

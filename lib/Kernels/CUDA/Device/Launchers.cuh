@@ -1,5 +1,10 @@
 // Turns a body into a kernel, and a function of elements into a body.
 
+#ifndef PIRC_LIB_KERNELS_CUDA_DEVICE_LAUNCHERS_CUH
+#define PIRC_LIB_KERNELS_CUDA_DEVICE_LAUNCHERS_CUH
+
+#include "pirc/Kernels/Body.h"
+
 namespace pirc {
 
 // How the lanes of one access lie in a tensor: side by side, all in one
@@ -113,3 +118,5 @@ void runItems(const Body &body, int64_t count) {
     pirc::kernelOrigin = origin;                                               \
     pirc::runItems(body, count);                                               \
   }
+
+#endif // PIRC_LIB_KERNELS_CUDA_DEVICE_LAUNCHERS_CUH

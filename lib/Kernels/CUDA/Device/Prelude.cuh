@@ -1,6 +1,9 @@
 // The part of the standard library that kernel bodies may use. NVRTC has none,
 // and parsing libcu++ would take longer than compiling the kernel.
 
+#ifndef PIRC_LIB_KERNELS_CUDA_DEVICE_PRELUDE_CUH
+#define PIRC_LIB_KERNELS_CUDA_DEVICE_PRELUDE_CUH
+
 using int8_t = signed char;
 using uint8_t = unsigned char;
 using int16_t = short;
@@ -70,6 +73,10 @@ struct span {
 template <class T>
 class optional;
 class string_view;
+template <class T>
+struct shared_ptr {
+  shared_ptr(T *);
+};
 template <class I, class T>
 I find(I, I, const T &);
 template <class I>
@@ -155,11 +162,4 @@ inline constexpr double sqrt2 = sqrt2_v<double>,
 
 } // namespace std
 
-#define PIRC_API
-
-namespace pirc {
-struct Call;
-
-enum class DType : uint8_t;
-size_t sizeOf(DType dtype);
-} // namespace pirc
+#endif // PIRC_LIB_KERNELS_CUDA_DEVICE_PRELUDE_CUH

@@ -1,4 +1,9 @@
-// The device's side of pirc/Kernels/Launch.h, which describes each of these.
+// The device's side of pirc/Kernels/Team.h, which describes each of these.
+
+#ifndef PIRC_LIB_KERNELS_CUDA_DEVICE_TEAM_CUH
+#define PIRC_LIB_KERNELS_CUDA_DEVICE_TEAM_CUH
+
+#include "pirc/Support/Elements.h"
 
 namespace pirc {
 
@@ -90,3 +95,5 @@ inline void raiseAtomically(int64_t &target, int64_t value) {
 }
 
 } // namespace pirc
+
+#endif // PIRC_LIB_KERNELS_CUDA_DEVICE_TEAM_CUH

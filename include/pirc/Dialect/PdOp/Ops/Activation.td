@@ -5,47 +5,48 @@
 
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
-def Pd_ReluOp : Pd_UnaryOp<"relu"> {
+def Pd_ReluOp : Pd_UnaryOp<"relu">, Pd_Fusible<> {
   let summary = "max(x, 0)";
 }
 
-def Pd_Relu6Op : Pd_UnaryOp<"relu6"> {
+def Pd_Relu6Op : Pd_UnaryOp<"relu6">, Pd_Fusible<> {
   let summary = "min(max(x, 0), 6)";
 }
 
 def Pd_LeakyReluOp : Pd_UnaryOp<"leaky_relu",
-    (ins Pd_F64<"0.02">:$negative_slope)> {
+    (ins Pd_F64<"0.02">:$negative_slope)>, Pd_Fusible<> {
   let summary = "x if x > 0, else negative_slope * x";
 }
 
-def Pd_SigmoidOp : Pd_UnaryOp<"sigmoid"> {
+def Pd_SigmoidOp : Pd_UnaryOp<"sigmoid">, Pd_Fusible<> {
   let summary = "1 / (1 + exp(-x))";
 }
 
-def Pd_TanhOp : Pd_UnaryOp<"tanh"> {
+def Pd_TanhOp : Pd_UnaryOp<"tanh">, Pd_Fusible<> {
   let summary = "Hyperbolic tangent";
 }
 
 def Pd_HardsigmoidOp : Pd_UnaryOp<"hardsigmoid",
-    (ins Pd_F32<"0.2">:$slope, Pd_F32<"0.5">:$offset)> {
+    (ins Pd_F32<"0.2">:$slope, Pd_F32<"0.5">:$offset)>, Pd_Fusible<> {
   let summary = "slope * x + offset, clipped to [0, 1]";
   let ampNames = ["hard_sigmoid"];
 }
 
-def Pd_HardswishOp : Pd_UnaryOp<"hardswish"> {
+def Pd_HardswishOp : Pd_UnaryOp<"hardswish">, Pd_Fusible<> {
   let summary = "x * relu6(x + 3) / 6";
   let ampNames = ["hard_swish"];
 }
 
-def Pd_SwishOp : Pd_UnaryOp<"swish"> {
+def Pd_SwishOp : Pd_UnaryOp<"swish">, Pd_Fusible<> {
   let summary = "x * sigmoid(x)";
 }
 
-def Pd_SiluOp : Pd_UnaryOp<"silu"> {
+def Pd_SiluOp : Pd_UnaryOp<"silu">, Pd_Fusible<> {
   let summary = "x * sigmoid(x)";
 }
 
-def Pd_GeluOp : Pd_UnaryOp<"gelu", (ins Pd_Bool<"false">:$approximate)> {
+def Pd_GeluOp : Pd_UnaryOp<"gelu", (ins Pd_Bool<"false">:$approximate)>,
+    Pd_Fusible<> {
   let summary = "x times the normal distribution function, or its tanh form";
 }
 
@@ -68,7 +69,7 @@ def Pd_SoftsignOp : Pd_UnaryOp<"softsign"> {
   let summary = "x / (1 + |x|)";
 }
 
-def Pd_MishOp : Pd_UnaryOp<"mish", (ins Pd_F32<"20">:$lambda)> {
+def Pd_MishOp : Pd_UnaryOp<"mish", (ins Pd_F32<"20">:$lambda)>, Pd_Fusible<> {
   let summary = "x * tanh(softplus(x)), with lambda as the threshold";
 }
 

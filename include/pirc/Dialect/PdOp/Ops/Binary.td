@@ -19,22 +19,22 @@ class Pd_PredicateOp<string mnemonic> : Pd_BinaryOp<mnemonic, Pd_Real> {
   let rule = "out = {DType::Bool, broadcastShapes(x.shape, y.shape)}";
 }
 
-def Pd_AddOp : Pd_ArithmeticOp<"add"> {
+def Pd_AddOp : Pd_ArithmeticOp<"add">, Pd_Fusible<> {
   let summary = "x + y";
   let ampNames = ["elementwise_add"];
 }
 
-def Pd_SubtractOp : Pd_ArithmeticOp<"subtract"> {
+def Pd_SubtractOp : Pd_ArithmeticOp<"subtract">, Pd_Fusible<> {
   let summary = "x - y";
   let ampNames = ["elementwise_sub"];
 }
 
-def Pd_MultiplyOp : Pd_ArithmeticOp<"multiply"> {
+def Pd_MultiplyOp : Pd_ArithmeticOp<"multiply">, Pd_Fusible<> {
   let summary = "x * y";
   let ampNames = ["elementwise_mul"];
 }
 
-def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_Number> {
+def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_Number>, Pd_Fusible<> {
   let summary = "x / y; integers round towards zero";
   let ampNames = ["elementwise_div"];
 }
@@ -51,14 +51,20 @@ def Pd_ElementwisePowOp : Pd_ArithmeticOp<"elementwise_pow", Pd_Number> {
   let summary = "x to the power y";
 }
 
-def Pd_MaximumOp : Pd_ArithmeticOp<"maximum"> {
+def Pd_MaximumOp : Pd_ArithmeticOp<"maximum">, Pd_Fusible<> {
   let summary = "The larger of x and y; NaN if either is";
   let ampNames = ["elementwise_max"];
 }
 
-def Pd_MinimumOp : Pd_ArithmeticOp<"minimum"> {
+def Pd_MinimumOp : Pd_ArithmeticOp<"minimum">, Pd_Fusible<> {
   let summary = "The smaller of x and y; NaN if either is";
   let ampNames = ["elementwise_min"];
+}
+
+def Pd_ElementwisePreluOp : Pd_ArithmeticOp<"elementwise_prelu", Pd_Float>,
+    Pd_Fusible<> {
+  let summary = "x if x > 0, else x * y: prelu, with slopes that broadcast";
+  let flags = ["Elementwise", "Internal"];
 }
 
 def Pd_BitwiseAndOp : Pd_ArithmeticOp<"bitwise_and", Pd_Integral> {

@@ -6,13 +6,12 @@
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
 def Pd_FusedElementwiseOp : Pd_Op<"fused_elementwise",
-    (ins Variadic<Pd_Other>:$inputs, Pd_String<>:$steps, Pd_F64s<>:$constants,
-         Pd_DType<>:$dtype),
+    (ins Variadic<Pd_Other>:$inputs, Pd_Retired<Pd_String<>, [{""}]>:$steps,
+         Pd_Retired<Pd_F64s<>, "{}">:$constants, Pd_DType<>:$dtype),
     (outs Pd_Result:$out), ["Elementwise", "Internal"]> {
-  let summary = "Several elementwise ops, with nothing stored between them";
+  let summary = "The kernel of a `pd_op.fusion` that has only elementwise ops";
   let description = [{
-    In `steps`, such as "add 0 1, scale 2", a number is an input or, after those,
-    an earlier step. Each step has two `constants`, for its op's attributes.
+    As an op, it is how format version 1 stored such a fusion.
   }];
 }
 

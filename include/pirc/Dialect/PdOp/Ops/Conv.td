@@ -13,26 +13,28 @@ defvar Pd_WindowAttrs =
 defvar Pd_ConvAttrs = !con(Pd_WindowAttrs,
     (ins Pd_I32<"1">:$groups, Pd_Choice<["NCHW", "NHWC"]>:$data_format));
 
+defvar Pd_ChannelAxis = [{getDataFormat() == "NCHW" ? 1 : 3}];
+
 class Pd_ConvOp<string mnemonic, dag args = Pd_ConvAttrs,
                 list<string> extraFlags = []>
-    : Pd_Op<mnemonic, !con((ins Pd_Float:$input, Pd_Float:$filter), args),
-            (outs Pd_Result:$out), ["PrefersChannelsLast"] # extraFlags> {
+    : Pd_LayerOp<mnemonic, !con((ins Pd_Float:$input, Pd_Weights<>:$filter), args),
+                 ["PrefersChannelsLast"] # extraFlags, "FusedConv2d",
+                 Pd_ChannelAxis, /*weightsAxis=*/"0"> {
   let rule = "out = {input.dtype, ConvGeometry::of(*this).outputShape()}";
-  let amp = "White";
   let ampNames = ["conv2d"];
   let flopsPerElement = "2.0 * filter.shape.dropFront(1).product()";
 }
 
 class Pd_ConvTransposeOp<string mnemonic, dag operands = (ins),
                          dag attrs = (ins), list<string> extraFlags = []>
-    : Pd_Op<mnemonic,
-            !con((ins Pd_Float:$x, Pd_Float:$filter,
+    : Pd_LayerOp<mnemonic,
+            !con((ins Pd_Float:$x, Pd_Weights<>:$filter,
                       Pd_ShapeArray:$output_size),
                  operands, Pd_ConvAttrs, (ins Pd_I32s<"{}">:$output_padding),
                  attrs),
-            (outs Pd_Result:$out), ["PrefersChannelsLast"] # extraFlags> {
+            ["PrefersChannelsLast"] # extraFlags, "FusedConv2dTranspose",
+            Pd_ChannelAxis, /*weightsAxis=*/"1"> {
   let rule = "out = {x.dtype, ConvGeometry::of(*this).outputShape()}";
-  let amp = "White";
   let ampNames = ["conv2d_transpose"];
   let flopsPerElement = [{
     2.0 * filter.shape[0] * filter.shape[2] * filter.shape[3] /
@@ -49,25 +51,25 @@ def Pd_DepthwiseConv2dOp : Pd_ConvOp<"depthwise_conv2d"> {
 }
 
 def Pd_FusedConv2dOp : Pd_ConvOp<"fused_conv2d",
-    !con(Pd_EpilogueOperands, Pd_ConvAttrs, Pd_EpilogueAttrs), ["Internal"]> {
-  let summary = "conv2d with a bias, a residual and an activation";
+    !con(Pd_Addends, Pd_ConvAttrs, Pd_RetiredEpilogue), ["Internal"]> {
+  let summary = "conv2d with a bias and a residual";
   let rule = [{
     ConvGeometry conv = ConvGeometry::of(*this);
-    out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+    out = inferWithAddends(*this, conv.outputShape(), conv.outChannels);
   }];
   let inplace = [Pd_Alias<"out", "residual">];
 }
 
 def Pd_FusedConv2dSumOp : Pd_Op<"fused_conv2d_sum",
-    !con((ins Variadic<Pd_Float>:$inputs, Variadic<Pd_Float>:$filters),
-         Pd_EpilogueOperands,
+    !con((ins Variadic<Pd_Float>:$inputs, Variadic<Pd_Weights<>>:$filters),
+         Pd_Addends,
          (ins Pd_I64s<>:$scales, Pd_Bool<"false">:$broadcasts), Pd_WindowAttrs,
-         Pd_EpilogueAttrs),
-    (outs Pd_Result:$out), ["Internal"]> {
-  let summary = "The sum of the convolutions of several enlarged NHWC images";
+         Pd_RetiredEpilogue),
+    (outs Pd_Result:$out), ["TakesEpilogue", "Internal"]> {
+  let summary = "The sum of the convolutions of several upsampled NHWC images";
   let description = [{
     Each input has two `scales`: how often its pixels repeat down and across.
-    The enlarged inputs have one size or, if `broadcasts`, a size of 1 stretches.
+    The upsampled inputs have one size or, if `broadcasts`, a size of 1 stretches.
     A filter is [h, w, out, in], or a batch of these with one for each image.
   }];
   let inplace = [Pd_Alias<"out", "residual">];
@@ -89,11 +91,11 @@ def Pd_DepthwiseConv2dTransposeOp
 }
 
 def Pd_FusedConv2dTransposeOp : Pd_ConvTransposeOp<"fused_conv2d_transpose",
-    Pd_EpilogueOperands, Pd_EpilogueAttrs, ["Internal"]> {
-  let summary = "conv2d_transpose with a bias, a residual and an activation";
+    Pd_Addends, Pd_RetiredEpilogue, ["Internal"]> {
+  let summary = "conv2d_transpose with a bias and a residual";
   let rule = [{
     ConvGeometry conv = ConvGeometry::of(*this);
-    out = inferEpilogue(*this, conv.outputShape(), conv.outChannels);
+    out = inferWithAddends(*this, conv.outputShape(), conv.outChannels);
   }];
 }
 

@@ -64,6 +64,7 @@ def Pd_NonzeroOp : Pd_Op<"nonzero",
   let summary = "The coordinates of the nonzero elements";
   let rule = "out = {DType::I64, {kDynamic, condition.rank()}}";
   let ampNames = ["where_index"];
+  let usesCollectives = 1;
 }
 
 def Pd_MaskedSelectOp : Pd_Op<"masked_select",
@@ -74,6 +75,7 @@ def Pd_MaskedSelectOp : Pd_Op<"masked_select",
     broadcastShapes(x.shape, mask.shape);
     out = {x.dtype, {kDynamic}};
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_IndexSelectOp : Pd_Op<"index_select",

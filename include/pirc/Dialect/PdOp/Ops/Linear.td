@@ -7,12 +7,12 @@ include "pirc/Dialect/PdOp/PdOpBase.td"
 
 class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
                    dag attrs = (ins), list<string> flagList = []>
-    : Pd_Op<mnemonic,
-            !con((ins type:$x, type:$y), operands,
+    : Pd_LayerOp<mnemonic,
+            !con((ins type:$x, Pd_Weights<type>:$y), operands,
                  (ins Pd_Bool<"false">:$transpose_x,
                       Pd_Bool<"false">:$transpose_y), attrs),
-            (outs Pd_Result:$out), flagList> {
-  let amp = "White";
+            flagList, "FusedMatmul", "::llvm::cast<::mlir::ShapedType>(getOut().getType()).getRank() - 1",
+            "getTransposeY() ? -2 : -1"> {
   let ampNames = ["matmul", "matmul_v2"];
   let flopsPerElement = "2.0 * MatmulGeometry::of(*this).k";
 }
@@ -20,14 +20,15 @@ class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
 def Pd_MatmulOp : Pd_ProductOp<"matmul", Pd_Number> {
   let summary = "The matrix product, with NumPy's rules for vectors and batches";
   let rule = "out = {x.dtype, MatmulGeometry::of(*this).outputShape}";
+  let hasCanonicalizer = 1;
 }
 
 def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul", Pd_Float,
-    Pd_EpilogueOperands, Pd_EpilogueAttrs, ["Internal"]> {
-  let summary = "matmul with a bias, a residual and an activation";
+    Pd_Addends, Pd_RetiredEpilogue, ["Internal"]> {
+  let summary = "matmul with a bias and a residual";
   let rule = [{
     MatmulGeometry product = MatmulGeometry::of(*this);
-    out = inferEpilogue(*this, product.outputShape, product.n);
+    out = inferWithAddends(*this, product.outputShape, product.n);
   }];
   let inplace = [Pd_Alias<"out", "residual">];
 }

@@ -6,36 +6,37 @@
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
 def Pd_AbsOp
-    : Pd_UnaryOp<"abs", (ins), Pd_Operand<"Data", "kNumber | kComplex">> {
+    : Pd_UnaryOp<"abs", (ins), Pd_Operand<"Data", "kNumber | kComplex">>,
+    Pd_Fusible<> {
   let summary = "Absolute value";
   let rule = "out = {partType(x.dtype), x.shape}";
 }
 
-def Pd_SquareOp : Pd_UnaryOp<"square", (ins), Pd_Number> {
+def Pd_SquareOp : Pd_UnaryOp<"square", (ins), Pd_Number>, Pd_Fusible<> {
   let summary = "x * x";
   let amp = "BlackAtO1";
 }
 
-def Pd_SqrtOp : Pd_UnaryOp<"sqrt"> {
+def Pd_SqrtOp : Pd_UnaryOp<"sqrt">, Pd_Fusible<> {
   let summary = "Square root";
 }
 
-def Pd_RsqrtOp : Pd_UnaryOp<"rsqrt"> {
+def Pd_RsqrtOp : Pd_UnaryOp<"rsqrt">, Pd_Fusible<> {
   let summary = "1 / sqrt(x)";
   let amp = "BlackAtO1";
 }
 
-def Pd_ReciprocalOp : Pd_UnaryOp<"reciprocal"> {
+def Pd_ReciprocalOp : Pd_UnaryOp<"reciprocal">, Pd_Fusible<> {
   let summary = "1 / x";
   let amp = "BlackAtO1";
 }
 
-def Pd_ExpOp : Pd_UnaryOp<"exp"> {
+def Pd_ExpOp : Pd_UnaryOp<"exp">, Pd_Fusible<> {
   let summary = "e to the power x";
   let amp = "BlackAtO1";
 }
 
-def Pd_LogOp : Pd_UnaryOp<"log"> {
+def Pd_LogOp : Pd_UnaryOp<"log">, Pd_Fusible<> {
   let summary = "Natural logarithm";
   let amp = "BlackAtO1";
 }
@@ -48,7 +49,7 @@ def Pd_CosOp : Pd_UnaryOp<"cos"> {
   let summary = "Cosine";
 }
 
-def Pd_ErfOp : Pd_UnaryOp<"erf"> {
+def Pd_ErfOp : Pd_UnaryOp<"erf">, Pd_Fusible<> {
   let summary = "Error function";
 }
 
@@ -71,7 +72,7 @@ def Pd_BitwiseNotOp : Pd_UnaryOp<"bitwise_not", (ins), Pd_Integral> {
 
 def Pd_ScaleOp : Pd_UnaryOp<"scale",
     (ins Pd_Scalar:$scale, Pd_F64<"0">:$bias,
-         Pd_Bool<"true">:$bias_after_scale), Pd_Real> {
+         Pd_Bool<"true">:$bias_after_scale), Pd_Real>, Pd_Fusible<> {
   let summary = "scale * x + bias, or scale * (x + bias)";
   let description = [{
     The scalars are never rounded to 16 bits. For integer x they are truncated.
@@ -80,10 +81,12 @@ def Pd_ScaleOp : Pd_UnaryOp<"scale",
     requireElements(&scale, 1, "scale");
     out = like(x);
   }];
+  let hasFolder = 1;
 }
 
 def Pd_ClipOp : Pd_UnaryOp<"clip",
-    (ins Pd_Scalar:$min, Pd_Scalar:$max), Pd_Number> {
+    (ins Pd_Scalar:$min, Pd_Scalar:$max), Pd_Number>,
+    Pd_Fusible<"min.data && max.data && loadFloat(min) <= loadFloat(max)"> {
   let summary = "Limits x to [min, max]";
   let rule = [{
     requireElements(&min, 1, "min");
@@ -107,12 +110,14 @@ def Pd_LogicalNotOp : Pd_TestOp<"logical_not", Pd_Real> {
 
 def Pd_CastOp : Pd_Op<"cast",
     (ins Pd_Other:$x, Pd_DType<>:$dtype),
-    (outs Pd_Result:$out), ["Elementwise"]> {
+    (outs Pd_Result:$out), ["Elementwise"]>,
+    Pd_Fusible<"computeType(x.dtype) == computeType(dtype)"> {
   let summary = "Converts to another dtype";
   let description = [{
     Floats round to nearest even, and become integers by truncation.
   }];
   let rule = "out = {requireDType(dtype, kReal), x.shape}";
+  let hasFolder = 1;
 }
 
 def Pd_TanOp : Pd_UnaryOp<"tan"> {
@@ -157,7 +162,8 @@ def Pd_SignOp : Pd_UnaryOp<"sign", (ins), Pd_Number> {
   let summary = "-1, 0 or 1";
 }
 
-def Pd_RoundOp : Pd_UnaryOp<"round", (ins Pd_I32<"0">:$decimals), Pd_Number> {
+def Pd_RoundOp : Pd_UnaryOp<"round", (ins Pd_I32<"0">:$decimals), Pd_Number>,
+    Pd_Fusible<"decimals == 0"> {
   let summary = "Rounds to a number of decimals; halves go to even";
 }
 
@@ -204,7 +210,7 @@ def Pd_TruncOp : Pd_Op<"trunc",
   let inplace = [Pd_Alias<"out", "input">];
 }
 
-def Pd_RoundAwayOp : Pd_UnaryOp<"round_away"> {
+def Pd_RoundAwayOp : Pd_UnaryOp<"round_away">, Pd_Fusible<> {
   let summary = "Rounds to a whole number; halves go away from zero";
   let flags = ["Elementwise", "Internal"];
 }

@@ -10,6 +10,8 @@ def Pd_TransposeOp : Pd_Op<"transpose",
     (outs Pd_Result:$out), ["MovesData"]> {
   let summary = "Permutes the axes";
   let ampNames = ["transpose2"];
+  let hasFolder = 1;
+  let hasCanonicalizer = 1;
 }
 
 def Pd_ConcatOp : Pd_Op<"concat",
@@ -46,6 +48,7 @@ def Pd_SliceOp : Pd_Op<"slice",
     The axes in `decrease_axis` have one element, and are dropped. `infer_flags`
     is a hint to Paddle's own inference, with no effect on the result.
   }];
+  let hasFixedShapeIf = "std::ranges::is_permutation(axes, decreaseAxis)";
 }
 
 def Pd_StridedSliceOp : Pd_Op<"strided_slice",

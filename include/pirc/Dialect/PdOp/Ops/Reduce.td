@@ -39,19 +39,23 @@ def Pd_SumOp : Pd_Op<"sum",
   let summary = "The sum over axes; i64 for bool and i32 unless dtype is set";
   let amp = "BlackAtO1";
   let ampNames = ["reduce_sum"];
+  let usesCollectives = 1;
 }
 
 def Pd_MeanOp : Pd_ReduceOp<"mean"> {
   let summary = "The mean over axes";
   let amp = "BlackAtO1";
+  let usesCollectives = 1;
 }
 
 def Pd_MaxOp : Pd_ReduceOp<"max"> {
   let summary = "The maximum over axes";
+  let usesCollectives = 1;
 }
 
 def Pd_MinOp : Pd_ReduceOp<"min"> {
   let summary = "The minimum over axes";
+  let usesCollectives = 1;
 }
 
 def Pd_ProdOp : Pd_Op<"prod",
@@ -91,6 +95,7 @@ def Pd_SquaredL2NormOp : Pd_Op<"squared_l2_norm",
   let summary = "The sum of squares, with the shape [1]";
   let rule = "out = {x.dtype, {1}}";
   let amp = "Black";
+  let usesCollectives = 1;
 }
 
 def Pd_ArgmaxOp : Pd_ArgReduceOp<"argmax"> {
@@ -107,6 +112,7 @@ def Pd_CumsumOp : Pd_Op<"cumsum",
   let summary = "Running sums along an axis";
   let rule = "out = {x.dtype, flatten ? Dims{x.numElements()} : x.shape}";
   let amp = "BlackAtO1";
+  let usesCollectives = 1;
 }
 
 def Pd_SumLikeOp : Pd_Op<"sum_like",

@@ -32,7 +32,7 @@ class Pd_DeformableOp<string mnemonic, Pd_Operand filterType, string flag>
         (outs Pd_Result:$out), [flag]>;
 
 def Pd_DeformableConvOp
-    : Pd_DeformableOp<"deformable_conv", Pd_Float, "Decomposed"> {
+    : Pd_DeformableOp<"deformable_conv", Pd_Weights<>, "Decomposed"> {
   let summary = "conv2d in which each tap has an offset (y, x) and a weight";
   let description = [{
     `im2col_step` has no effect on the result.

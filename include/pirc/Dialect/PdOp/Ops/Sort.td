@@ -18,6 +18,7 @@ def Pd_ArgsortOp : Pd_Op<"argsort",
     out = like(x);
     indices = {DType::I64, x.shape};
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_TopkOp : Pd_Op<"topk",
@@ -28,6 +29,7 @@ def Pd_TopkOp : Pd_Op<"topk",
   let description = [{
     The values are in order, whatever `sorted` says.
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_ModeOp : Pd_Op<"mode",
@@ -38,6 +40,7 @@ def Pd_ModeOp : Pd_Op<"mode",
     out = {x.dtype, reducedShape(x.shape, Dims{axis}, keepdim)};
     indices = {DType::I64, out.shape};
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_UniqueOp : Pd_Op<"unique",
@@ -52,6 +55,7 @@ def Pd_UniqueOp : Pd_Op<"unique",
   let description = [{
     As in Paddle, the result is sorted whatever `is_sorted` says.
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_BincountOp : Pd_Op<"bincount",
@@ -62,6 +66,7 @@ def Pd_BincountOp : Pd_Op<"bincount",
     The result is i64 without weights, f64 with integer ones, and otherwise has
     their dtype.
   }];
+  let usesCollectives = 1;
 }
 
 def Pd_SearchsortedOp : Pd_Op<"searchsorted",

@@ -17,6 +17,7 @@ def Pd_DropoutOp : Pd_Op<"dropout",
     seed.
   }];
   let inplace = [Pd_Alias<"out", "x">];
+  let hasCanonicalizer = 1;
 }
 
 def Pd_CrossEntropyWithSoftmaxOp : Pd_Op<"cross_entropy_with_softmax",

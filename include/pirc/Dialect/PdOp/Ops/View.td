@@ -10,6 +10,7 @@ def Pd_AssignOp : Pd_Op<"assign",
     (outs Pd_Result:$out), ["View", "MovesData"]> {
   let summary = "x itself";
   let rule = "out = like(x)";
+  let hasFolder = 1;
 }
 
 def Pd_ShareDataOp : Pd_Op<"share_data",
@@ -20,6 +21,7 @@ def Pd_ShareDataOp : Pd_Op<"share_data",
     In Paddle the two share memory; import makes a write to either reach both.
   }];
   let rule = "out = like(x)";
+  let hasFolder = 1;
 }
 
 def Pd_ReshapeOp : Pd_Op<"reshape",
@@ -31,12 +33,14 @@ def Pd_ReshapeOp : Pd_Op<"reshape",
     axis, unless x is empty.
   }];
   let ampNames = ["reshape2"];
+  let hasFolder = 1;
 }
 
 def Pd_FlattenOp : Pd_Op<"flatten",
     (ins Pd_Tensor:$x, Pd_I32<"1">:$start_axis, Pd_I32<"1">:$stop_axis),
     (outs Pd_Result:$out), ["View", "MovesData"]> {
   let summary = "Merges the axes from start_axis to stop_axis";
+  let hasFolder = 1;
 }
 
 def Pd_SqueezeOp : Pd_Op<"squeeze",
@@ -46,6 +50,7 @@ def Pd_SqueezeOp : Pd_Op<"squeeze",
   let description = [{
     Where an unknown size leaves the result's rank open, its type is a guess.
   }];
+  let hasFolder = 1;
 }
 
 // `Random` keeps it from being folded, and the effect from being erased: what
@@ -67,6 +72,7 @@ def Pd_UnsqueezeOp : Pd_Op<"unsqueeze",
     (ins Pd_Tensor:$x, Pd_ShapeArray:$axis),
     (outs Pd_Result:$out), ["View", "MovesData"]> {
   let summary = "Inserts axes of size 1, one after the other";
+  let hasFolder = 1;
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_VIEW_TD

@@ -14,14 +14,14 @@ defvar Pd_VolumeOutputAttrs =
     (ins Pd_I32s<"{}">:$output_padding, Pd_I32s<"{}">:$output_size);
 
 def Pd_Conv3dOp : Pd_Op<"conv3d",
-    !con((ins Pd_Float:$input, Pd_Float:$filter), Pd_VolumeConvAttrs,
+    !con((ins Pd_Float:$input, Pd_Weights<>:$filter), Pd_VolumeConvAttrs,
          (ins Pd_Choice<["NCDHW", "NDHWC", "NCHW", "NHWC"]>:$data_format)),
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "Convolution with a filter of [out, in / groups, d, h, w]";
 }
 
 def Pd_Conv3dTransposeOp : Pd_Op<"conv3d_transpose",
-    !con((ins Pd_Float:$x, Pd_Float:$filter), Pd_VolumeConvAttrs,
+    !con((ins Pd_Float:$x, Pd_Weights<>:$filter), Pd_VolumeConvAttrs,
          Pd_VolumeOutputAttrs,
          (ins Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC"]>:$data_format)),
     (outs Pd_Result:$out), ["Decomposed"]> {

@@ -1,0 +1,151 @@
+#ifndef PIRC_KERNELS_BODIES_SPATIAL_H
+#define PIRC_KERNELS_BODIES_SPATIAL_H
+
+#include "pirc/Kernels/Bodies/AffineGrid.h"
+#include "pirc/Kernels/Body.h"
+
+namespace pirc::body {
+template <class T>
+struct Pool {
+  void operator()(int64_t index, Team team) const {
+    const T *plane =
+        x + index / to[0] * from[0] + index / to[1] % pool.channels * from[1];
+    auto rows = pool.span(pool.h, index / to[2] % pool.h.out),
+         columns = pool.span(pool.w, index / to[3] % pool.w.out);
+    auto combine = [&](Sum<T> a, Sum<T> b) {
+      return pool.isMax ? Larger()(a, b) : a + b;
+    };
+    Sum<T> value = pool.isMax ? lowestOf<Sum<T>>() : 0;
+    // Whole rows follow each other, and so make one line.
+    int64_t width = columns.end - columns.begin,
+            together = width == pool.w.in ? rows.end - rows.begin : 1;
+    for (int64_t y = rows.begin; y < rows.end; y += together)
+      team.forElements(plane + y * from[2] + columns.begin * from[3],
+                       together * width, from[3], [&](int64_t, Sum<T> element) {
+                         value = combine(value, element);
+                       });
+    value = team.reduce(value, combine);
+    if (team.rank == 0)
+      out[index] = convert<T>(
+          pool.isMax ? value : value / Sum<T>(rows.count * columns.count));
+  }
+  const T *x;
+  T *out;
+  PoolGeometry pool;
+  Dims from, to;
+};
+
+template <class T>
+struct PoolWithIndex {
+  void operator()(int64_t index) const {
+    const Window &d = depth.h, &h = frame.h, &w = frame.w;
+    int64_t row = index / w.out, plane = row / h.out, best = -1;
+    const T *volume = x + plane / d.out * d.in * h.in * w.in;
+    auto planes = depth.span(d, plane % d.out),
+         rows = frame.span(h, row % h.out),
+         columns = frame.span(w, index % w.out);
+    for (int64_t i = planes.begin; i < planes.end; ++i)
+      for (int64_t j = rows.begin; j < rows.end; ++j)
+        for (int64_t k = columns.begin; k < columns.end; ++k)
+          if (int64_t at = (i * h.in + j) * w.in + k;
+              best < 0 || volume[at] > volume[best] || std::isnan(volume[at]))
+            best = at;
+    out[index] = best < 0 ? lowestOf<T>() : volume[best];
+    storeOptional(positions, index, best);
+  }
+  const T *x;
+  T *out;
+  int32_t *positions;
+  /// By default, an image is a volume of one frame.
+  PoolGeometry frame, depth{.h = {.in = 1, .out = 1, .size = 1}};
+};
+
+struct NearestPixels {
+  int64_t operator()(int64_t pixel) const {
+    int64_t row = pixel / w.out,
+            plane = row / h.out / d.out * d.in + d.nearest(row / h.out % d.out);
+    return ((plane * h.in + h.nearest(row % h.out)) * w.in +
+            w.nearest(pixel % w.out)) *
+           inner;
+  }
+  ResizeAxis d, h, w;
+  int64_t inner;
+};
+
+/// Blends `kTaps` elements along each axis that has more than one.
+template <class T, int kTaps>
+struct Interpolate {
+  struct Taps {
+    int64_t at[kTaps];
+    Wide<T> weights[kTaps];
+    int count;
+  };
+
+  static Taps tapsOf(const ResizeAxis &axis, int64_t position) {
+    if (axis.in == 1)
+      return {{0}, {1}, 1};
+    if constexpr (kTaps == 2) {
+      ResizeAxis::Blend blend = axis.linear(position);
+      return {{blend.low, blend.high},
+              {1 - Wide<T>(blend.highWeight), blend.highWeight},
+              2};
+    } else {
+      // Keys's cubic, with a = -0.75.
+      float source = axis.alignCorners
+                         ? axis.ratio * float(position)
+                         : axis.ratio * (float(position) + 0.5F) - 0.5F;
+      Taps taps{{}, {}, kTaps};
+      for (int i = 0; i < kTaps; ++i) {
+        int64_t at = convert<int64_t>(std::floor(source)) + i - 1;
+        Wide<T> t = std::abs(Wide<T>(source) - Wide<T>(at));
+        taps.at[i] = std::clamp<int64_t>(at, 0, axis.in - 1);
+        taps.weights[i] = i == 1 || i == 2 ? (5 * t - 9) * t * t / 4 + 1
+                                           : ((t - 5) * t + 8) * t * -3 / 4 + 3;
+      }
+      return taps;
+    }
+  }
+
+  void operator()(int64_t index) const {
+    int64_t pixel = index / inner, row = pixel / w.out;
+    Taps deep = tapsOf(d, row / h.out % d.out), down = tapsOf(h, row % h.out),
+         across = tapsOf(w, pixel % w.out);
+    const T *volume =
+        x + row / h.out / d.out * d.in * h.in * w.in * inner + index % inner;
+    Wide<T> sum = 0;
+    for (int i = 0; i < deep.count; ++i)
+      for (int j = 0; j < down.count; ++j)
+        for (int k = 0; k < across.count; ++k)
+          sum += deep.weights[i] * down.weights[j] * across.weights[k] *
+                 widen(volume[((deep.at[i] * h.in + down.at[j]) * w.in +
+                               across.at[k]) *
+                              inner]);
+    out[index] = convert<T>(sum);
+  }
+
+  const T *x;
+  T *out;
+  ResizeAxis d, h, w;
+  int64_t inner;
+};
+
+template <class T>
+struct AffineGrid {
+  void operator()(int64_t index) const {
+    int64_t axes = grid.sizes.size();
+    const T *row =
+        maps + (index / axes / points * axes + index % axes) * (axes + 1);
+    auto coordinates = grid.coordinatesOf(index / axes % points);
+    double value = 0;
+    for (int64_t i = 0; i <= axes; ++i)
+      value += widen(row[i]) * coordinates[i];
+    out[index] = convert<T>(value);
+  }
+  const T *maps;
+  T *out;
+  BaseGrid grid;
+  int64_t points;
+};
+} // namespace pirc::body
+
+#endif // PIRC_KERNELS_BODIES_SPATIAL_H

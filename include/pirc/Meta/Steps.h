@@ -1,0 +1,32 @@
+// The elementwise ops of a fusion, as a list of steps.
+
+#ifndef PIRC_META_STEPS_H
+#define PIRC_META_STEPS_H
+
+#include "pirc/Meta/Call.h"
+
+#include <optional>
+
+namespace pirc {
+
+enum class StepKind : uint8_t {
+#define PIRC_FUSIBLE(Name) Name,
+#include "pirc/Meta/Fusible.inc"
+};
+
+/// In the order of their kinds.
+std::span<const OpSchema *const> fusibleOps();
+inline const OpSchema &schemaOf(StepKind kind) {
+  return *fusibleOps()[static_cast<size_t>(kind)];
+}
+/// How many tensors a step of this kind reads: 1 or 2.
+int arityOf(StepKind kind);
+
+/// The step, on the first inputs, that computes a call; if there is one.
+std::optional<Step> stepOf(const Call &call);
+/// Why the call cannot have its steps, or null. Its results have their types.
+const char *checkSteps(const Call &call);
+
+} // namespace pirc
+
+#endif // PIRC_META_STEPS_H

@@ -1,0 +1,30 @@
+#ifndef PIRC_RUNTIME_CPU_H
+#define PIRC_RUNTIME_CPU_H
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace pirc {
+
+/// Each includes those before it.
+enum class Isa : uint8_t { Baseline, Avx2, Avx512, Avx512Bf16, Amx };
+
+std::optional<Isa> parseIsa(std::string_view name);
+/// The cap that PIRC_MAX_ISA puts on every CPU kernel. Throws an `Error` if it
+/// names no instruction set.
+Isa maxIsa();
+
+/// What kernels are chosen and blocked for.
+struct Cpu {
+  /// The one that pirc runs on, under that cap.
+  static const Cpu &host();
+
+  Isa isa;
+  /// One core's data caches. These are the smallest of current x86 servers.
+  int64_t l1Bytes = 32 << 10, l1Ways = 8, l2Bytes = 512 << 10;
+};
+
+} // namespace pirc
+
+#endif // PIRC_RUNTIME_CPU_H

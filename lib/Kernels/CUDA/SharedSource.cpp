@@ -1,7 +1,0 @@
-#include "pirc/Kernels/Registration.h"
-
-std::string_view pirc::sharedKernelSource() {
-  return
-#include "SharedKernelSource.inc"
-      ;
-}

@@ -1,0 +1,120 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "Epilogue.cpp"
+#include <hwy/foreach_target.h>
+
+#include "Epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace pirc::simd::HWY_NAMESPACE {
+
+RegisterEpilogue::RegisterEpilogue(const Epilogue &epilogue) {
+  float scale = 1;
+  bool isScaled = epilogue.isSequenceOf({StepKind::Hardswish, StepKind::Scale});
+  if (isScaled) {
+    auto [factor, bias, isBiasAfter] = epilogue.steps[1].constants;
+    scale = float(factor);
+    shift = float(isBiasAfter != 0 ? bias : bias * factor);
+  }
+  if (isScaled ? std::isfinite(scale)
+               : epilogue.isSequenceOf({StepKind::Hardswish})) {
+    kind = Hardswish;
+    slope = scale / 6;
+    offset = scale / 2;
+    low = std::min(scale, 0.0F);
+    high = std::max(scale, 0.0F);
+  } else if (epilogue.isSequenceOf({StepKind::Relu})) {
+    kind = Relu;
+  } else {
+    isComplete = epilogue.steps.empty();
+  }
+}
+
+static HWY_NOINLINE void applyInBlocks(const Epilogue &epilogue, float *values,
+                                       Patch patch, int64_t channel) {
+  StepBlock block;
+  for (int64_t left = 0; left < patch.width; left += StepBlock::kSize) {
+    int64_t width = std::min(StepBlock::kSize, patch.width - left),
+            height = StepBlock::kSize / width;
+    size_t count = 1;
+    for (const TensorView &input : epilogue.inputs) {
+      float *row = block.buffers[count];
+      Data(input).visit([&](const auto *numbers) {
+        if (input.numElements() == 1)
+          std::fill_n(row, width, widen(*numbers));
+        else
+          copyRow(numbers + channel + left, row, width);
+      });
+      block.values[count++] = {row, 0};
+    }
+    for (int64_t top = 0; top < patch.rows; top += height) {
+      float *corner = values + top * patch.stride + left;
+      block.values[0] = {corner, patch.stride};
+      block.run(epilogue.steps, count, corner,
+                {std::min(height, patch.rows - top), width, patch.stride});
+    }
+  }
+}
+
+void OutputTile::applySteps(float *values, Patch patch) const {
+  if (!epilogue->isSequence())
+    return applyInBlocks(*epilogue, values, patch, channel);
+  for (const Step &step : epilogue->steps)
+    applyStep(step, {values, patch.stride}, {values, patch.stride}, values,
+              patch);
+}
+
+template <class Residual, class Out>
+static void storeAs(float *sums, Patch patch, const OutputTile &output) {
+  const Residual *residual = output.residual.as<Residual>();
+  RegisterEpilogue inRegisters(*output.epilogue);
+  auto addAndSave = [&](auto *to, int64_t stride) {
+    for (int64_t row = 0; row < patch.rows; ++row)
+      forVectors(patch.width, [&](int64_t at, auto access) {
+        Vec sum[] = {access.load(sums + row * patch.stride + at)};
+        if (residual)
+          sum[0] =
+              hn::Add(sum[0], access.load(residual + row * output.stride + at));
+        inRegisters.apply(sum);
+        access.save(sum[0], to + row * stride + at);
+      });
+  };
+  if (!inRegisters.isComplete) {
+    if (residual)
+      addAndSave(sums, patch.stride);
+    residual = nullptr;
+    output.applySteps(sums, patch);
+  }
+  addAndSave(output.out.as<Out>(), output.stride);
+}
+
+void storeResults(float *sums, Patch patch, const OutputTile &output) {
+  if (patch.width == patch.stride && patch.width == output.stride &&
+      output.epilogue->inputs.empty())
+    patch = {1, patch.rows * patch.width, 0};
+  output.residual.visit([&]<class Residual>(Residual *) {
+    output.out.visit(
+        [&]<class Out>(Out *) { storeAs<Residual, Out>(sums, patch, output); });
+  });
+}
+
+const float *widened(KernelContext &context, Data data, int64_t count) {
+  if (!data.isBf16())
+    return data.as<float>();
+  auto *wide = context.scratch<float>(count);
+  context.threads.forRanges(count, /*cost=*/1, [&](int64_t begin, int64_t end) {
+    copyRow(data.as<BFloat16>() + begin, wide + begin, end - begin);
+  });
+  return wide;
+}
+
+void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
+              int64_t channels, FunctionRef<void(const OutputTile &)> compute) {
+  const TensorView &out = op.call.results[0];
+  if (!epilogue.broadcastsWith(sumsShape))
+    return compute(OutputTile::of(epilogue, out, channels));
+  TensorView sums = op.call.context->scratchTensor(DType::F32, sumsShape);
+  compute(OutputTile::plain(sums, channels));
+  applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
+}
+} // namespace pirc::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
