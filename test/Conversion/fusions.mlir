@@ -20,28 +20,28 @@ func.func @chain(%x: !x) -> !x {
   return %y : !x
 }
 
-// oneDNN has no post-op for it, and the portable convolution would be far slower.
+// oneDNN takes such slopes only in NHWC, and the portable convolution would be far slower.
 // CHECK-LABEL: @slower_kernel
 // CHECK-NEXT: conv2d<onednn, NCHW, f32>(%arg0, %arg1) :
-// CHECK-NEXT: exp<simd, any, f32>
+// CHECK-NEXT: elementwise_prelu<simd, any, f32>
 // AGAIN-LABEL: @slower_kernel
-func.func @slower_kernel(%x: !image, %w: tensor<4x4x1x1xf32>) -> !image {
+func.func @slower_kernel(%x: !image, %w: tensor<4x4x1x1xf32>, %a: tensor<4x1x1xf32>) -> !image {
   %y = pd_op.fusion -> !image {
     %0 = pd_op.conv2d(%x, %w) : (!image, tensor<4x4x1x1xf32>) -> !image
-    %1 = pd_op.exp(%0) : (!image) -> !image
+    %1 = pd_op.elementwise_prelu(%0, %a) : (!image, tensor<4x1x1xf32>) -> !image
     pd_op.yield %1 : !image
   }
   return %y : !image
 }
 
-// CHECK-LABEL: @post_op
+// CHECK-LABEL: @activation
 // CHECK-NEXT: conv2d<onednn, NCHW, f32>(%arg0, %arg1) steps [<relu 0>] :
-// AGAIN-LABEL: @post_op
+// AGAIN-LABEL: @activation
 // AGAIN: pd_op.fusion -> tensor<1x?x?x4xf16>
 // AGAIN-NEXT: pd_op.conv2d{{.*}}NHWC
 // AGAIN-NEXT: pd_op.relu
 // AGAIN-NEXT: pd_op.yield
-func.func @post_op(%x: !image, %w: tensor<4x4x1x1xf32>) -> !image {
+func.func @activation(%x: !image, %w: tensor<4x4x1x1xf32>) -> !image {
   %y = pd_op.fusion -> !image {
     %0 = pd_op.conv2d(%x, %w) : (!image, tensor<4x4x1x1xf32>) -> !image
     %1 = pd_op.relu(%0) : (!image) -> !image

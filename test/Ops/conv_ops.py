@@ -84,6 +84,23 @@ for epilogue in reference.EPILOGUES:
     fused((19, 1, 3, 3), (1, 5, 6, 19), channels=19, groups=19, paddings=[1, 1], **epilogue)
     fused((512, 1, 5, 5), (1, 5, 6, 512), channels=512, groups=512, paddings=[2, 2], **epilogue)
     fused((32, 9, 2, 2), (1, 10, 12, 9), (), strides=[2, 2], **epilogue)
+
+
+def with_nan(groups, **settings):
+    x = randn(1, 5, 6, 8)
+    x[0, 0, 0, 0] = np.nan
+    window = {"groups": groups, "data_format": "NHWC", **settings}
+
+    def function(x, weights, bias, _):
+        sums = reference.in_layout(lambda x: reference.conv2d(x, weights, window), "NHWC")(x)
+        return reference.finish(sums, bias, None, settings)
+
+    operands = [x, randn(6, 8 // groups, 3, 3) / 4, Wide(randn(6)), None]
+    case("fused_conv2d", operands, function, tolerance=1e-4, **window)
+
+
+for epilogue in reference.EPILOGUES:
+    with_nan(2, **epilogue)
 # The residual may be absent, be broadcast, or make the sums be broadcast.
 for residual in (None, (6, 1), (3, 5, 6, 9)):
     fused((9, 32, 1, 1), residual, activation="relu")

@@ -32,6 +32,7 @@ LAYERS = [
     conv(3, 16, 19),
     conv(3, 24, 24, groups=24),
     conv(5, 512, 512, groups=512, pixels=(5, 6)),
+    conv(3, 8, 6, groups=2),
     matmul((70, 6), (6, 1100)),
     matmul((3, 5, 6), (3, 6, 21)),
 ]
@@ -91,12 +92,12 @@ def check(mode):
 
     is_gpu = mode.flags == CUDA
     lowered = transform(
-        program.text(), f"--pirc-pipeline={'device=cuda' if is_gpu else 'isa=avx2'}"
+        program.text(), f"--pirc-pipeline={'device=cuda' if is_gpu else 'isa=avx512_bf16'}"
     )
     calls = re.findall(r"phi_kernel.call (\w+)<(\w+).* steps", lowered)
     assert len(calls) == lowered.count("phi_kernel.call") == len(expected), lowered
-    assert {backend for _, backend in calls} == ({"cudnn", "cublas"} if is_gpu else {"simd"})
-    assert is_gpu or "winograd" in lowered
+    assert {backend for _, backend in calls} == ({"cudnn", "cublas"} if is_gpu else {"simd", "onednn"})
+    assert is_gpu or mode.float_type == "bf16" or "winograd" in lowered
 
     results = run(program.text(), program.inputs, *mode.flags, environment=mode.environment)
     # A GPU library, and oneDNN on AMX, may round the sums before the epilogue.

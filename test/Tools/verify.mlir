@@ -1,7 +1,7 @@
 // RUN: pirc-run %s --random-inputs --verify | FileCheck %s --check-prefix=AGREES
 // RUN: pirc-run %s --random-inputs --verify --precision=bf16 | FileCheck %s --check-prefix=AGREES
 // RUN: pirc-run %example --random-inputs --verify | FileCheck %s --check-prefix=AGREES
-// RUN: not pirc-run %s --random-inputs --verify --precision=f16 2>&1 | FileCheck %s
+// RUN: not pirc-run %s --random-inputs --verify --precision=f16 --amp-white=scale 2>&1 | FileCheck %s
 // AGREES: verified: {{[1-9][0-9]*}} values are within
 
 !x = tensor<1x2x3x4xf32>

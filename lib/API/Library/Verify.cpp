@@ -3,6 +3,7 @@
 
 #include "State.h"
 #include "pirc/API/Inspect.h"
+#include "pirc/Meta/BinaryOps.h"
 #include "pirc/Meta/MathOps.h"
 #include "pirc/Support/Elements.h"
 
@@ -18,8 +19,63 @@ static int64_t positionInNhwc(int64_t index, const Dims &nchw) {
          plane % nchw[1];
 }
 
+namespace {
+/// A value of the reference, and the size that its error is measured against.
+struct Expected : Tensor {
+  double scale = 0;
+};
+
+/// A sum that cancels is zero but for rounding, and so has no digits of its
+/// own. Its scale is then that of its terms, and so on for what is computed
+/// from it.
+class Scales {
+public:
+  double of(const TensorView &tensor) const {
+    auto found = cancelled.find(tensor.data);
+    return found == cancelled.end() ? rootMeanSquare(tensor) : found->second;
+  }
+  void update(const Call &call);
+
+private:
+  static double rootMeanSquare(const TensorView &tensor);
+  std::map<const void *, double> cancelled;
+};
+} // namespace
+
+double Scales::rootMeanSquare(const TensorView &tensor) {
+  int64_t count =
+      kReal.contains(tensor.dtype) && tensor.data ? tensor.numElements() : 0;
+  double squares = 0;
+  for (int64_t i = 0; i < count; ++i)
+    if (double x = loadFloat(tensor, i); std::isfinite(x))
+      squares += x * x;
+  return count ? std::sqrt(squares / double(count)) : 0;
+}
+
+void Scales::update(const Call &call) {
+  constexpr double kRounding = 1e-5;
+  const OpSchema *op = call.schema;
+  double terms = 0;
+  if (op == &ops::Divide::kSchema)
+    terms = of(call.operands[0]) / of(call.operands[1]);
+  else if (op == &ops::Multiply::kSchema || op == &ops::Scale::kSchema ||
+           op->has(OpFlag::TakesEpilogue))
+    terms = of(call.operands[0]) * of(call.operands[1]);
+  else
+    for (size_t i = 0; i < call.operands.size(); ++i)
+      if (isData(call.specOf(i).role) || op->has(OpFlag::Elementwise))
+        terms = std::max(terms, call.specOf(i).role == Role::Host
+                                    ? 0
+                                    : of(call.operands[i]));
+  for (const TensorView &result : call.results) {
+    cancelled.erase(result.data);
+    if (std::isfinite(terms) && rootMeanSquare(result) < kRounding * terms)
+      cancelled[result.data] = terms;
+  }
+}
+
 /// Says how `got` departs from `want`, or returns nothing.
-static std::string compare(const TensorView &got, const TensorView &want,
+static std::string compare(const TensorView &got, const Expected &want,
                            bool isChannelsLast, double tolerance) {
   isChannelsLast &= got.rank() == 4;
   const Dims &s = got.shape;
@@ -27,13 +83,13 @@ static std::string compare(const TensorView &got, const TensorView &want,
     return message("it is ", got, ", and the reference is ", want);
   if (!kReal.contains(want.dtype))
     return "";
-  double errors = 0, squares = 0, worst = 0, worstGot = 0, worstWant = 0;
+  double errors = 0, worst = 0, worstGot = 0, worstWant = 0;
   int64_t worstIndex = 0, count = want.numElements();
   for (int64_t i = 0; i < count; ++i) {
     double a =
         loadFloat(got, isChannelsLast ? positionInNhwc(i, want.shape) : i);
     double b = loadFloat(want, i);
-    squares += std::isfinite(b) ? b * b : 0;
+
     if (a == b || (std::isnan(a) && std::isnan(b)))
       continue;
     double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
@@ -42,6 +98,7 @@ static std::string compare(const TensorView &got, const TensorView &want,
       std::tie(worst, worstIndex, worstGot, worstWant) =
           std::tuple(error, i, a, b);
   }
+  double squares = want.scale * want.scale * double(count);
   double allowed = kFloat.contains(want.dtype) ? tolerance : 0;
   if (errors <= allowed * allowed * squares)
     return "";
@@ -66,22 +123,24 @@ Verification internal::verify(const ModelPair &models,
                               const std::map<std::string, TensorView> &inputs,
                               double tolerance) {
   // An op in a loop has one entry for each iteration.
-  std::map<int64_t, std::deque<std::vector<Tensor>>> recorded;
+  std::map<int64_t, std::deque<std::vector<Expected>>> recorded;
+  Scales scales;
   Session reference = settledSession(models.reference, inputs);
   Access::interpreterOf(reference).observer = [&](const interp::Instruction &op,
                                                   const Call &call, double) {
+    scales.update(call);
     if (op.origin < 0)
       return;
-    std::vector<Tensor> &results = recorded[op.origin].emplace_back();
+    std::vector<Expected> &results = recorded[op.origin].emplace_back();
     for (const TensorView &result : call.results)
-      results.push_back(Tensor::copyOf(result));
+      results.push_back({Tensor::copyOf(result), scales.of(result)});
   };
   std::vector<Tensor> expected = reference.run(inputs);
 
   Verification report;
   Session session = settledSession(models.model, inputs);
   auto check = [&](const std::string &what, const TensorView &got,
-                   const TensorView &want, bool isChannelsLast) {
+                   const Expected &want, bool isChannelsLast) {
     if (!report.departure.empty() || got.dtype == DType::None ||
         want.dtype == DType::None)
       return;
@@ -103,7 +162,7 @@ Verification internal::verify(const ModelPair &models,
         latest.contains(call.operands[0].data))
       return latest[call.operands[0].data](call.results[0]);
     latest.clear();
-    std::deque<std::vector<Tensor>> &runs = recorded[op.origin];
+    std::deque<std::vector<Expected>> &runs = recorded[op.origin];
     if (runs.empty())
       return;
     for (size_t i = 0; i < std::min(call.results.size(), runs.front().size());
@@ -121,6 +180,6 @@ Verification internal::verify(const ModelPair &models,
   std::vector<Tensor> outputs = session.run(inputs);
   for (size_t i = 0; i < outputs.size(); ++i)
     check(message("error: the output '", models.model.outputs()[i].name, "'"),
-          outputs[i], expected[i], false);
+          outputs[i], {expected[i], scales.of(expected[i])}, false);
   return report;
 }

@@ -38,9 +38,9 @@ static void attend(const FusedAttention &op) {
   auto *scores =
       scratchFor(op, kDTypeOf<Wide<T>>, {rows, keys}).template as<Wide<T>>();
   forEach(op, rows * keys, 32 + shape.depth,
-          body::ScoreKeys<T>{op.q.as<T>(), op.k.as<T>(), dataOf<T>(op.mask),
-                             scores, shape.q, shape.k, shape.mask, queries,
-                             keys, shape.depth, op.scale});
+          body::ScoreKeys<T>{op.q.as<T>(), op.k.as<T>(),
+                             dataOf<Wide<T>>(op.mask), scores, shape.q, shape.k,
+                             shape.mask, queries, keys, shape.depth, op.scale});
   forEachLine(op, {rows, depth}, 32 * keys,
               body::MixValues<T>{scores, op.v.as<T>(), op.out.as<T>(), shape.v,
                                  shape.out, queries, keys, depth});

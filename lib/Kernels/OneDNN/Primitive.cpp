@@ -1,6 +1,7 @@
 #include "Primitive.h"
 
 #include "pirc/Kernels/Registration.h"
+#include "pirc/Kernels/SimdSteps.h"
 #include "pirc/Runtime/Cpu.h"
 
 #include <oneapi/dnnl/dnnl_threadpool.hpp>
@@ -107,21 +108,13 @@ struct PostOp {
 };
 } // namespace
 
+/// oneDNN's other activations, ReLU among them, turn a NaN into a number.
 static std::optional<PostOp> postOpFor(const Step &step) {
   using enum algorithm;
   auto [a, b, c] = step.constants;
   switch (step.kind) {
-  case StepKind::Relu:
   case StepKind::LeakyRelu:
-    return PostOp{eltwise_relu, a};
-  case StepKind::Relu6:
-    return PostOp{eltwise_clip, 0, 6};
-  case StepKind::Sigmoid:
-    return PostOp{eltwise_logistic};
-  case StepKind::Tanh:
-    return PostOp{eltwise_tanh};
-  case StepKind::Hardsigmoid:
-    return PostOp{eltwise_hardsigmoid, a, b};
+    return a != 0 ? std::optional(PostOp{eltwise_relu, a}) : std::nullopt;
   case StepKind::Hardswish:
     return PostOp{eltwise_hardswish, 1.0 / 6, 0.5};
   case StepKind::Swish:
@@ -137,11 +130,28 @@ static std::optional<PostOp> postOpFor(const Step &step) {
 }
 
 const char *onednn::checkEpilogue(const Call &call) {
-  bool hasPostOps = Epilogue::of(OpView(call)).isSequence() &&
-                    std::ranges::all_of(call.steps, [](const Step &step) {
-                      return postOpFor(step).has_value();
-                    });
-  return hasPostOps ? nullptr : "it has no post-ops for this epilogue";
+  return call.stepInputs().empty() || call.layout() != Layout::NCHW
+             ? nullptr
+             : "an epilogue's further operands need NHWC";
+}
+
+namespace {
+/// How much of an epilogue the primitive does itself.
+enum class Share : uint8_t { All, Addends, Bias, Nothing };
+} // namespace
+
+static Share shareOf(const Epilogue &epilogue, const Dims &sums, DType dtype) {
+  if (epilogue.broadcastsWith(sums))
+    return Share::Nothing;
+  if (epilogue.isSequence() &&
+      std::ranges::all_of(epilogue.steps, [](const Step &step) {
+        return postOpFor(step).has_value();
+      }))
+    return Share::All;
+  // Rounding before a ReLU is the same as after it.
+  return dtype == DType::F32 || epilogue.isSequenceOf({StepKind::Relu})
+             ? Share::Addends
+             : Share::Bias;
 }
 
 dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
@@ -149,16 +159,17 @@ dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
   const Epilogue &epilogue = problem.epilogue;
   DType dtype = call.results[0].dtype;
   dnnl::post_ops steps;
-  if (epilogue.broadcastsWith(problem.sums)) {
-    dtype = DType::F32;
+  Share share = shareOf(epilogue, problem.sums, dtype);
+  if (share == Share::Nothing)
     problem.bias = {};
-  } else {
-    if (epilogue.residual)
-      steps.append_sum();
-    for (const Step &step : epilogue.steps) {
-      auto [kind, alpha, beta] = *postOpFor(step);
-      steps.append_eltwise(kind, float(alpha), float(beta));
-    }
+  if (share >= Share::Bias)
+    dtype = DType::F32;
+  else if (epilogue.residual)
+    steps.append_sum();
+  for (const Step &step :
+       epilogue.steps.first(share == Share::All ? epilogue.steps.size() : 0)) {
+    auto [kind, alpha, beta] = *postOpFor(step);
+    steps.append_eltwise(kind, float(alpha), float(beta));
   }
   dnnl::primitive_attr attributes;
   attributes.set_post_ops(steps);
@@ -234,7 +245,9 @@ void Primitive::run(const Call &call) const {
   OpView op(call);
   Epilogue epilogue = epilogueOf(call);
   const TensorView &out = call.results[0];
-  bool finishesApart = !plan.primitive || epilogue.broadcastsWith(plan.sums);
+  Share share =
+      plan.primitive ? shareOf(epilogue, plan.sums, out.dtype) : Share::Nothing;
+  bool finishesApart = share >= Share::Bias;
   TensorView sums =
       finishesApart ? call.context->scratchTensor(DType::F32, plan.sums) : out;
   if (!plan.primitive) {
@@ -256,8 +269,12 @@ void Primitive::run(const Call &call) const {
                                plan.argumentList.data()),
         "fails in oneDNN");
   }
-  if (finishesApart)
+  if (share == Share::Addends)
+    epilogue.residual = nullptr;
+  if (share == Share::Nothing)
     applyEpilogue(op, epilogue, sums, plan.channelAxis, out);
+  else if (share != Share::All)
+    simd::applyEpilogueSteps(op, epilogue, sums, out);
 }
 
 void pirc::addOneDnnKernels(KernelRegistry &registry) {

@@ -16,8 +16,9 @@ const char *checkEpilogue(const Call &call);
 const char *checkIsa(const Call &call, const Cpu &cpu);
 Desc describe(DType dtype, const Dims &shape, const Dims &strides);
 
-/// A convolution or a matmul in oneDNN, with its epilogue as post-ops. Operand
-/// 0 is the source, and operand 1 the weights, which are packed if constant.
+/// A convolution or a matmul in oneDNN, with what it can of its epilogue as
+/// post-ops. Operand 0 is the source, and operand 1 the weights, which are
+/// packed if constant.
 class Primitive : public Kernel {
 public:
   std::unique_ptr<KernelPlan> plan(const Call &call) const final;

@@ -75,10 +75,10 @@ private:
   }
 
   void weigh(float *row, int64_t maskOffset) const {
-    const T *mask = op.mask ? op.mask->as<T>() + maskOffset : nullptr;
+    const float *mask = op.mask ? op.mask->as<float>() + maskOffset : nullptr;
     bool varies = mask && shape.mask.column != 0;
     Vec scale = splat(static_cast<float>(op.scale)),
-        shift = splat(mask && shape.keys > 0 ? widen(*mask) : 0);
+        shift = splat(mask && shape.keys > 0 ? *mask : 0);
     forVectors(shape.keys, [&](int64_t at, auto access) {
       access.save(hn::MulAdd(access.load(row + at), scale,
                              varies ? access.load(mask + at) : shift),

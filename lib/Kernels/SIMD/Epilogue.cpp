@@ -1,3 +1,5 @@
+#include "pirc/Kernels/SimdSteps.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Epilogue.cpp"
 #include <hwy/foreach_target.h>
@@ -97,6 +99,27 @@ void storeResults(float *sums, Patch patch, const OutputTile &output) {
   });
 }
 
+static void finishRows(const OpView &op, const Epilogue &epilogue,
+                       const TensorView &sums, const TensorView &out) {
+  constexpr int64_t kBlock = 2048;
+  int64_t size = out.numElements(),
+          width =
+              epilogue.inputs.empty() || out.rank() == 0 ? 1 : out.shape.back(),
+          height = std::max<int64_t>(kBlock / width, 1);
+  OutputTile output = OutputTile::of(epilogue, out, width);
+  PerThread<float> buffers(*op.call.context, height * width);
+  op.call.context->threads.forRanges(
+      size / width, width, [&](int64_t row, int64_t end, int thread) {
+        for (; row < end; row += height) {
+          int64_t rows = std::min(height, end - row);
+          Data(sums).visit([&](const auto *from) {
+            copyRow(from + row * width, buffers[thread], rows * width);
+          });
+          storeResults(buffers[thread], {rows, width, width}, output.from(row));
+        }
+      });
+}
+
 const float *widened(KernelContext &context, Data data, int64_t count) {
   if (!data.isBf16())
     return data.as<float>();
@@ -118,3 +141,13 @@ void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
 }
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace pirc::simd {
+HWY_EXPORT(finishRows);
+void applyEpilogueSteps(const OpView &op, const Epilogue &epilogue,
+                        const TensorView &sums, const TensorView &out) {
+  HWY_DYNAMIC_DISPATCH(finishRows)(op, epilogue, sums, out);
+}
+} // namespace pirc::simd
+#endif

@@ -41,10 +41,11 @@ struct ScoreKeys {
       sum += Sum<T>(widen(query[d])) * widen(key[d]);
     sum *= scale;
     if (mask)
-      sum += widen(mask[maskAt.at(head, row) + i % keys * maskAt.column]);
+      sum += mask[maskAt.at(head, row) + i % keys * maskAt.column];
     scores[i] = Wide<T>(sum);
   }
-  const T *q, *k, *mask;
+  const T *q, *k;
+  const Wide<T> *mask;
   Wide<T> *scores;
   HeadStrides qAt, kAt, maskAt;
   int64_t queries, keys, depth;

@@ -13,8 +13,10 @@
 #include "pirc/Dialect/PdOp/BinaryOps.h"
 #include "pirc/Dialect/PdOp/ChainOps.h"
 #include "pirc/Dialect/PdOp/Constants.h"
+#include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/CreationOps.h"
 #include "pirc/Dialect/PdOp/Fusion.h"
+#include "pirc/Dialect/PdOp/LinearOps.h"
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/StaticCall.h"
@@ -27,12 +29,14 @@ using namespace pirc;
 using namespace pirc::pd;
 
 bool pd::hasOldForm(Operation *op) {
-  auto described = dyn_cast<SchemaOp>(op);
   auto isSet = [&](const AttrSpec &spec) { return op->hasAttr(spec.name); };
-  if (!isa<ArrayOpInterface>(op))
-    return isa<FusedElementwiseOp>(op) ||
-           (described &&
-            llvm::any_of(described.getSchema().retiredAttrs, isSet));
+  // Every pass asks this of every op, and an interface takes longer to find.
+  if (isa<FusedConv2dOp, FusedConv2dTransposeOp, FusedConv2dSumOp,
+          FusedMatmulOp>(op))
+    return llvm::any_of(cast<SchemaOp>(op).getSchema().retiredAttrs, isSet);
+  if (!isa<CreateArrayOp, AssignArrayOp, SliceArrayOp, ArrayWriteOp,
+           ArrayLengthOp, ArrayReadOp, ArrayPopOp, ArrayToTensorOp>(op))
+    return isa<FusedElementwiseOp>(op);
   Value array = op->getNumOperands() ? op->getOperand(0) : op->getResult(0);
   auto bytes = dyn_cast<RankedTensorType>(array.getType());
   return (bytes && bytes.getElementType().isUnsignedInteger(8)) ||

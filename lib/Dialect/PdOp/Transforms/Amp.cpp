@@ -2,6 +2,7 @@
 // reader that needs the original dtype gets it back.
 
 #include "Fusing.h"
+#include "Sensitivity.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
@@ -23,9 +24,9 @@ static constexpr StringLiteral kRewrite = "low-precision";
 namespace {
 
 struct Policy {
-  /// The entry of the user's lists that names the op most closely decides, and
-  /// otherwise the op's own class.
-  AmpClass classOf(SchemaOp op) const;
+  /// By the entry of the user's lists that names the op most closely, if any.
+  std::optional<AmpClass> listedClassOf(SchemaOp op) const;
+  AmpClass ownClassOf(SchemaOp op) const;
 
   DType low;
   bool isO2;
@@ -34,8 +35,8 @@ struct Policy {
 
 class Caster {
 public:
-  Caster(MLIRContext *context, const Policy &policy)
-      : builder(context), policy(policy) {}
+  Caster(func::FuncOp program, const Policy &policy)
+      : builder(program), policy(policy), sensitivity(program, policy.low) {}
   LogicalResult run(func::FuncOp program);
 
 private:
@@ -50,6 +51,7 @@ private:
 
   OpBuilder builder;
   const Policy &policy;
+  Sensitivity sensitivity;
   /// Values that were f32, and are now low.
   DenseSet<Value> lowered;
   /// Values that are made from constants and weights alone.
@@ -92,7 +94,7 @@ static size_t closeness(SchemaOp op, StringRef entry) {
   return 0;
 }
 
-AmpClass Policy::classOf(SchemaOp op) const {
+std::optional<AmpClass> Policy::listedClassOf(SchemaOp op) const {
   auto closestIn = [&](ArrayRef<std::string> list) {
     size_t most = 0;
     for (const std::string &entry : list)
@@ -102,6 +104,10 @@ AmpClass Policy::classOf(SchemaOp op) const {
   if (size_t inBlack = closestIn(black), inWhite = closestIn(white);
       inBlack > 0 || inWhite > 0)
     return inBlack >= inWhite ? AmpClass::Black : AmpClass::White;
+  return std::nullopt;
+}
+
+AmpClass Policy::ownClassOf(SchemaOp op) const {
   const OpSchema &schema = op.getSchema();
   if (schema.amp == AmpClass::BlackAtO1)
     return isO2 ? AmpClass::Follow : AmpClass::Black;
@@ -130,7 +136,14 @@ bool Caster::yieldsToOthers(Value value) const {
 
 bool Caster::runsLow(SchemaOp op) const {
   bool hasLow = false, hasWide = false;
-  AmpClass kind = policy.classOf(op);
+  std::optional<AmpClass> listed = policy.listedClassOf(op);
+  Sensitivity::Need need =
+      listed ? Sensitivity::Need() : sensitivity.needOf(op);
+  if (need.isSoft && llvm::any_of(op->getOperands(),
+                                  [&](Value value) { return isLow(value); }))
+    need = {};
+  AmpClass kind =
+      need.reason ? AmpClass::Black : listed.value_or(policy.ownClassOf(op));
   for (auto [index, value] : llvm::enumerate(op->getOperands())) {
     if (!isData(specOf(op, index).role))
       continue;
@@ -143,7 +156,8 @@ bool Caster::runsLow(SchemaOp op) const {
   PassObserver *observer = PassObserver::of(op.getContext());
   bool isBlack = kind == AmpClass::Black;
   if (observer && isBlack && (hasLow || op.getSchema().amp == AmpClass::White))
-    observer->missed(op, kRewrite, "it is on the black list");
+    observer->missed(op, kRewrite,
+                     need.reason ? need.reason : "it is on the black list");
   else if (observer && hasLow && hasWide)
     observer->missed(op, kRewrite, "some of its data has to stay in f32");
   return !isBlack && hasLow && !hasWide;
@@ -167,12 +181,16 @@ LogicalResult Caster::visit(SchemaOp op) {
   if (low)
     countStatistic(op, kRewrite);
   bool isCast = isa<CastOp>(op);
+  // An op such as `full_like` takes its dtype from an operand that it does not
+  // read.
+  bool followsType = !sensitivity.needOf(op).reason;
   for (OpOperand &operand : op->getOpOperands()) {
     Value value = operand.get();
     Role role = specOf(op, operand.getOperandNumber()).role;
     if (isData(role) && low)
       operand.set(as(policy.low, value, op));
-    else if (lowered.contains(value) && role != Role::Type && !isCast)
+    else if (lowered.contains(value) && (role != Role::Type || !followsType) &&
+             !isCast)
       operand.set(as(DType::F32, value, op));
   }
 
@@ -252,7 +270,7 @@ void AmpPass::runOnOperation() {
   auto lower = [&] {
     try {
       Policy policy = checkedPolicy();
-      return Caster(&getContext(), policy).run(program);
+      return Caster(program, policy).run(program);
     } catch (const Error &error) {
       return LogicalResult(emitError(program.getLoc(), "pd-amp: ")
                            << error.what());

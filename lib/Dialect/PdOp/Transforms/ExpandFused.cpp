@@ -164,10 +164,13 @@ static Results expand(FusedAttentionOp op, GraphBuilder &graph) {
     x = graph.slice(x, 1, first, first + op.getHeads());
   Value scores =
       graph.scale(graph.matmul(qkv[0], false, qkv[1], true), op.getScale());
+  DType dtype = typeOf(scores).dtype, wide = computeType(dtype);
   if (op.getMask())
-    scores = graph.make<AddOp>({scores, op.getMask()});
-  return {inOrder(
-      graph.matmul(graph.make<SoftmaxOp>({scores}), false, qkv[2], false))};
+    scores = graph.make<AddOp>(
+        {graph.cast(scores, wide), graph.cast(op.getMask(), wide)});
+  return {
+      inOrder(graph.matmul(graph.cast(graph.make<SoftmaxOp>({scores}), dtype),
+                           false, qkv[2], false))};
 }
 
 static Results expand(FusedAddLayerNormOp op, GraphBuilder &graph) {

@@ -34,7 +34,7 @@ def Pd_FusedMatmulOp : Pd_ProductOp<"fused_matmul", Pd_Float,
 }
 
 def Pd_FusedAttentionOp : Pd_Op<"fused_attention",
-    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v, Optional<Pd_Float>:$mask,
+    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v, Optional<Pd_Param>:$mask,
          Pd_F64<"1">:$scale, Pd_Choice<["BHSD", "BSHD"]>:$layout,
          Pd_I64<"0">:$heads, Pd_I64s<"{}">:$first_heads),
     (outs Pd_Result:$out), ["Internal"]> {
