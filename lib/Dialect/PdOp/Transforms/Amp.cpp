@@ -1,8 +1,10 @@
 // Automatic mixed precision. Only what was f32 is ever lowered, and every
 // reader that needs the original dtype gets it back.
 
+#include "FilterRounding.h"
 #include "Fusing.h"
 #include "Sensitivity.h"
+#include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
@@ -41,12 +43,13 @@ public:
 
 private:
   void visit(Operation *op);
+  bool keepsGate(SchemaOp op) const;
   bool runsLow(SchemaOp op) const;
   bool yieldsToOthers(Value value) const;
   bool isLow(Value value) const {
     return lowered.contains(value) || widened.contains(value);
   }
-  Value as(DType dtype, Value value, Operation *user);
+  Value as(DType dtype, Value value, Operation *user, bool isFilter = false);
   LogicalResult visit(SchemaOp op);
 
   OpBuilder builder;
@@ -56,6 +59,9 @@ private:
   DenseSet<Value> lowered;
   /// Values that are made from constants and weights alone.
   DenseSet<Value> fixed;
+  /// Values that are made from those and from gates. They are f32 because that
+  /// is free, and so pull no op up to f32.
+  DenseSet<Value> gates;
   /// Results of the program's own casts from the low dtype, and their operands.
   DenseMap<Value, Value> widened;
   DenseMap<Value, Value> casts;
@@ -76,6 +82,25 @@ static bool isNamed(const OpSchema &schema, StringRef name) {
 
   return StringRef(schema.name) == name ||
          llvm::is_contained(schema.ampNames, std::string_view(name));
+}
+
+/// Whether the op is a convolution whose weights have its channels first.
+static bool hasFilters(Operation *op) {
+  return isa<Conv2dOp, DepthwiseConv2dOp, FusedConv2dOp, FusedConv2dSumOp>(op);
+}
+
+/// A small convolution of one pixel, as in squeeze-and-excitation. It costs
+/// next to nothing, and its error would scale a channel of the whole image.
+static bool isGate(Operation *op) {
+  constexpr int64_t kMostWeights = 1 << 16;
+  if (!isa<Conv2dOp, FusedConv2dOp>(op))
+    return false;
+  TensorView image = typeOf(op->getOperand(0)),
+             filter = typeOf(op->getOperand(1));
+  int64_t height = cast<LayerOp>(op).getChannelAxis() == 1 ? 2 : 1;
+  return image.shape[height] == 1 && image.shape[height + 1] == 1 &&
+         cast<ShapedType>(op->getOperand(1).getType()).hasStaticShape() &&
+         filter.numElements() <= kMostWeights;
 }
 
 /// 0 if `entry` names neither the op nor a layer that holds it. An inner layer
@@ -117,6 +142,8 @@ AmpClass Policy::ownClassOf(SchemaOp op) const {
 /// At O2 weights are low, so they do not pull an op up to f32. A constant that
 /// the low dtype cannot hold, such as a mask of -1e9, still does.
 bool Caster::yieldsToOthers(Value value) const {
+  if (gates.contains(value))
+    return true;
   if (!policy.isO2 || !fixed.contains(value))
     return false;
   std::optional<Tensor> contents = contentsOf(value);
@@ -134,6 +161,11 @@ bool Caster::yieldsToOthers(Value value) const {
   return !(anyNonzero && allVanish);
 }
 
+bool Caster::keepsGate(SchemaOp op) const {
+  return policy.low == DType::BF16 && isGate(op) && !policy.listedClassOf(op) &&
+         !sensitivity.needOf(op).reason;
+}
+
 bool Caster::runsLow(SchemaOp op) const {
   bool hasLow = false, hasWide = false;
   std::optional<AmpClass> listed = policy.listedClassOf(op);
@@ -142,6 +174,8 @@ bool Caster::runsLow(SchemaOp op) const {
   if (need.isSoft && llvm::any_of(op->getOperands(),
                                   [&](Value value) { return isLow(value); }))
     need = {};
+  if (keepsGate(op))
+    need = {"it is a small layer on one pixel"};
   AmpClass kind =
       need.reason ? AmpClass::Black : listed.value_or(policy.ownClassOf(op));
   for (auto [index, value] : llvm::enumerate(op->getOperands())) {
@@ -163,7 +197,7 @@ bool Caster::runsLow(SchemaOp op) const {
   return !isBlack && hasLow && !hasWide;
 }
 
-Value Caster::as(DType dtype, Value value, Operation *user) {
+Value Caster::as(DType dtype, Value value, Operation *user, bool isFilter) {
   if (typeOf(value).dtype == dtype)
     return value;
   if (Value source = widened.lookup(value))
@@ -171,7 +205,11 @@ Value Caster::as(DType dtype, Value value, Operation *user) {
   Value &cast = casts[value];
   if (!cast) {
     moveOutOfRegions(builder, value, user);
-    cast = castTo(builder, helperLoc(user->getLoc()), value, dtype);
+    Location loc = helperLoc(user->getLoc());
+    std::optional<Tensor> filter =
+        isFilter && dtype == DType::BF16 ? contentsOf(value) : std::nullopt;
+    cast = filter ? createConstant(builder, loc, roundKeepingSums(*filter))
+                  : castTo(builder, loc, value, dtype);
   }
   return cast;
 }
@@ -188,7 +226,8 @@ LogicalResult Caster::visit(SchemaOp op) {
     Value value = operand.get();
     Role role = specOf(op, operand.getOperandNumber()).role;
     if (isData(role) && low)
-      operand.set(as(policy.low, value, op));
+      operand.set(
+          as(policy.low, value, op, role == Role::Weights && hasFilters(op)));
     else if (lowered.contains(value) && (role != Role::Type || !followsType) &&
              !isCast)
       operand.set(as(DType::F32, value, op));
@@ -208,6 +247,12 @@ LogicalResult Caster::visit(SchemaOp op) {
                  return fixed.contains(value);
                })) {
       fixed.insert(result);
+    } else if (keepsGate(op) ||
+               (!sensitivity.needOf(op).reason &&
+                llvm::all_of(op->getOperands(), [&](Value value) {
+                  return fixed.contains(value) || gates.contains(value);
+                }))) {
+      gates.insert(result);
     }
   }
   if (!isCast || typeOf(op->getOperand(0)).dtype != policy.low)
