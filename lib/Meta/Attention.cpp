@@ -64,3 +64,51 @@ AttentionGeometry::AttentionGeometry(const ops::FusedAttention &op) {
 void ops::FusedAttention::infer() const {
   out = {q.dtype, AttentionGeometry(*this).outputShape};
 }
+
+void ops::FlashAttn::infer() const {
+  require(isTest || dropout == 0, "does not support dropout = ", dropout,
+          " in training");
+  require(!returnSoftmax, "does not support return_softmax");
+  requireRank(q, 4, "q");
+  requireRank(k, 4, "k");
+  requireRank(v, 4, "v");
+  Dims keys = mergeShapes(k.shape.dropBack(1), v.shape.dropBack(1),
+                          "has keys and values whose shapes");
+  int64_t batch = mergeSizes(q.shape[0], keys[0], "has batches whose sizes");
+  mergeSizes(q.shape[3], k.shape[3], "has queries and keys whose depths");
+  if (keys[2] != kDynamic)
+    divideSize(q.shape[2], keys[2], "heads");
+  if (causal)
+    mergeSizes(q.shape[1], keys[1],
+               "does not support causal where the numbers of queries and keys");
+  if (attnMask)
+    requireBroadcastable(attnMask->shape,
+                         {batch, q.shape[2], q.shape[1], keys[1]});
+  out = {q.dtype, {batch, q.shape[1], q.shape[2], v.shape[3]}};
+  for (TensorView *result : {softmax, softmaxLse, seedOffset})
+    setOptional(result, {});
+}
+
+void ops::FusedRotaryPositionEmbedding::infer() const {
+  requireRank(q, 4, "q");
+  divideSize(q.shape[3], 2, "features");
+  for (const TensorView *other : {k, v})
+    if (other)
+      mergeShapes(other->shape, {q.shape[0], q.shape[1], kDynamic, q.shape[3]},
+                  "has inputs whose shapes");
+  require(!sin == !cos, "needs both sin and cos, or neither");
+  if (sin) {
+    Dims table = mergeShapes(sin->shape, cos->shape, "has tables whose shapes");
+    require(table.size() == 2 ||
+                (table.size() == 4 && std::min(table[0], table[1]) <= 1 &&
+                 table[2] <= 1),
+            "needs sin and cos to have one row for each position, not ", *sin);
+    mergeSizes(table.back(), q.shape[3], "has tables and heads whose depths");
+  }
+  if (positionIds)
+    mergeShapes(positionIds->shape, {q.shape[timeMajor], q.shape[!timeMajor]},
+                "has position_ids and sequences whose shapes");
+  outQ = like(q);
+  setOptional(outK, k ? *k : TensorView{});
+  setOptional(outV, v ? *v : TensorView{});
+}

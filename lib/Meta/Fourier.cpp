@@ -32,3 +32,44 @@ void ops::FftC2r::infer() const {
   size = lastDimSize ? lastDimSize : size == kDynamic ? size : 2 * (size - 1);
   require(size != 0, "cannot transform ", x, " without a last_dim_size");
 }
+
+static int64_t countFrames(int64_t size, int64_t length, int64_t hop) {
+  requireAtLeast(Dims{length}, 1, "a frame's length");
+  requireAtLeast(Dims{hop}, 1, "hop_length");
+  require(size == kDynamic || size >= length, "cannot cut frames of ", length,
+          " from a signal of ", size);
+  return size == kDynamic ? size : (size - length) / hop + 1;
+}
+
+void ops::Frame::infer() const {
+  require(axis == 0 || axis == -1, "does not support axis = ", axis);
+  require(x.rank() > 0, "needs signals, not ", x);
+  int64_t time = normalizeAxis(axis, x.rank());
+  out = like(x);
+  out.shape[time] = countFrames(x.shape[time], frameLength, hopLength);
+  out.shape.insert(axis == 0 ? 1 : time, frameLength);
+}
+
+void ops::OverlapAdd::infer() const {
+  require(axis == 0 || axis == -1, "does not support axis = ", axis);
+  require(x.rank() >= 2, "needs frames, not ", x);
+  requireAtLeast(Dims{hopLength}, 1, "hop_length");
+  int64_t first = axis == 0 ? 0 : x.rank() - 2,
+          frames = x.shape[first + (axis != 0)],
+          length = x.shape[first + (axis == 0)];
+  require(frames != 0 && (length == kDynamic || hopLength <= length),
+          "cannot overlap the frames ", x, " with hop_length = ", hopLength);
+  out = like(x);
+  out.shape.erase(first);
+  out.shape[first] = frames == kDynamic || length == kDynamic
+                         ? kDynamic
+                         : Dims{frames - 1, hopLength}.product() + length;
+}
+
+void ops::Stft::infer() const {
+  requireRank(x, 2, "x");
+  int64_t frames = countFrames(x.shape[1], nFft, hopLength);
+  requireElements(&window, nFft, "window");
+  out = {complexType(x.dtype),
+         {x.shape[0], onesided ? nFft / 2 + 1 : nFft, frames}};
+}

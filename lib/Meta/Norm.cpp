@@ -96,3 +96,38 @@ void ops::GroupNorm::infer() const {
   setOptional(mean, {computeType(x.dtype), {x.shape[0], groups}});
   setOptional(variance, {computeType(x.dtype), {x.shape[0], groups}});
 }
+
+void ops::RmsNorm::infer() const {
+  NormRows rows = NormRows::ofLayer(x, x.rank() - std::ssize(normalizedShape));
+  mergeShapes(x.shape.dropFront(rows.statistics.rank()),
+              staticShape(normalizedShape),
+              "has last axes and a normalized_shape whose sizes");
+  rows.checkParameters(scale, nullptr);
+  y = like(x);
+  setOptional(invvar, rows.statistics);
+}
+
+void ops::FusedRmsNormQuant::infer() const {
+  require(quantScale <= 0, "does not support quant_scale = ", quantScale);
+  require(residual || !bias, "does not support a bias without a residual");
+  NormRows rows = NormRows::ofLayer(x, beginNormAxis);
+  rows.checkParameters(&normWeight, normBias);
+  requireElements(bias, rows.columns, "bias");
+  if (residual)
+    mergeShapes(x.shape, residual->shape, "has x and residual whose shapes");
+  out = like(x);
+  setOptional(residualOut, residual ? x : TensorView{});
+  setOptional(invVar, rows.statistics);
+}
+
+void ops::SpectralNorm::infer() const {
+  // The iterations are unrolled.
+  constexpr int64_t kMaxIterations = 256;
+  require(powerIters >= 0 && powerIters <= kMaxIterations,
+          "does not support power_iters = ", powerIters);
+  require(weight.rank() >= 2, "needs a matrix, not ", weight);
+  AxisSplit split(weight.shape, dim);
+  requireElements(&u, split.size, "u");
+  requireElements(&v, Dims{split.outer, split.inner}.product(), "v");
+  out = like(weight);
+}

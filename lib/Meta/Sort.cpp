@@ -15,23 +15,31 @@ void ops::Topk::infer() const {
   indices = {DType::I64, out.shape};
 }
 
-void ops::Unique::infer() const {
-  require(axis.size() <= 1, "takes at most one axis, not ", axis);
-  requireDType(dtype, kIndex);
-  out = {x.dtype, {kDynamic}};
-  int64_t items = x.numElements();
-  if (!axis.empty() && x.rank() > 0) {
-    out.shape = x.shape;
-    items =
-        std::exchange(out.shape[normalizeAxis(axis[0], x.rank())], kDynamic);
-  }
-  auto list = [&](bool produced, int64_t size) {
-    return produced ? TensorView{dtype, {size}} : TensorView{};
-  };
-  setOptional(indices, list(returnIndex, kDynamic));
-  setOptional(inverse, list(returnInverse, items));
-  setOptional(counts, list(returnCounts, kDynamic));
+static TensorView listIf(bool isProduced, DType dtype, int64_t size) {
+  return isProduced ? TensorView{dtype, {size}} : TensorView{};
 }
+
+template <class Op>
+static void inferGroups(const Op &op, TensorView *inverse) {
+  require(op.axis.size() <= 1, "takes at most one axis, not ", op.axis);
+  requireDType(op.dtype, kIndex);
+  op.out = {op.x.dtype, {kDynamic}};
+  int64_t items = op.x.numElements();
+  if (!op.axis.empty() && op.x.rank() > 0) {
+    op.out.shape = op.x.shape;
+    items = std::exchange(op.out.shape[normalizeAxis(op.axis[0], op.x.rank())],
+                          kDynamic);
+  }
+  setOptional(inverse, listIf(op.returnInverse, op.dtype, items));
+  setOptional(op.counts, listIf(op.returnCounts, op.dtype, kDynamic));
+}
+
+void ops::Unique::infer() const {
+  inferGroups(*this, inverse);
+  setOptional(indices, listIf(returnIndex, dtype, kDynamic));
+}
+
+void ops::UniqueConsecutive::infer() const { inferGroups(*this, index); }
 
 void ops::Bincount::infer() const {
   requireRank(x, 1, "x");
@@ -41,4 +49,29 @@ void ops::Bincount::infer() const {
     return;
   mergeShapes(x.shape, weights->shape, "has values and weights whose shapes");
   out.dtype = kFloat.contains(weights->dtype) ? weights->dtype : DType::F64;
+}
+
+void ops::Kthvalue::infer() const {
+  int64_t size = AxisSplit(x.shape, axis).size;
+  require(k >= 1 && (size == kDynamic || k <= size), "cannot take k = ", k,
+          " of ", size, " elements");
+  out = {x.dtype, reducedShape(x.shape, Dims{axis}, keepdim)};
+  indices = {DType::I64, out.shape};
+}
+
+void ops::Median::infer() const {
+  out = {x.dtype, reducedShape(x.shape, axis, keepdim)};
+  require(x.numElements() != 0 || out.numElements() <= 0,
+          "has no elements to choose from in ", x);
+  Dims positions = out.shape;
+  if (mode == "avg")
+    positions.append(2);
+  setOptional(medians, {DType::I64, positions});
+}
+
+void ops::Histogram::infer() const {
+  requireAtLeast(Dims{bins}, 1, "bins");
+  require(min <= max, "needs min at most max, not ", min, " and ", max);
+  requireElements(weight, input.numElements(), "weight");
+  out = {weight || density ? DType::F32 : DType::I64, {bins}};
 }

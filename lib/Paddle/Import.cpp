@@ -9,7 +9,9 @@
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Meta/CreationOps.h"
 #include "pirc/Meta/TrainingOps.h"
+#include "pirc/Support/Elements.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace pirc;
@@ -76,6 +78,7 @@ private:
   void importIf(const Op &op);
   void importWhile(const Op &op);
   void importSchemaOp(const Op &op);
+  void importComplexValues(const Op &op, bool isInplace);
   void importUnknownOp(const Op &op);
 
   SmallVector<mlir::Value> importRegion(const Block &block,
@@ -437,11 +440,49 @@ void Importer::defineResults(const Op &op, pd::SchemaOp created,
   }
 }
 
+/// An `assign_value` of pairs, which no attribute of pirc's could hold.
+void Importer::importComplexValues(const Op &op, bool isInplace) {
+  requireCounts(op, isInplace, 1);
+  const Attribute *values = op.find("values"), *sizes = op.find("shape");
+  const auto *pairs =
+      values ? std::get_if<Attribute::List>(&values->value) : nullptr;
+  require(pairs && sizes, "needs a shape and a list of values");
+  std::vector<double> parts;
+  for (const Attribute &pair : *pairs) {
+    auto both = std::get<std::vector<double>>(
+        convertAttribute(pair, AttrKind::Floats, "values"));
+    require(both.size() == 2, "needs each of its values to have two parts");
+    llvm::append_range(parts, both);
+  }
+  Dims shape = staticShape(std::get<std::vector<int64_t>>(
+      convertAttribute(*sizes, AttrKind::Ints, "shape")));
+  require(shape.product() == std::ssize(*pairs), "has ", pairs->size(),
+          " values for the shape ", shape);
+  DType dtype = op.results[0].type.tensor.dtype;
+  Tensor rounded = convertTensor(
+      {DType::F64, {std::ssize(parts)}, parts.data()}, partType(dtype));
+  mlir::Value value = pd::createConstant(
+      builder, loc, Tensor::copyOf({dtype, shape, rounded.data}));
+  if (!isInplace)
+    return variables.define(op.results[0].id, value);
+  Variable target = variables.variableOf(op.operands[0]);
+  variables.write(target, value, builder);
+  variables.define(op.results[0].id, {{target}});
+}
+
 void Importer::importSchemaOp(const Op &original) {
-  auto [schema, isInplace] = resolve(builder.getContext(), original.name);
+  // Paddle 3.3 renamed this op, and gave its name to one with two results.
+  bool wasRenamed =
+      original.name == "pd_op.rms_norm" && original.results.size() == 3;
+  auto [schema, isInplace] =
+      resolve(builder.getContext(), wasRenamed ? "pd_op.fused_rms_norm_quant"
+                                               : StringRef(original.name));
   if (!schema && original.name != "cf.yield")
     return importUnknownOp(original);
   require(schema, "cannot stand here");
+  if (schema == &ops::AssignValue::kSchema && !original.results.empty() &&
+      kComplex.contains(original.results[0].type.tensor.dtype))
+    return importComplexValues(original, isInplace);
   Op op = modernize(original, *schema);
   // An in-place op that reads nothing, such as assign_value_, takes its target.
   size_t most = std::max<size_t>(schema->operands.size(), isInplace);

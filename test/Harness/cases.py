@@ -12,7 +12,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from program import FLOATS, DType, Program, difference, element_of, round_to, run, transform
+from program import (
+    COMPLEX,
+    FLOATS,
+    DType,
+    Program,
+    difference,
+    element_of,
+    round_to,
+    run,
+    transform,
+)
 
 rng = np.random.default_rng(0)
 CASES = []
@@ -89,13 +99,16 @@ class Case:
     # Why Paddle's own kernel gives another result, or none.
     unlike_paddle: str = ""
 
-    def is_float(self):
+    def arrays(self):
         flat = [x for o in self.operands for x in (o if isinstance(o, list) else [o])]
-        return any(isinstance(x, np.ndarray) and x.dtype in ("float64", "complex128") for x in flat)
+        return [x for x in flat if isinstance(x, np.ndarray)]
+
+    def is_float(self):
+        return any(x.dtype in ("float64", "complex128") for x in self.arrays())
 
     def takes(self, float_type):
         """There are no complex numbers of 16-bit parts."""
-        is_complex = any(np.iscomplexobj(x) for x in self.operands if isinstance(x, np.ndarray))
+        is_complex = any(map(np.iscomplexobj, self.arrays()))
         return float_type == "f32" or (self.is_float() and (float_type == "f64" or not is_complex))
 
     def add_operand(self, program, mode, position, operand):
@@ -112,7 +125,7 @@ class Case:
         if isinstance(operand, Host) or position >= mode.first_constant:
             value = program.constant(array, element)
         else:
-            hides = mode.hides_sizes and not self.needs_sizes and element in FLOATS
+            hides = mode.hides_sizes and not self.needs_sizes and element in (*FLOATS, *COMPLEX)
             value = program.input(array, element, [None] * array.ndim if hides else None)
         return value, array.astype(
             np.promote_types(array.dtype, "float64")

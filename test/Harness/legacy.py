@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 DTYPES = {"bool": 0, "int32": 2, "int64": 3, "float16": 4, "float32": 5, "float64": 6}
-DTYPES |= {"uint8": 20, "int8": 21}
+DTYPES |= {"uint8": 20, "int8": 21, "complex64": 23}
 TENSOR, FEEDS, FETCHES, SCOPES, ARRAY = 7, 9, 10, 11, 13
 PADDLE_1, PADDLE_2 = 1008005, 2006002
 

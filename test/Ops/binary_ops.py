@@ -1,4 +1,6 @@
 # RUN: %python %s
+from functools import partial
+
 import numpy as np
 
 from cases import case, ints, main, randn, uniform
@@ -66,6 +68,21 @@ for name in ("fmax", "fmin"):
 case("lerp", [randn(3, 4), randn(4), randn(3, 1)], lambda x, y, weight: x + weight * (y - x))
 
 case("elementwise_prelu", [randn(3, 37), randn(37)], lambda x, y: np.where(x > 0, x, x * y))
+
+
+def close(name, equal_nan, x, y, rtol, atol):
+    return getattr(np, name)(x, y, rtol.item(), atol.item(), equal_nan)
+
+
+near, far = np.array([1, 100, np.inf, np.nan, 0, 1]), np.array([1.25, 109, np.inf, np.nan, 1, 2])
+for equal_nan, count in ((False, 3), (False, 4), (True, 4), (True, 6)):
+    for name in ("isclose", "allclose"):
+        case(
+            name,
+            [near[:count], far[:count], 0.1, 0.2],
+            partial(close, name, equal_nan),
+            equal_nan=equal_nan,
+        )
 
 main(
     __name__,

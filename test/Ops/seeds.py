@@ -28,3 +28,60 @@ for *floats, whole in runs:
         assert len({draw.tobytes() for draw in draws}) == 4
     assert np.allclose(floats[:6], runs[0][:6], atol=1e-6)
     assert np.allclose(np.bincount(whole.ravel() + 2) / whole.size, [0.2] * 5, atol=0.01)
+
+# Each of these is one draw from `chances` for each row.
+ROWS, chances = 20000, np.array([0.1, 0.4, 0, 0.3, 0.2])
+program = Program()
+rows = program.input(np.tile(chances, (ROWS, 1)))
+logits = program.input(np.tile(np.log(chances + 1e-300), (ROWS, 1)))
+pair, tops = program.constant([2]), program.input(np.full(ROWS, 0.8))
+like_rows, pairs = [(rows.shape, "f64")], [((ROWS, 2), "i64")]
+program.outputs += program.op("bernoulli", [rows], {}, like_rows)
+for flag in (True, False):
+    program.outputs += program.op("multinomial", [rows, pair], {"replacement": flag}, pairs)
+    settings = {"hard": flag, "temperature": 2.0}
+    program.outputs += program.op("gumbel_softmax", [logits], settings, like_rows)
+for _ in range(2):
+    program.outputs += program.op("randperm", [], {"n": ROWS}, [((ROWS,), "i64")])
+seeds = program.input(np.arange(ROWS) // 2)
+for mode, seed, each in (
+    ("truncated", -1, None),
+    ("non-truncated", -1, None),
+    ("truncated", 0, None),
+    ("truncated", 0, None),
+    ("truncated", -1, seeds),
+):
+    results = [((ROWS, 1), "f64"), ((ROWS, 1), "i64"), None, None]
+    settings = {"mode": mode, "seed": seed}
+    program.outputs += [
+        program.op("top_p_sampling", [rows, tops, None, each], settings, results)[1]
+    ]
+
+
+def follow(positions, weights):
+    shares = np.bincount(positions.ravel(), minlength=5) / positions.size
+    return np.allclose(shares, weights / np.sum(weights), atol=0.02, rtol=0) and shares[2] == 0
+
+
+for flag in ("--threads=3", "--device=cuda"):
+    outputs = run(program.text(), program.inputs, flag)
+    coins, replaced, hard, distinct, soft, order, other_order, *nuclei = outputs
+    assert np.allclose(coins.mean(0), chances, atol=0.02)
+    assert follow(replaced, chances)
+    assert np.isclose(np.mean(replaced[:, 0] == replaced[:, 1]), chances @ chances, atol=0.02)
+    odds = chances / (1 - chances)
+    assert follow(distinct[:, 0], chances)
+    assert follow(distinct[:, 1], chances * (odds.sum() - odds))
+    assert np.all(distinct[:, 0] != distinct[:, 1])
+    assert np.array_equal(hard, np.eye(5)[hard.argmax(1)])
+    assert follow(hard.argmax(1), chances)
+    assert follow(soft.argmax(1), chances)
+    # The difference of two Gumbel variables has the deviation pi / sqrt(3).
+    assert np.isclose(np.log(soft[:, 0] / soft[:, 1]).std(), np.pi / np.sqrt(3) / 2, atol=0.05)
+    assert np.array_equal(np.sort(order), np.arange(ROWS))
+    assert np.abs(np.corrcoef([order, other_order, np.arange(ROWS)]) - np.eye(3)).max() < 0.05
+    cut, whole, seeded, seeded_again, by_row = nuclei
+    assert follow(whole, [0, 0.4, 0, 0.3, 0.2])
+    assert all(follow(ids, [0, 0.4, 0, 0.3, 0.1]) for ids in (cut, seeded, by_row))
+    assert np.array_equal(seeded, seeded_again)
+    assert np.array_equal(by_row[::2], by_row[1::2])

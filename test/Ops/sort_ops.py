@@ -69,4 +69,70 @@ case(
     out_int32=True,
 )
 
+
+def kthvalue(k, axis, keepdim, x):
+    return tuple(y.take([k - 1] if keepdim else k - 1, axis) for y in first_sorted(axis, False, x))
+
+
+for k, axis, keepdim in ((1, 0, False), (3, 1, True), (6, -1, False)):
+    for x in (randn(4, 3, 6), np.argsort(randn(72)).reshape(4, 3, 6)):
+        case("kthvalue", [x], partial(kthvalue, k, axis, keepdim), k=k, axis=axis, keepdim=keepdim)
+case("kthvalue", [np.array(3.0)], lambda x: (x, np.array(0)))
+
+
+def median(axes, keepdim, mode, x):
+    axes = axes or list(range(x.ndim))
+    rows = np.moveaxis(x, axes, range(-len(axes), 0))
+    rows = rows.reshape(*rows.shape[: -len(axes)], -1)
+    size, isnan = rows.shape[-1], np.isnan(rows)
+    middle = np.argsort(rows, kind="stable")[..., [(size - 1) // 2, size // 2]]
+    middle = np.where(isnan.any(-1, keepdims=True), isnan.argmax(-1, keepdims=True), middle)
+    both = np.take_along_axis(rows, middle, -1)
+    results = (both.mean(-1).astype(x.dtype), middle)
+    results = results if mode == "avg" else (both[..., 0], middle[..., 0])
+    return tuple(np.expand_dims(y, axes if keepdim else ()) for y in results)
+
+
+distinct = np.argsort(randn(72)).reshape(4, 3, 6) - 40
+for axes, keepdim in (([], False), ([], True), ([1], False), ([2], True), ([0, 2], True)):
+    for x, kind in itertools.product([randn(4, 3, 6), distinct], ["avg", "min"]):
+        reference = partial(median, axes, keepdim, kind)
+        case("median", [x], reference, axis=axes, keepdim=keepdim, mode=kind)
+holes = np.array([[1, np.nan, 3, np.nan], [4, 2, np.inf, 1]])
+case("median", [holes], partial(median, [1], True, "min"), axis=[1], mode="min")
+
+
+def runs(axis, x):
+    items = np.moveaxis(x, axis[0], 0) if axis else x.ravel()
+    starts = np.array([i == 0 or np.any(items[i] != items[i - 1]) for i in range(len(items))])
+    firsts = np.moveaxis(items[starts], 0, axis[0] if axis else 0)
+    return firsts, starts.cumsum() - 1, np.bincount(starts.cumsum() - 1)
+
+
+for axis, x in (
+    ([], ties),
+    ([0], ints(0, 2, 20, 2)),
+    ([1], ints(0, 2, 2, 20)),
+    ([], holes[0, 1::2]),
+):
+    settings = {"axis": axis, "return_inverse": True, "return_counts": True}
+    unlike = "it repeats a first NaN" if np.isnan(x).any() else ""
+    case("unique_consecutive", [x], partial(runs, axis), unlike_paddle=unlike, **settings)
+case("unique_consecutive", [ties], lambda x: (runs([], x)[0], None, None))
+
+
+def histogram(limits, density, x, weight):
+    counts, _ = np.histogram(x, 4, limits, density, weight)
+    return counts.astype("float32") if density or weight is not None else counts
+
+
+for limits, density in itertools.product([None, (-1.0, 1.0)], [False, True]):
+    settings = {"bins": 4, "density": density} | dict(
+        zip(["min", "max"], limits or (), strict=False)
+    )
+    for x, weight in ((randn(5, 9), None), (randn(30), randn(30) ** 2), (ints(-3, 6, 40), None)):
+        reference = partial(histogram, limits, density)
+        case("histogram", [x, weight], reference, tolerance=1e-6, **settings)
+case("histogram", [np.full(5, 2.0), None], lambda *_: np.array([0, 5, 0]), bins=3)
+
 main(__name__)

@@ -51,6 +51,12 @@ inline testing::AssertionResult
 isClose(const TensorView &got, const TensorView &want, double tolerance) {
   if (got.dtype != want.dtype || got.shape != want.shape)
     return testing::AssertionFailure() << message(got, ", not ", want);
+  if (kComplex.contains(want.dtype)) {
+    auto partsOf = [](const TensorView &x) {
+      return TensorView{partType(x.dtype), {x.numElements(), 2}, x.data};
+    };
+    return isClose(partsOf(got), partsOf(want), tolerance);
+  }
   double size = 0;
   for (int64_t i = 0; kFloat.contains(want.dtype) && i < want.numElements();
        ++i)

@@ -59,9 +59,9 @@ void pirc::addCreationKernels(KernelRegistry &r) {
   auto storeShape = [](const auto &op) {
     storeAll(op, op.out, op.input.shape);
   };
-  addPortable<Full>(r, kReal, fillWithValue);
-  addPortable<FullLike>(r, kReal, fillWithValue);
-  addPortable<FullWithTensor>(r, kReal, fillWithValue);
+  addPortable<Full>(r, kAnyDType, fillWithValue);
+  addPortable<FullLike>(r, kAnyDType, fillWithValue);
+  addPortable<FullWithTensor>(r, kAnyDType, fillWithValue);
   addPortable<FullBatchSizeLike>(r, kReal, fillWithValue);
   auto fillWithZeros = [](const auto &op) { fill(op, op.out, 0); };
   addPortable<Empty>(r, kReal, fillWithZeros);

@@ -112,6 +112,34 @@ static void modulus(const ops::Abs &op) {
           body::Modulus<T>{op.x.as<T>(), op.out.as<T>()});
 }
 
+template <class Op>
+static void copyParts(const Op &op) {
+  TensorView parts = asParts(op.out);
+  copyElements(op, {parts.dtype, parts.shape, op.x.data}, parts);
+}
+
+static void frame(const ops::Frame &op) {
+  Dims strides = rowMajorStrides(op.x.shape);
+  if (op.axis == 0)
+    strides.insert(0, strides[0] * op.hopLength);
+  else
+    strides.append(op.hopLength);
+  copyStrided(op, op.out.shape, op.x.dtype, {op.x.data, strides},
+              Strided::of(op.out));
+}
+
+template <class T>
+static void overlapAdd(const ops::OverlapAdd &op) {
+  bool isFirst = op.axis == 0;
+  int64_t frames = isFirst ? op.x.shape[0] : op.x.shape.back(),
+          length = op.x.shape[isFirst ? 1 : op.x.rank() - 2];
+  forEach(op, op.out.numElements(), 32 + 4 * length / op.hopLength,
+          body::AddFrames<T>{op.x.as<T>(), op.out.as<T>(),
+                             AxisSplit(op.out.shape, op.axis), frames, length,
+                             op.hopLength, isFirst ? length : 1,
+                             isFirst ? 1 : frames});
+}
+
 void pirc::addFourierKernels(KernelRegistry &r) {
   addPortable<ops::FftC2c>(r, kComplex, PIRC_UNTYPED(fft));
   addPortable<ops::FftR2c>(r, kFloat, PIRC_UNTYPED(fft));
@@ -122,4 +150,9 @@ void pirc::addFourierKernels(KernelRegistry &r) {
                             PIRC_UNTYPED(makeComplex));
   addPortable<ops::Abs>(r, {DType::C64}, PIRC_UNTYPED(modulus<float>));
   addPortable<ops::Abs>(r, {DType::C128}, PIRC_UNTYPED(modulus<double>));
+  addPortable<ops::AsComplex>(r, {DType::F32, DType::F64},
+                              PIRC_UNTYPED(copyParts));
+  addPortable<ops::AsReal>(r, kComplex, PIRC_UNTYPED(copyParts));
+  addPortable<ops::Frame>(r, kAnyDType, PIRC_UNTYPED(frame));
+  addPortable<ops::OverlapAdd>(r, Numbers(), PIRC_TYPED(overlapAdd));
 }

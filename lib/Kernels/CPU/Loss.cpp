@@ -31,9 +31,22 @@ static void huber(const ops::HuberLoss &op) {
                 In<T>{op.label});
 }
 
+template <class T>
+static void warpctc(const ops::Warpctc &op) {
+  const Dims &shape = op.logits.shape;
+  int64_t width = op.label.shape[1], states = 2 * width + 1;
+  forEach(op, shape[1], 32 * (shape[0] + 1) * (shape[2] + 2 * states),
+          body::AlignLabels<T>{op.logits.as<T>(), op.label.as<int64_t>(),
+                               op.logitsLength->as<int64_t>(),
+                               op.labelsLength->as<int64_t>(), op.loss.as<T>(),
+                               scratchFor<double>(op, shape[1] * states),
+                               shape[0], shape[1], shape[2], width, op.blank});
+}
+
 void pirc::addLossKernels(KernelRegistry &r) {
   addPortable<ops::SigmoidCrossEntropyWithLogits>(
       r, Floats(), PIRC_TYPED(sigmoidCrossEntropy));
   addBinary<ops::BceLoss, body::BinaryCrossEntropy>(r, Floats());
   addPortable<ops::HuberLoss>(r, Floats(), PIRC_TYPED(huber));
+  addPortable<ops::Warpctc>(r, Floats(), PIRC_TYPED(warpctc));
 }

@@ -120,6 +120,15 @@ void pirc::copyElements(const OpView &op, const TensorView &from,
 
 void pirc::fill(const OpView &op, const TensorView &out,
                 const TensorView &value) {
+  if (kComplex.contains(out.dtype)) {
+    TensorView parts{partType(out.dtype), {out.numElements(), 2}, out.data},
+        pair = scratchFor(op, parts.dtype, {2});
+    fill(op, pair, 0);
+    fill(op, {pair.dtype, {}, pair.data}, value);
+    return copyStrided(op, parts.shape, parts.dtype,
+                       Strided::broadcast(pair, parts.shape),
+                       Strided::of(parts));
+  }
   int64_t bits = 0;
   TensorView element{out.dtype, {}, &bits};
   convertElements(value, element, 0, 1);

@@ -32,17 +32,7 @@ static void padWithValue(const Op &op) {
     Strided &moved = before < 0 ? from : to;
     moved.offset += std::abs(before) * moved.strides[axis];
   }
-  if (kComplex.contains(op.x.dtype)) {
-    TensorView parts{
-        partType(op.x.dtype), {op.out.numElements(), 2}, op.out.data},
-        value = scratchFor(op, parts.dtype, {2});
-    fill(op, value, 0);
-    fill(op, {value.dtype, {}, value.data}, op.padValue);
-    copyStrided(op, parts.shape, parts.dtype,
-                Strided::broadcast(value, parts.shape), Strided::of(parts));
-  } else {
-    fill(op, op.out, op.padValue);
-  }
+  fill(op, op.out, op.padValue);
   copyStrided(op, kept, op.x.dtype, from, to);
 }
 
@@ -126,7 +116,7 @@ static void diagonal(const ops::Diagonal &op) {
 
 void pirc::addRearrangeKernels(KernelRegistry &r) {
   addPortable<ops::Pad>(r, kAnyDType, PIRC_UNTYPED(padWithValue));
-  addPortable<ops::Pad3d>(r, kReal, PIRC_UNTYPED(pad3d));
+  addPortable<ops::Pad3d>(r, kAnyDType, PIRC_UNTYPED(pad3d));
   addPortable<ops::Roll>(r, kAnyDType, PIRC_UNTYPED(roll));
   addPortable<ops::Tril>(r, kAnyDType, PIRC_UNTYPED(keepTriangle));
   addPortable<ops::Triu>(r, kAnyDType, PIRC_UNTYPED(keepTriangle));

@@ -1,4 +1,5 @@
 #include "pirc/Kernels/Bodies/Sort.h"
+#include "OnHost.h"
 #include "Rows.h"
 #include "pirc/Kernels/Collectives.h"
 #include "pirc/Meta/SortOps.h"
@@ -50,28 +51,31 @@ static body::Ordered sortSlices(const OpView &op, const TensorView &x,
   return item;
 }
 
-template <class T>
-static void unique(const Unique &op) {
+/// Groups equal items, or equal neighbours, for `unique_consecutive`.
+template <class T, class Op>
+static void group(const Op &op, TensorView *indices, TensorView *inverse) {
+  constexpr bool kSorts = std::is_same_v<Op, Unique>;
   KernelContext &context = *op.call.context;
   bool isFlat = op.axis.empty() || op.x.rank() == 0;
   Dims shape = isFlat ? Dims{op.x.numElements()} : op.x.shape;
   int64_t axis = isFlat ? 0 : normalizeAxis(op.axis[0], op.x.rank());
   AxisSplit split(shape, axis);
-  body::Ordered item = sortSlices(op, op.x, split);
+  body::Ordered item = kSorts ? sortSlices(op, op.x, split) : body::Ordered{};
   TensorView flags = scratchFor(op, DType::Bool, {split.size});
   forEach(op, split.size, 8 * (split.lines() + 1),
-          body::FlagNewItems<T>{op.x.as<T>(), item, flags.as<Bool8>(), split});
+          body::FlagNewItems<T>{op.x.template as<T>(), item, flags.as<Bool8>(),
+                                split, kSorts});
   TensorView starts = findNonzero(op, flags);
 
   int64_t groups = shape[axis] = starts.shape[0];
   context.allocate(op.out, shape);
-  for (TensorView *list : {op.indices, op.inverse, op.counts})
+  for (TensorView *list : {indices, inverse, op.counts})
     if (list)
-      context.allocate(*list, {list == op.inverse ? split.size : groups});
+      context.allocate(*list, {list == inverse ? split.size : groups});
   forEach(op, groups, 32 * (split.lines() + 1),
-          body::TakeGroups<T>{op.x.as<T>(), starts.as<int64_t>(), item,
-                              op.out.as<T>(), viewOf(op.indices),
-                              viewOf(op.inverse), viewOf(op.counts), split,
+          body::TakeGroups<T>{op.x.template as<T>(), starts.as<int64_t>(), item,
+                              op.out.template as<T>(), viewOf(indices),
+                              viewOf(inverse), viewOf(op.counts), split,
                               groups});
 }
 
@@ -117,6 +121,38 @@ static void searchsorted(const Searchsorted &op) {
     search(op.out.as<int64_t>());
 }
 
+template <class T>
+static void histogram(const Histogram &op) {
+  // Paddle finds a float's bin in its own width, which decides at the edges.
+  using Real = std::conditional_t<std::is_integral_v<T>, double, T>;
+  Tensor input = readAll(op, op.input, kDTypeOf<Real>),
+         weights = op.weight ? readAll(op, *op.weight, DType::F64) : Tensor();
+  std::span values(input.as<Real>(), input.numElements());
+  auto low = Real(convert<T>(op.min)), high = Real(convert<T>(op.max));
+  if (low == high && !values.empty()) {
+    low = std::accumulate(values.begin(), values.end(), values[0], Smaller());
+    high = std::accumulate(values.begin(), values.end(), values[0], Larger());
+  }
+  if (low == high)
+    --low, ++high;
+  Real width = high - low;
+  require(std::isfinite(width) && width > 0, "cannot divide the range from ",
+          double(low), " to ", double(high), " into bins");
+  std::vector<double> totals(op.bins);
+  for (size_t i = 0; i < values.size(); ++i)
+    if (values[i] >= low && values[i] <= high) {
+      double bin = (values[i] - low) * Real(op.bins) / width;
+      totals[size_t(std::min(bin, double(op.bins - 1)))] +=
+          op.weight ? weights.as<double>()[i] : 1;
+    }
+  if (op.density) {
+    double area = std::reduce(totals.begin(), totals.end()) * width;
+    for (double &total : totals)
+      total *= double(op.bins) / area;
+  }
+  storeAll(op, op.out, totals);
+}
+
 void pirc::addSortKernels(KernelRegistry &r) {
   addPortable<Argsort>(r, AllNumbers(), []<class T>(const Argsort &op) {
     sortInto<T>(op, op.descending);
@@ -125,7 +161,14 @@ void pirc::addSortKernels(KernelRegistry &r) {
     sortInto<T>(op, op.largest);
   });
   addPortable<Mode>(r, AllNumbers(), PIRC_TYPED(mode));
-  addPortable<Unique>(r, Numbers(), PIRC_TYPED(unique));
+  addPortable<Unique>(r, Numbers(), []<class T>(const Unique &op) {
+    group<T>(op, op.indices, op.inverse);
+  });
+  addPortable<UniqueConsecutive>(r, Numbers(),
+                                 []<class T>(const UniqueConsecutive &op) {
+                                   group<T>(op, nullptr, op.index);
+                                 });
   addPortable<Bincount>(r, kNumber, PIRC_UNTYPED(bincount));
   addPortable<Searchsorted>(r, Numbers(), PIRC_TYPED(searchsorted));
+  addPortable<Histogram>(r, Numbers(), PIRC_TYPED(histogram));
 }

@@ -14,38 +14,40 @@ using Table = std::vector<Translation>;
 
 /// These need no more than the rule for names.
 static constexpr llvm::StringLiteral kUnchanged[] = {
-    "abs", "acos", "acosh", "addmm", "affine_channel", "argsort", "asin",
-    "asinh", "atan", "atanh", "bce_loss", "bincount", "bitwise_and", "bitwise_not",
-    "bitwise_or", "bitwise_xor", "bmm", "box_clip", "box_coder",
-    "broadcast_tensors", "ceil", "celu", "channel_shuffle", "clip", "complex",
-    "conv2d", "conv3d", "conv3d_transpose", "cos", "cosh",
-    "cumprod", "deformable_conv", "depthwise_conv2d",
-    "diagonal", "dist",
-    "distribute_fpn_proposals", "elu", "equal_all", "erf", "exp", "expm1",
-    "fake_channel_wise_dequantize_max_abs", "fake_dequantize_max_abs",
+    "abs", "acos", "acosh", "addmm", "affine_channel", "angle", "argsort",
+    "as_complex", "as_real", "asin", "asinh", "atan", "atanh", "bce_loss",
+    "bernoulli", "bincount", "bitwise_and", "bitwise_not", "bitwise_or",
+    "bitwise_xor", "bmm", "box_clip", "box_coder", "broadcast_tensors", "ceil",
+    "celu", "channel_shuffle", "cholesky", "clip", "complex", "conj", "conv2d",
+    "conv3d", "conv3d_transpose", "cos", "cosh", "cumprod", "deformable_conv",
+    "depthwise_conv2d", "diagonal", "dist", "distribute_fpn_proposals", "elu",
+    "equal_all", "erf", "exp", "expm1", "fake_channel_wise_dequantize_max_abs",
     "fake_channel_wise_quantize_abs_max",
-    "fake_channel_wise_quantize_dequantize_abs_max", "fake_quantize_abs_max",
-    "fake_quantize_dequantize_abs_max",
+    "fake_channel_wise_quantize_dequantize_abs_max", "fake_dequantize_max_abs",
+    "fake_quantize_abs_max", "fake_quantize_dequantize_abs_max",
     "fake_quantize_dequantize_moving_average_abs_max",
     "fake_quantize_moving_average_abs_max", "fake_quantize_range_abs_max",
-    "fft_c2c", "fft_c2r", "fft_r2c", "floor", "gather_nd", "gather_tree",
-    "gelu", "imag", "index_add", "index_put", "index_sample", "instance_norm",
-    "inverse", "is_empty", "layer_norm", "lerp", "log", "log10", "log1p",
+    "fft_c2c", "fft_c2r", "fft_r2c", "floor", "frame", "gather_nd",
+    "gather_tree", "gelu", "gumbel_softmax", "histogram", "imag", "index_add",
+    "index_put", "index_sample", "instance_norm", "inverse", "is_empty",
+    "kthvalue", "label_smooth", "layer_norm", "lerp", "log", "log10", "log1p",
     "log2", "log_softmax", "logical_and", "logical_not", "logical_or",
     "logical_xor", "logit", "logsigmoid", "logsumexp", "lrn", "masked_select",
-    "matrix_nms", "maxout", "meshgrid", "mode", "multiclass_nms3", "mv", "norm", "p_norm", "pad",
+    "matrix_nms", "maxout", "meshgrid", "mode", "multiclass_nms3",
+    "multinomial", "mv", "nll_loss", "norm", "overlap_add", "p_norm", "pad",
     "partial_concat", "partial_sum", "pixel_shuffle", "pixel_unshuffle",
-    "prelu", "real", "reciprocal", "relu", "reverse", "round", "rsqrt",
+    "prelu", "qr", "real", "reciprocal", "relu", "reverse", "round", "rsqrt",
     "scatter_nd_add", "searchsorted", "selu", "shape", "shape64",
     "shuffle_channel", "sigmoid", "sigmoid_cross_entropy_with_logits", "sign",
-    "silu", "sin", "sinh", "softmax", "softplus", "softsign", "sqrt", "square",
-    "squared_l2_norm", "stanh", "tan", "tanh", "tanh_shrink", "temporal_shift",
-    "thresholded_relu", "trunc", "unbind", "unfold", "unstack", "where",
-    "yolo_box"};
+    "silu", "sin", "sinh", "softmax", "softplus", "softsign", "spectral_norm",
+    "sqrt", "square", "squared_l2_norm", "stanh", "stft", "tan", "tanh",
+    "tanh_shrink", "temporal_shift", "thresholded_relu", "trunc", "unbind",
+    "unfold", "unique_consecutive", "unstack", "where", "yolo_box"};
 
 static Table mathOps() {
   Table table = {
     {"atan2", "", {{"X1", "x"}, {"X2", "y"}}},
+    {"bilinear_tensor_product", "bilinear"},
     {"brelu", "hardtanh"},
     {"cast", "", {{"out_dtype", "dtype"}}, {}, {}, {"in_dtype"}},
     {"cross", "", {{"dim", "axis"}}},
@@ -67,6 +69,7 @@ static Table mathOps() {
     {"pow", "", {{"FactorTensor", "y"}, {"factor", "y"}}, rewrite::pow},
     {"relu6", "", {}, rewrite::relu6},
     {"scale", "", {{"ScaleTensor", "scale"}}, rewrite::scale, {{"scale", {1.0}}}},
+    {"slogdeterminant", "slogdet"},
     {"soft_relu", "", {}, rewrite::softRelu},
     {"softshrink", "", {{"lambda", "threshold"}}},
     {"sum", "add_n"},
@@ -129,6 +132,7 @@ static Table layers() {
     {"grid_sampler", "grid_sample"},
     {"group_norm", "", layout},
     {"huber_loss", "", {{"Y", "label"}}},
+    {"kldiv_loss", "", {{"Target", "label"}, {"Loss", "out"}}},
     {"lookup_table", "embedding", {{"Ids", "x"}, {"W", "weight"}},
      rewrite::lookupTable, {}, sharding},
     {"lookup_table_v2", "embedding", {{"Ids", "x"}, {"W", "weight"}}, {}, {},
@@ -155,7 +159,8 @@ static Table layers() {
     {"sync_batch_norm", "batch_norm", layout, rewrite::batchNorm},
     {"unpool", "", {{"paddings", "padding"}}, {}, {}, {"unpooling_type"}},
     {"viterbi_decode", "",
-     {{"Transition", "transition_params"}, {"Length", "lengths"}}}};
+     {{"Transition", "transition_params"}, {"Length", "lengths"}}},
+    {"warpctc", "", {{"LabelLength", "labels_length"}}}};
   for (StringRef type : {"bicubic_interp", "bicubic_interp_v2",
                          "bilinear_interp", "bilinear_interp_v2",
                          "linear_interp", "linear_interp_v2", "nearest_interp",
@@ -261,8 +266,7 @@ static Table retiredOps() {
     {"density_prior_box", "", {}, rewrite::densityPriorBox},
     {"gru_unit", "", {}, rewrite::gruUnit},
     {"pad_constant_like", "", {}, rewrite::padConstantLike},
-    {"space_to_depth", "", {}, rewrite::spaceToDepth},
-    {"spectral_norm", "", {}, rewrite::spectralNorm}};
+    {"space_to_depth", "", {}, rewrite::spaceToDepth}};
 }
 
 // clang-format on

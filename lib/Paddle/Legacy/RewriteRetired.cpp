@@ -6,8 +6,8 @@ using namespace pirc;
 using namespace pirc::paddle;
 using namespace pirc::paddle::legacy;
 
-static Ref product(Builder &builder, Ref x, Ref y, bool transposeX = false) {
-  return builder.make("matmul", {x, y}, {{"transpose_x", {transposeX}}});
+static Ref product(Builder &builder, Ref x, Ref y) {
+  return builder.make("matmul", {x, y});
 }
 
 static Ref normOf(Builder &builder, Ref x, int64_t axis) {
@@ -66,30 +66,6 @@ void rewrite::gruUnit(Draft &op) {
   op.setOutput("Hidden",
                builder.make("lerp", {before, candidate,
                                      builder.slice(gates, 1, 0, size)}));
-}
-
-/// Divides a weight by its largest singular value, as power iteration finds it.
-void rewrite::spectralNorm(Draft &op) {
-  Builder &builder = op.builder;
-  Ref weight = op.take("weight"), u = op.take("u"), v = op.take("v");
-  int64_t rank = builder.rankOf(weight), axis = op.takeInt("dim", 0);
-  require(rank >= 2 && (axis == 0 || axis == 1),
-          "does not support dim = ", axis, " of ", builder.typeOf(weight));
-  Dims order = Ints(llvm::to_vector(llvm::seq(rank)));
-  std::swap(order[0], order[axis]);
-  Ref matrix = builder.flatten(
-      builder.make("transpose", {weight}, {{"perm", listOf(order)}}), 1, rank);
-  double epsilon = op.takeFloat("eps", 1e-12);
-  auto normalize = [&](Ref x) {
-    return builder.make("divide",
-                        {x, builder.scale(normOf(builder, x, 0), 1, epsilon)});
-  };
-  for (int64_t turns = op.takeInt("power_iters", 1); turns > 0; --turns) {
-    v = normalize(product(builder, matrix, u, /*transposeX=*/true));
-    u = normalize(product(builder, matrix, v));
-  }
-  op.setResult(builder.make(
-      "divide", {weight, product(builder, u, product(builder, matrix, v))}));
 }
 
 /// Pads Y at the ends of its axes, up to X's shape.

@@ -59,7 +59,6 @@ void multiclassNms(Draft &op);
 // RewriteRetired.cpp
 void cosSim(Draft &op);
 void gruUnit(Draft &op);
-void spectralNorm(Draft &op);
 void padConstantLike(Draft &op);
 void spaceToDepth(Draft &op);
 void densityPriorBox(Draft &op);

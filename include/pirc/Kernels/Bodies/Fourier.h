@@ -71,6 +71,25 @@ struct Modulus {
   const T *x;
   T *out;
 };
+
+/// Element j of frame f is at f * frameStep + j * step from its line's start.
+template <class T>
+struct AddFrames {
+  void operator()(int64_t i) const {
+    int64_t time = i / to.inner % to.size;
+    const T *line =
+        x + i / to.inner / to.size * frames * length * to.inner + i % to.inner;
+    Sum<T> sum = 0;
+    for (int64_t frame = std::min(time / hop, frames - 1);
+         frame >= 0 && time - frame * hop < length; --frame)
+      sum += line[(frame * frameStep + (time - frame * hop) * step) * to.inner];
+    out[i] = T(sum);
+  }
+  const T *x;
+  T *out;
+  AxisSplit to;
+  int64_t frames, length, hop, frameStep, step;
+};
 } // namespace pirc::body
 
 #endif // PIRC_KERNELS_BODIES_FOURIER_H

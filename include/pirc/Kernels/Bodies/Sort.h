@@ -80,7 +80,7 @@ struct FlagNewItems {
     for (int64_t line = 0; !differs && line < split.lines(); ++line) {
       T a = x[split.start(line) + item(i - 1) * split.inner],
         b = x[split.start(line) + item(i) * split.inner];
-      differs = a != b && !(std::isnan(a) && std::isnan(b));
+      differs = a != b && !(mergesNans && std::isnan(a) && std::isnan(b));
     }
     flags[i] = differs;
   }
@@ -88,6 +88,7 @@ struct FlagNewItems {
   Ordered item;
   Bool8 *flags;
   AxisSplit split;
+  bool mergesNans;
 };
 
 template <class T>

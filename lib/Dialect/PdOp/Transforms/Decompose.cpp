@@ -169,7 +169,7 @@ LogicalResult pd::decompose(func::FuncOp program) {
   auto isDue = [](SchemaOp op) {
     const OpSchema &schema = op.getSchema();
     return (schema.has(OpFlag::Decomposed) && !schema.has(OpFlag::Quantizes)) ||
-           isVolumeLayer(op);
+           isVolumeLayer(op) || hasComplexValues(op);
   };
   if (!hasOp(program, isDue))
     return success();
@@ -188,6 +188,10 @@ LogicalResult pd::decompose(func::FuncOp program) {
   addEinsumDecomposition(patterns);
   addGradientDecompositions(patterns);
   addRnnDecomposition(patterns);
+  addLossDecompositions(patterns);
+  addStatisticsDecompositions(patterns);
+  addTransformerDecompositions(patterns);
+  addComplexDecompositions(patterns);
   if (failed(applyPatterns(program, std::move(patterns))))
     return failure();
   return decomposeVolumes(program);

@@ -2,6 +2,7 @@
 
 #include "GraphBuilder.h"
 #include "pirc/Dialect/PdOp/IndexOps.h"
+#include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
@@ -36,6 +37,69 @@ static Results expand(AddmmOp op, GraphBuilder &graph) {
   Value product = graph.matmul(op.getX(), false, op.getY(), false);
   return {graph.make<AddOp>({graph.scale(product, op.getAlpha()),
                              graph.scale(op.getInput(), op.getBeta())})};
+}
+
+static Results expand(BilinearOp op, GraphBuilder &graph) {
+  Value halves = graph.matmul(op.getX(), false, op.getWeight(), false);
+  Value sums = graph.transpose(
+      graph.sum(graph.multiply(halves, op.getY()), {2}), {1, 0});
+  return {op.getBias() ? graph.add(sums, graph.alongAxis(op.getBias(), 1, 2))
+                       : sums};
+}
+
+static Results expand(SpectralNormOp op, GraphBuilder &graph) {
+  Value weight = op.getWeight();
+  TensorView type = typeOf(weight);
+  int64_t axis = normalizeAxis(op.getDim(), type.rank());
+  Dims order = Ints(llvm::to_vector(llvm::seq(type.rank())));
+  order.erase(axis);
+  order.insert(0, axis);
+  Value matrix =
+      graph.flatten(graph.transpose(weight, order), 1, type.rank() - 1);
+  auto iterate = [&](Value from, bool transposes) {
+    Value to = graph.matmul(matrix, transposes, from, false);
+    return graph.divide(
+        to, graph.add(graph.make<PNormOp>({to}, {{"asvector", true}}),
+                      graph.number(op.getEps(), type.dtype)));
+  };
+  Value u = graph.alongAxis(op.getU(), 0, 2),
+        v = graph.alongAxis(op.getV(), 0, 2);
+  for (int64_t i = 0; i < op.getPowerIters(); ++i) {
+    v = iterate(u, true);
+    u = iterate(v, false);
+  }
+  Value terms = graph.multiply(u, graph.matmul(matrix, false, v, false));
+  return {graph.divide(weight, graph.sum(terms, {0, 1}))};
+}
+
+template <class Op>
+static Value areClose(Op op, GraphBuilder &graph) {
+  auto tolerance = [&](Value given) {
+    return graph.reshape(graph.cast(given, DType::F64), graph.ints({}));
+  };
+  Value x = graph.cast(op.getX(), DType::F64),
+        y = graph.cast(op.getY(), DType::F64);
+  Value distance = graph.make<AbsOp>({graph.subtract(x, y)});
+  Value limit = graph.add(
+      tolerance(op.getAtol()),
+      graph.multiply(tolerance(op.getRtol()), graph.make<AbsOp>({y})));
+  Value close = graph.make<LogicalOrOp>(
+      {graph.make<EqualOp>({x, y}),
+       graph.make<LogicalAndOp>({graph.make<LessEqualOp>({distance, limit}),
+                                 graph.make<IsfiniteOp>({distance})})});
+  if (!op.getEqualNan())
+    return close;
+  return graph.make<LogicalOrOp>(
+      {close, graph.make<LogicalAndOp>(
+                  {graph.make<IsnanOp>({x}), graph.make<IsnanOp>({y})})});
+}
+
+static Results expand(IscloseOp op, GraphBuilder &graph) {
+  return {areClose(op, graph)};
+}
+
+static Results expand(AllcloseOp op, GraphBuilder &graph) {
+  return {graph.make<AllOp>({areClose(op, graph)})};
 }
 
 static Results expand(IsEmptyOp op, GraphBuilder &graph) {
@@ -121,7 +185,9 @@ void pd::addArithmeticDecompositions(RewritePatternSet &patterns) {
     return expand(op, graph);
   };
   addDecompositions<MvOp, IsEmptyOp, EqualAllOp, ReverseOp, PartialConcatOp,
-                    SequenceMaskOp>(patterns, Width::AsGiven, expander);
+                    SequenceMaskOp, IscloseOp, AllcloseOp>(
+      patterns, Width::AsGiven, expander);
   addDecompositions<LerpOp, FrobeniusNormOp, DistOp, AddmmOp, PartialSumOp,
-                    IndexAddOp>(patterns, Width::Widened, expander);
+                    IndexAddOp, BilinearOp, SpectralNormOp>(
+      patterns, Width::Widened, expander);
 }

@@ -28,11 +28,23 @@ struct GraphBuilder {
   Value number(double value, DType dtype);
   Value cast(Value x, DType dtype) { return castTo(builder, loc, x, dtype); }
   Value scale(Value x, double factor);
+  Value add(Value x, Value y) { return make<AddOp>({x, y}); }
+  Value subtract(Value x, Value y) { return make<SubtractOp>({x, y}); }
+  Value multiply(Value x, Value y) { return make<MultiplyOp>({x, y}); }
+  Value divide(Value x, Value y) { return make<DivideOp>({x, y}); }
+  /// x where the condition holds, and else the number.
+  Value whereElse(Value condition, Value x, double other) {
+    return make<WhereOp>({condition, x, number(other, typeOf(x).dtype)});
+  }
   Value matmul(Value x, bool transposeX, Value y, bool transposeY);
   Value sum(Value x, const Dims &axes);
 
   /// The sizes of x's axes [from, to), as a list.
   Value sizes(Value x, int64_t from, int64_t to);
+  /// The size of one axis, as a number.
+  Value sizeAlong(Value x, int64_t axis, DType dtype) {
+    return cast(pick(sizes(x, axis, axis + 1), 0, 0), dtype);
+  }
   Value concat(mlir::ValueRange graph, int64_t axis);
   /// The shape is these lists, one after the other.
   Value reshape(Value x, mlir::ValueRange sizes);
@@ -102,6 +114,13 @@ void addQuantizationDecompositions(mlir::RewritePatternSet &patterns);
 void addEinsumDecomposition(mlir::RewritePatternSet &patterns);
 void addGradientDecompositions(mlir::RewritePatternSet &patterns);
 void addRnnDecomposition(mlir::RewritePatternSet &patterns);
+void addLossDecompositions(mlir::RewritePatternSet &patterns);
+void addStatisticsDecompositions(mlir::RewritePatternSet &patterns);
+void addTransformerDecompositions(mlir::RewritePatternSet &patterns);
+
+/// Whether an op takes or gives complex numbers.
+bool hasComplexValues(mlir::Operation *op);
+void addComplexDecompositions(mlir::RewritePatternSet &patterns);
 
 } // namespace pirc::pd
 

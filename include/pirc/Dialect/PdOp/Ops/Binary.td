@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_BINARY_TD
 #define PIRC_DIALECT_PDOP_OPS_BINARY_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/ComplexBase.td"
 
 class Pd_BinaryOp<string mnemonic, Pd_Operand type>
     : Pd_Op<mnemonic, (ins type:$x, type:$y), (outs Pd_Result:$out),
@@ -15,26 +15,27 @@ class Pd_ArithmeticOp<string mnemonic, Pd_Operand type = Pd_Real>
   let inplace = [Pd_Alias<"out", "x">, Pd_Alias<"out", "y">];
 }
 
-class Pd_PredicateOp<string mnemonic> : Pd_BinaryOp<mnemonic, Pd_Real> {
+class Pd_PredicateOp<string mnemonic, Pd_Operand type = Pd_Real>
+    : Pd_BinaryOp<mnemonic, type> {
   let rule = "out = {DType::Bool, broadcastShapes(x.shape, y.shape)}";
 }
 
-def Pd_AddOp : Pd_ArithmeticOp<"add">, Pd_Fusible<> {
+def Pd_AddOp : Pd_ArithmeticOp<"add", Pd_Tensor>, Pd_Fusible<> {
   let summary = "x + y";
   let ampNames = ["elementwise_add"];
 }
 
-def Pd_SubtractOp : Pd_ArithmeticOp<"subtract">, Pd_Fusible<> {
+def Pd_SubtractOp : Pd_ArithmeticOp<"subtract", Pd_Tensor>, Pd_Fusible<> {
   let summary = "x - y";
   let ampNames = ["elementwise_sub"];
 }
 
-def Pd_MultiplyOp : Pd_ArithmeticOp<"multiply">, Pd_Fusible<> {
+def Pd_MultiplyOp : Pd_ArithmeticOp<"multiply", Pd_Tensor>, Pd_Fusible<> {
   let summary = "x * y";
   let ampNames = ["elementwise_mul"];
 }
 
-def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_Number>, Pd_Fusible<> {
+def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_NumberOrComplex>, Pd_Fusible<> {
   let summary = "x / y; integers round towards zero";
   let ampNames = ["elementwise_div"];
 }
@@ -47,7 +48,8 @@ def Pd_RemainderOp : Pd_ArithmeticOp<"remainder", Pd_Number> {
   let summary = "x mod y, with the sign of y";
 }
 
-def Pd_ElementwisePowOp : Pd_ArithmeticOp<"elementwise_pow", Pd_Number> {
+def Pd_ElementwisePowOp
+    : Pd_ArithmeticOp<"elementwise_pow", Pd_NumberOrComplex> {
   let summary = "x to the power y";
 }
 
@@ -75,11 +77,11 @@ def Pd_BitwiseOrOp : Pd_ArithmeticOp<"bitwise_or", Pd_Integral> {
   let summary = "x | y";
 }
 
-def Pd_EqualOp : Pd_PredicateOp<"equal"> {
+def Pd_EqualOp : Pd_PredicateOp<"equal", Pd_Tensor> {
   let summary = "x == y";
 }
 
-def Pd_NotEqualOp : Pd_PredicateOp<"not_equal"> {
+def Pd_NotEqualOp : Pd_PredicateOp<"not_equal", Pd_Tensor> {
   let summary = "x != y";
 }
 
@@ -108,7 +110,7 @@ def Pd_LogicalOrOp : Pd_PredicateOp<"logical_or"> {
 }
 
 def Pd_WhereOp : Pd_Op<"where",
-    (ins Pd_Mask:$condition, Pd_Real:$x, Pd_Real:$y),
+    (ins Pd_Mask:$condition, Pd_Tensor:$x, Pd_Tensor:$y),
     (outs Pd_Result:$out), ["Elementwise"]> {
   let summary = "x where the condition holds, else y";
   let rule = [{
@@ -120,7 +122,7 @@ def Pd_WhereOp : Pd_Op<"where",
 }
 
 def Pd_AddNOp : Pd_Op<"add_n",
-    (ins Variadic<Pd_Number>:$inputs),
+    (ins Variadic<Pd_NumberOrComplex>:$inputs),
     (outs Pd_Result:$out), ["Elementwise"]> {
   let summary = "The sum of tensors of one shape";
 }
@@ -163,6 +165,25 @@ def Pd_LerpOp : Pd_Op<"lerp",
     Dims shape = broadcastShapes(x.shape, y.shape);
     out = {x.dtype, broadcastShapes(shape, weight.shape)};
   }];
+}
+
+class Pd_CloseOp<string mnemonic, code reduction> : Pd_Op<mnemonic,
+    (ins Pd_Real:$x, Pd_Real:$y, Pd_Scalar:$rtol, Pd_Scalar:$atol,
+         Pd_Bool<"false">:$equal_nan),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let rule = [{
+    requireElements(&rtol, 1, "rtol");
+    requireElements(&atol, 1, "atol");
+    out = {DType::Bool, mergeShapes(x.shape, y.shape, "has inputs whose shapes")};
+  }] # reduction;
+}
+
+def Pd_IscloseOp : Pd_CloseOp<"isclose", ""> {
+  let summary = "Whether |x - y| is at most atol + rtol * |y|";
+}
+
+def Pd_AllcloseOp : Pd_CloseOp<"allclose", "out.shape = {};"> {
+  let summary = "Whether isclose holds everywhere";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_BINARY_TD

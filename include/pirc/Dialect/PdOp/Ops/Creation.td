@@ -9,7 +9,7 @@ def Pd_FullOp : Pd_Op<"full",
     (ins Pd_Sizes<>:$shape, Pd_F64<>:$value, Pd_DType<"F32">:$dtype),
     (outs Pd_Result:$out), ["HasPlace"]> {
   let summary = "A tensor of one value";
-  let rule = "out = {requireDType(dtype, kReal), staticShape(shape)}";
+  let rule = "out = {requireDType(dtype, kAnyDType), staticShape(shape)}";
 }
 
 def Pd_FullIntArrayOp : Pd_Op<"full_int_array",
@@ -25,7 +25,7 @@ def Pd_FullLikeOp : Pd_Op<"full_like",
   let summary = "A tensor of one value, shaped as x";
   let rule = [{
     requireElements(&value, 1, "value");
-    out = {requireDType(orElse(dtype, x.dtype), kReal), x.shape};
+    out = {requireDType(orElse(dtype, x.dtype), kAnyDType), x.shape};
   }];
 }
 
@@ -34,7 +34,7 @@ def Pd_FullWithTensorOp : Pd_Op<"full_with_tensor",
   let summary = "A tensor of one value, with a computed shape";
   let rule = [{
     requireElements(&value, 1, "value");
-    out = {requireDType(dtype, kReal), readShape(shape, out)};
+    out = {requireDType(dtype, kAnyDType), readShape(shape, out)};
   }];
 }
 

@@ -1,9 +1,9 @@
-// Matrix products.
+// Matrix products and factorisations.
 
 #ifndef PIRC_DIALECT_PDOP_OPS_LINEAR_TD
 #define PIRC_DIALECT_PDOP_OPS_LINEAR_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/ComplexBase.td"
 
 class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
                    dag attrs = (ins), list<string> flagList = []>
@@ -17,7 +17,7 @@ class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
   let flopsPerElement = "2.0 * MatmulGeometry::of(*this).k";
 }
 
-def Pd_MatmulOp : Pd_ProductOp<"matmul", Pd_Number> {
+def Pd_MatmulOp : Pd_ProductOp<"matmul", Pd_NumberOrComplex> {
   let summary = "The matrix product, with NumPy's rules for vectors and batches";
   let rule = "out = {x.dtype, MatmulGeometry::of(*this).outputShape}";
   let hasCanonicalizer = 1;
@@ -61,7 +61,7 @@ def Pd_LinearV2Op : Pd_Op<"linear_v2",
 }
 
 def Pd_BmmOp : Pd_Op<"bmm",
-    (ins Pd_Number:$x, Pd_Number:$y),
+    (ins Pd_NumberOrComplex:$x, Pd_NumberOrComplex:$y),
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "The products of two batches of matrices";
   let rule = [{
@@ -73,7 +73,7 @@ def Pd_BmmOp : Pd_Op<"bmm",
 }
 
 def Pd_DotOp : Pd_Op<"dot",
-    (ins Pd_Number:$x, Pd_Number:$y),
+    (ins Pd_NumberOrComplex:$x, Pd_NumberOrComplex:$y),
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "The inner products along the last axis";
   let rule = [{
@@ -84,7 +84,7 @@ def Pd_DotOp : Pd_Op<"dot",
 }
 
 def Pd_EinsumOp : Pd_Op<"einsum",
-    (ins Variadic<Pd_Number>:$x, Pd_String<>:$equation),
+    (ins Variadic<Pd_NumberOrComplex>:$x, Pd_String<>:$equation),
     (outs Pd_Result:$out, Variadic<Pd_Result>:$inner_cache,
           Variadic<Pd_Result>:$xshape), ["Decomposed"]> {
   let summary = "Sums of products, in Einstein's notation";
@@ -152,14 +152,95 @@ def Pd_CrossOp : Pd_Op<"cross",
 
 def Pd_InverseOp : Pd_Op<"inverse", (ins Pd_Float:$x)> {
   let summary = "The inverse of each matrix; a singular one is an error";
-  let rule = [{
-    require(x.rank() >= 2, "needs matrices, not ", x);
-    out = like(x);
-    int64_t &rows = out.shape[x.rank() - 2], &columns = out.shape.back();
-    rows = columns = mergeSizes(rows, columns, "has matrices whose sides");
-  }];
   let amp = "Black";
   let flopsPerElement = "4.0 * x.shape.back()";
+}
+
+def Pd_BilinearOp : Pd_Op<"bilinear",
+    (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$weight, Optional<Pd_Float>:$bias),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x[i] * weight[j] * y[i] + bias[j]";
+}
+
+class Pd_FactorizationOp<string mnemonic, dag attrs = (ins),
+                         dag rets = (outs Pd_Result:$out)>
+    : Pd_Op<mnemonic, !con((ins Pd_Float:$x), attrs), rets> {
+  let amp = "Black";
+  let workPerElement = "4.0 * x.shape.back() * x.shape.back() * x.shape.back()";
+}
+
+def Pd_CholeskyOp
+    : Pd_FactorizationOp<"cholesky", (ins Pd_Bool<"false">:$upper)> {
+  let summary = "The triangular factor of each positive definite matrix";
+  let workPerElement = "double(x.shape.back())";
+}
+
+def Pd_QrOp : Pd_FactorizationOp<"qr",
+    (ins Pd_Choice<["reduced", "complete", "r"]>:$mode),
+    (outs Pd_Result:$q, Pd_Result:$r)> {
+  let summary = "The orthogonal and the upper triangular factor of each matrix";
+  let description = [{
+    The signs are LAPACK's. In the mode `r`, `q` is empty.
+  }];
+  let workPerElement = "4.0 * x.shape.back()";
+}
+
+def Pd_SlogdetOp : Pd_FactorizationOp<"slogdet"> {
+  let summary = "The results of slogdet_v2, stacked";
+}
+
+def Pd_SlogdetV2Op : Pd_FactorizationOp<"slogdet_v2", (ins),
+    (outs Pd_Result:$sign, Pd_Result:$logdet)> {
+  let summary = "The sign of each determinant, and the logarithm of its size";
+}
+
+def Pd_FlashAttnOp : Pd_Op<"flash_attn",
+    (ins Pd_Float:$q, Pd_Float:$k, Pd_Float:$v,
+         Optional<Pd_TypeOf>:$fixed_seed_offset, Optional<Pd_Float>:$attn_mask,
+         Pd_F32<"0">:$dropout, Pd_Bool<"false">:$causal,
+         Pd_Bool<"false">:$return_softmax, Pd_Bool<"false">:$is_test,
+         Pd_String<[{""}]>:$rng_name),
+    (outs Pd_Result:$out, Pd_OptionalResult:$softmax,
+          Pd_OptionalResult:$softmax_lse, Pd_OptionalResult:$seed_offset),
+    ["Decomposed"]> {
+  let summary = "Attention over [batch, sequence, head, depth]";
+  let description = [{
+    Several heads of `q` may share one of `k` and `v`. Only `out` is produced.
+    Dropout in training and `return_softmax` are refused. So is `causal` with
+    more or fewer keys than queries, whose meaning has changed in Paddle.
+  }];
+}
+
+def Pd_FusedRotaryPositionEmbeddingOp
+    : Pd_Op<"fused_rotary_position_embedding",
+    (ins Pd_Float:$q, Optional<Pd_Float>:$k, Optional<Pd_Float>:$v,
+         Optional<Pd_Param>:$sin, Optional<Pd_Param>:$cos,
+         Optional<Pd_Index>:$position_ids,
+         Pd_Bool<"true">:$use_neox_rotary_style, Pd_Bool<"false">:$time_major,
+         Pd_F32<"10000">:$rotary_emb_base),
+    (outs Pd_Result:$out_q, Pd_OptionalResult:$out_k, Pd_OptionalResult:$out_v),
+    ["Decomposed"]> {
+  let summary = "Turns pairs of features by angles that depend on the position";
+  let description = [{
+    With `use_neox_rotary_style`, a pair is two neighbours; without it, one
+    feature from each half.
+  }];
+}
+
+def Pd_FusedBiasActOp : Pd_Op<"fused_bias_act",
+    (ins Pd_Float:$x, Optional<Pd_Float>:$bias,
+         Optional<Pd_Param>:$dequant_scales, Optional<Pd_Float>:$shift,
+         Optional<Pd_Float>:$smooth,
+         Pd_Choice<["gelu", "relu", "geglu", "swiglu"]>:$act_method,
+         Pd_Choice<["default", "fp32", "fp16", "bf16"]>:$compute_dtype,
+         Pd_F32<"-1">:$quant_scale, Pd_I32<"1">:$quant_round_type,
+         Pd_F32<"127">:$quant_max_bound, Pd_F32<"-127">:$quant_min_bound),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "An activation of x + bias; a gated one halves the last axis";
+  let description = [{
+    Quantisation is refused, with its `dequant_scales`, `shift` and `smooth`.
+    `compute_dtype` concerns only quantised input.
+  }];
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_LINEAR_TD

@@ -1,4 +1,4 @@
-// Losses that compare each element with its label.
+// Losses that compare predictions with their labels.
 
 #ifndef PIRC_DIALECT_PDOP_OPS_LOSS_TD
 #define PIRC_DIALECT_PDOP_OPS_LOSS_TD
@@ -39,6 +39,53 @@ def Pd_HuberLossOp : Pd_Op<"huber_loss",
     setOptional(residual, out);
   }];
   let amp = "BlackAtO1";
+}
+
+def Pd_LabelSmoothOp : Pd_Op<"label_smooth",
+    (ins Pd_Float:$label, Optional<Pd_Float>:$prior_dist, Pd_F32<"0">:$epsilon),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "(1 - epsilon) * label + epsilon * prior_dist, by default uniform";
+  let rule = [{
+    require(label.rank() > 0, "needs an axis of classes, not ", label);
+    requireElements(priorDist, label.shape.back(), "prior_dist");
+    out = like(label);
+  }];
+}
+
+def Pd_KldivLossOp : Pd_Op<"kldiv_loss",
+    (ins Pd_Float:$x, Pd_Float:$label,
+         Pd_Choice<["mean", "batchmean", "sum", "none"]>:$reduction,
+         Pd_Bool<"false">:$log_target),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "label * (log(label) - x), and 0 where label is not positive";
+  let rule = [{
+    Dims shape = mergeShapes(x.shape, label.shape, "has inputs whose shapes");
+    out = {x.dtype, reduction == "none" ? shape : Dims()};
+  }];
+}
+
+def Pd_NllLossOp : Pd_Op<"nll_loss",
+    (ins Pd_Float:$input, Pd_Index:$label, Optional<Pd_Float>:$weight,
+         Pd_I64<"-100">:$ignore_index,
+         Pd_Choice<["mean", "sum", "none"]>:$reduction),
+    (outs Pd_Result:$out, Pd_OptionalResult:$total_weight), ["Decomposed"]> {
+  let summary = "-weight[label] * input[:, label]; the mean is over the weights";
+}
+
+def Pd_WarpctcOp : Pd_Op<"warpctc",
+    (ins Pd_Float:$logits, Pd_Index:$label, Optional<Pd_Index>:$logits_length,
+         Optional<Pd_Index>:$labels_length, Pd_I32<"0">:$blank,
+         Pd_Bool<"false">:$norm_by_times),
+    (outs Pd_Result:$loss, Pd_OptionalResult:$warpctcgrad)> {
+  let summary = "The CTC loss of logits of the shape [time, batch, class]";
+  let description = [{
+    As in Paddle, it is 0 for labels that do not fit in their time. The
+    gradient, which `norm_by_times` concerns, is not produced. LoD sequences,
+    which come without the lengths, are refused.
+  }];
+  let amp = "Black";
+  let workPerElement =
+      "32.0 * logits.shape[0] * (logits.shape[2] + 2 * label.shape[1])";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_LOSS_TD

@@ -3,21 +3,19 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_MATH_TD
 #define PIRC_DIALECT_PDOP_OPS_MATH_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/ComplexBase.td"
 
-def Pd_AbsOp
-    : Pd_UnaryOp<"abs", (ins), Pd_Operand<"Data", "kNumber | kComplex">>,
-    Pd_Fusible<> {
+def Pd_AbsOp : Pd_UnaryOp<"abs", (ins), Pd_NumberOrComplex>, Pd_Fusible<> {
   let summary = "Absolute value";
   let rule = "out = {partType(x.dtype), x.shape}";
 }
 
-def Pd_SquareOp : Pd_UnaryOp<"square", (ins), Pd_Number>, Pd_Fusible<> {
+def Pd_SquareOp : Pd_UnaryOp<"square", (ins), Pd_NumberOrComplex>, Pd_Fusible<> {
   let summary = "x * x";
   let amp = "BlackAtO1";
 }
 
-def Pd_SqrtOp : Pd_UnaryOp<"sqrt">, Pd_Fusible<> {
+def Pd_SqrtOp : Pd_UnaryOp<"sqrt", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let summary = "Square root";
 }
 
@@ -26,26 +24,27 @@ def Pd_RsqrtOp : Pd_UnaryOp<"rsqrt">, Pd_Fusible<> {
   let amp = "BlackAtO1";
 }
 
-def Pd_ReciprocalOp : Pd_UnaryOp<"reciprocal">, Pd_Fusible<> {
+def Pd_ReciprocalOp : Pd_UnaryOp<"reciprocal", (ins), Pd_FloatOrComplex>,
+    Pd_Fusible<> {
   let summary = "1 / x";
   let amp = "BlackAtO1";
 }
 
-def Pd_ExpOp : Pd_UnaryOp<"exp">, Pd_Fusible<> {
+def Pd_ExpOp : Pd_UnaryOp<"exp", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let summary = "e to the power x";
   let amp = "BlackAtO1";
 }
 
-def Pd_LogOp : Pd_UnaryOp<"log">, Pd_Fusible<> {
+def Pd_LogOp : Pd_UnaryOp<"log", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let summary = "Natural logarithm";
   let amp = "BlackAtO1";
 }
 
-def Pd_SinOp : Pd_UnaryOp<"sin"> {
+def Pd_SinOp : Pd_UnaryOp<"sin", (ins), Pd_FloatOrComplex> {
   let summary = "Sine";
 }
 
-def Pd_CosOp : Pd_UnaryOp<"cos"> {
+def Pd_CosOp : Pd_UnaryOp<"cos", (ins), Pd_FloatOrComplex> {
   let summary = "Cosine";
 }
 
@@ -61,7 +60,7 @@ def Pd_CeilOp : Pd_UnaryOp<"ceil", (ins), Pd_Number> {
   let summary = "Rounds up";
 }
 
-def Pd_PowOp : Pd_UnaryOp<"pow", (ins Pd_F64<"1">:$y), Pd_Number> {
+def Pd_PowOp : Pd_UnaryOp<"pow", (ins Pd_F64<"1">:$y), Pd_NumberOrComplex> {
   let summary = "x to the power y";
   let amp = "BlackAtO1";
 }
@@ -72,7 +71,7 @@ def Pd_BitwiseNotOp : Pd_UnaryOp<"bitwise_not", (ins), Pd_Integral> {
 
 def Pd_ScaleOp : Pd_UnaryOp<"scale",
     (ins Pd_Scalar:$scale, Pd_F64<"0">:$bias,
-         Pd_Bool<"true">:$bias_after_scale), Pd_Real>, Pd_Fusible<> {
+         Pd_Bool<"true">:$bias_after_scale), Pd_Tensor>, Pd_Fusible<> {
   let summary = "scale * x + bias, or scale * (x + bias)";
   let description = [{
     The scalars are never rounded to 16 bits. For integer x they are truncated.
@@ -109,14 +108,15 @@ def Pd_LogicalNotOp : Pd_TestOp<"logical_not", Pd_Real> {
 }
 
 def Pd_CastOp : Pd_Op<"cast",
-    (ins Pd_Other:$x, Pd_DType<>:$dtype),
+    (ins Pd_Operand<"Other", "kAnyDType">:$x, Pd_DType<>:$dtype),
     (outs Pd_Result:$out), ["Elementwise"]>,
     Pd_Fusible<"computeType(x.dtype) == computeType(dtype)"> {
   let summary = "Converts to another dtype";
   let description = [{
-    Floats round to nearest even, and become integers by truncation.
+    Floats round to nearest even, and become integers by truncation. A complex
+    number becomes a real one by its real part, and a bool by both.
   }];
-  let rule = "out = {requireDType(dtype, kReal), x.shape}";
+  let rule = "out = {requireDType(dtype, kAnyDType), x.shape}";
   let hasFolder = 1;
 }
 

@@ -151,4 +151,35 @@ def Pd_NormOp : Pd_Op<"norm",
   }];
 }
 
+def Pd_RmsNormOp : Pd_Op<"rms_norm",
+    (ins Pd_Float:$x, Optional<Pd_Param>:$scale,
+         Pd_I64s<"{}">:$normalized_shape, Pd_F64<"1e-5">:$epsilon),
+    (outs Pd_Result:$y, Pd_OptionalResult:$invvar), ["Decomposed"]> {
+  let summary = "scale * x / sqrt(epsilon + the mean square over the last axes)";
+  let description = [{
+    Paddle 3.2's op of this name imports as fused_rms_norm_quant.
+  }];
+}
+
+def Pd_FusedRmsNormQuantOp : Pd_Op<"fused_rms_norm_quant",
+    (ins Pd_Float:$x, Optional<Pd_Float>:$bias, Optional<Pd_Float>:$residual,
+         Pd_Param:$norm_weight, Optional<Pd_Param>:$norm_bias,
+         Pd_F32<"1e-5">:$epsilon, Pd_I32<"1">:$begin_norm_axis,
+         Pd_F32<"-1">:$quant_scale, Pd_I32<"0">:$quant_round_type,
+         Pd_F32<"0">:$quant_max_bound, Pd_F32<"0">:$quant_min_bound),
+    (outs Pd_Result:$out, Pd_OptionalResult:$residual_out,
+          Pd_OptionalResult:$inv_var), ["Decomposed"]> {
+  let summary = "rms_norm of x + bias + residual, plus norm_bias";
+  let description = [{
+    Quantisation is refused.
+  }];
+}
+
+def Pd_SpectralNormOp : Pd_Op<"spectral_norm",
+    (ins Pd_Float:$weight, Pd_Float:$u, Pd_Float:$v, Pd_I32<"0">:$dim,
+         Pd_I32<"1">:$power_iters, Pd_F32<"1e-12">:$eps),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "weight over its largest singular value, by power iteration";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_NORM_TD

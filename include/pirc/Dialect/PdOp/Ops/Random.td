@@ -37,4 +37,56 @@ def Pd_RandintOp : Pd_Op<"randint",
   }];
 }
 
+def Pd_RandpermOp : Pd_Op<"randperm",
+    (ins Pd_I32<>:$n, Pd_DType<"I64">:$dtype),
+    (outs Pd_Result:$out), ["Random", "HasPlace", "Decomposed"]> {
+  let summary = "0 to n - 1, in any order";
+  let rule = "out = {requireDType(dtype, kNumber), staticShape(Dims{n})}";
+}
+
+def Pd_BernoulliOp : Pd_Op<"bernoulli",
+    (ins Pd_Float:$x),
+    (outs Pd_Result:$out), ["Random"]> {
+  let summary = "1 with the probability x, and else 0";
+  let rule = "out = like(x)";
+  let amp = "Black";
+}
+
+def Pd_MultinomialOp : Pd_Op<"multinomial",
+    (ins Pd_Float:$x, Pd_ShapeScalar:$num_samples,
+         Pd_Bool<"false">:$replacement),
+    (outs Pd_Result:$out), ["Random"]> {
+  let summary = "Positions in each row, as likely as their weights are large";
+  let amp = "Black";
+  let usesCollectives = 1;
+}
+
+def Pd_TopPSamplingOp : Pd_Op<"top_p_sampling",
+    (ins Pd_Float:$x, Pd_Float:$ps, Optional<Pd_Float>:$threshold,
+         Optional<Pd_Index>:$topp_seed, Pd_I64<"-1">:$seed, Pd_I32<"0">:$k,
+         Pd_Choice<["truncate", "truncated", "non-truncated"]>:$mode),
+    (outs Pd_Result:$out, Pd_Result:$ids, Pd_OptionalResult:$topk_scores,
+          Pd_OptionalResult:$topk_ids), ["Random"]> {
+  let summary = "Draws from the largest probabilities that add up to ps";
+  let description = [{
+    Only the mode `truncated` cuts the last of them so that the sum is exact.
+    None below `threshold` is drawn, unless all are. A `seed` of -1 is none,
+    and `topp_seed` has one for each row.
+  }];
+  let amp = "Black";
+  let usesCollectives = 1;
+}
+
+def Pd_GumbelSoftmaxOp : Pd_Op<"gumbel_softmax",
+    (ins Pd_Float:$x, Pd_F32<"1">:$temperature, Pd_Bool<"false">:$hard,
+         Pd_I32<"-1">:$axis),
+    (outs Pd_Result:$out), ["Random", "Decomposed"]> {
+  let summary = "softmax of x plus Gumbel noise; if hard, 1 at its maximum";
+  let rule = [{
+    require(temperature > 0, "does not support temperature = ", temperature);
+    normalizeAxis(axis, x.rank());
+    out = like(x);
+  }];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_RANDOM_TD

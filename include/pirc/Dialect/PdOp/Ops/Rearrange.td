@@ -12,7 +12,7 @@ def Pd_PadOp : Pd_Op<"pad",
 }
 
 def Pd_Pad3dOp : Pd_Op<"pad3d",
-    (ins Pd_Real:$x, Pd_ShapeArray:$paddings,
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$paddings,
          Pd_Choice<["constant", "reflect", "replicate", "circular"]>:$mode,
          Pd_F64<"0">:$pad_value, Pd_Choice<["NCDHW", "NDHWC"]>:$data_format),
     (outs Pd_Result:$out), ["MovesData"]> {

@@ -3,10 +3,10 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_REDUCE_TD
 #define PIRC_DIALECT_PDOP_OPS_REDUCE_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/ComplexBase.td"
 
-class Pd_ReduceOp<string mnemonic>
-    : Pd_Op<mnemonic, (ins Pd_Real:$x, Pd_ShapeArray:$axis,
+class Pd_ReduceOp<string mnemonic, Pd_Operand type = Pd_Real>
+    : Pd_Op<mnemonic, (ins type:$x, Pd_ShapeArray:$axis,
                            Pd_Bool<"false">:$keepdim),
             (outs Pd_Result:$out), ["AlongAxis"]> {
   let rule = [{
@@ -33,7 +33,7 @@ class Pd_ArgReduceOp<string mnemonic>
 }
 
 def Pd_SumOp : Pd_Op<"sum",
-    (ins Pd_Real:$x, Pd_ShapeArray:$axis, Pd_DType<"None">:$dtype,
+    (ins Pd_Tensor:$x, Pd_ShapeArray:$axis, Pd_DType<"None">:$dtype,
          Pd_Bool<"false">:$keepdim),
     (outs Pd_Result:$out), ["AlongAxis"]> {
   let summary = "The sum over axes; i64 for bool and i32 unless dtype is set";
@@ -42,7 +42,7 @@ def Pd_SumOp : Pd_Op<"sum",
   let usesCollectives = 1;
 }
 
-def Pd_MeanOp : Pd_ReduceOp<"mean"> {
+def Pd_MeanOp : Pd_ReduceOp<"mean", Pd_Tensor> {
   let summary = "The mean over axes";
   let amp = "BlackAtO1";
   let usesCollectives = 1;
@@ -107,7 +107,7 @@ def Pd_ArgminOp : Pd_ArgReduceOp<"argmin"> {
 }
 
 def Pd_CumsumOp : Pd_Op<"cumsum",
-    (ins Pd_Number:$x, Pd_Scalar:$axis, Pd_Bool<"false">:$flatten,
+    (ins Pd_NumberOrComplex:$x, Pd_Scalar:$axis, Pd_Bool<"false">:$flatten,
          Pd_Bool<"false">:$exclusive, Pd_Bool<"false">:$reverse)> {
   let summary = "Running sums along an axis";
   let rule = "out = {x.dtype, flatten ? Dims{x.numElements()} : x.shape}";

@@ -85,4 +85,42 @@ def Pd_SearchsortedOp : Pd_Op<"searchsorted",
   let amp = "Black";
 }
 
+def Pd_KthvalueOp : Pd_Op<"kthvalue",
+    (ins Pd_Number:$x, Pd_I64<"1">:$k, Pd_I32<"-1">:$axis,
+         Pd_Bool<"false">:$keepdim),
+    (outs Pd_Result:$out, Pd_Result:$indices), ["Decomposed"]> {
+  let summary = "The kth smallest value along an axis, and its position";
+}
+
+def Pd_MedianOp : Pd_Op<"median",
+    (ins Pd_Number:$x, Pd_Sizes<"{}">:$axis, Pd_Bool<"true">:$keepdim,
+         Pd_Choice<["avg", "min"]>:$mode),
+    (outs Pd_Result:$out, Pd_OptionalResult:$medians), ["Decomposed"]> {
+  let summary = "The mean of the two middle values, or the smaller; NaN if any is";
+  let description = [{
+    `medians` holds the positions of both, or of the smaller.
+  }];
+}
+
+def Pd_UniqueConsecutiveOp : Pd_Op<"unique_consecutive",
+    (ins Pd_Number:$x, Pd_Bool<"false">:$return_inverse,
+         Pd_Bool<"false">:$return_counts, Pd_I32s<"{}">:$axis,
+         Pd_DType<"I64">:$dtype),
+    (outs Pd_Result:$out, Pd_OptionalResult:$index, Pd_OptionalResult:$counts),
+    ["DataDependent"]> {
+  let summary = "The first of each run of equal elements, or slices along an axis";
+  let usesCollectives = 1;
+}
+
+def Pd_HistogramOp : Pd_Op<"histogram",
+    (ins Pd_Number:$input, Optional<Pd_Other>:$weight, Pd_I64<"100">:$bins,
+         Pd_F32<"0">:$min, Pd_F32<"0">:$max, Pd_Bool<"false">:$density)> {
+  let summary = "How many values lie in each of the equal bins from min to max";
+  let description = [{
+    If `min` equals `max`, the range is that of the values. For integers, both
+    are truncated. The result is i64, or f32 with `weight` or `density`.
+  }];
+  let amp = "Black";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_SORT_TD
