@@ -42,7 +42,17 @@ private:
 };
 } // namespace
 
-double Scales::rootMeanSquare(const TensorView &tensor) {
+/// A complex tensor as the list of its parts. Any other stays as it is.
+static TensorView inParts(TensorView tensor) {
+  if (kComplex.contains(tensor.dtype)) {
+    tensor.shape = {2 * tensor.numElements()};
+    tensor.dtype = partType(tensor.dtype);
+  }
+  return tensor;
+}
+
+double Scales::rootMeanSquare(const TensorView &given) {
+  TensorView tensor = inParts(given);
   int64_t count =
       kReal.contains(tensor.dtype) && tensor.data ? tensor.numElements() : 0;
   double squares = 0;
@@ -75,21 +85,24 @@ void Scales::update(const Call &call) {
 }
 
 /// Says how `got` departs from `want`, or returns nothing.
-static std::string compare(const TensorView &got, const Expected &want,
-                           bool isChannelsLast, double tolerance) {
+static std::string compare(TensorView got, const Expected &expected, bool isChannelsLast, double tolerance) {
+  TensorView want = expected;
   isChannelsLast &= got.rank() == 4;
   const Dims &s = got.shape;
   if ((isChannelsLast ? Dims{s[0], s[3], s[1], s[2]} : s) != want.shape)
     return message("it is ", got, ", and the reference is ", want);
+  Dims shape = want.shape;
+  int64_t parts = kComplex.contains(want.dtype) ? 2 : 1;
+  got = inParts(got);
+  want = inParts(want);
   if (!kReal.contains(want.dtype))
     return "";
   double errors = 0, worst = 0, worstGot = 0, worstWant = 0;
   int64_t worstIndex = 0, count = want.numElements();
   for (int64_t i = 0; i < count; ++i) {
     double a =
-        loadFloat(got, isChannelsLast ? positionInNhwc(i, want.shape) : i);
+        loadFloat(got, isChannelsLast ? positionInNhwc(i / parts, shape) * parts + i % parts : i);
     double b = loadFloat(want, i);
-
     if (a == b || (std::isnan(a) && std::isnan(b)))
       continue;
     double error = std::isnan(a - b) ? INFINITY : std::abs(a - b);
@@ -98,13 +111,13 @@ static std::string compare(const TensorView &got, const Expected &want,
       std::tie(worst, worstIndex, worstGot, worstWant) =
           std::tuple(error, i, a, b);
   }
-  double squares = want.scale * want.scale * double(count);
+  double squares = expected.scale * expected.scale * double(count);
   double allowed = kFloat.contains(want.dtype) ? tolerance : 0;
   if (errors <= allowed * allowed * squares)
     return "";
   return message("its relative error is ", std::sqrt(errors / squares),
                  ", beyond the tolerance of ", allowed, "; the worst of ",
-                 count, " elements is number ", worstIndex, ", which is ",
+                 count / parts, " elements is number ", worstIndex / parts, ", which is ",
                  worstGot, " for ", worstWant);
 }
 
