@@ -93,7 +93,7 @@ void ops::SplitWithNum::infer() const {
 }
 
 void ops::Slice::infer() const {
-  pirc::Slice slice(input.shape, axes, starts, ends, nullptr);
+  pirc::Slice slice(input.shape, axes, starts, ends, nullptr, decreaseAxis);
   slice.reshape(decreaseAxis);
   out = {input.dtype, slice.shape};
 }

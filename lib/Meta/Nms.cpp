@@ -11,9 +11,13 @@ static void inferDetections(const Op &op, TensorView *counts,
   require(isShared ||
               (scores.size() == 2 && std::is_same_v<Op, ops::MulticlassNms3>),
           "cannot take the scores ", op.scores);
-  mergeShapes(op.bboxes.shape, {scores[0], scores.back(), 4},
-              "needs four coordinates for each score, but the shapes");
-  op.out = {op.scores.dtype, {kDynamic, 6}};
+  bool takesPolygons = isShared && std::is_same_v<Op, ops::MulticlassNms3>;
+  int64_t width = mergeShapes(
+      op.bboxes.shape, {scores[0], scores.back(), takesPolygons ? kDynamic : 4},
+      "needs a box for each score, but the shapes")[2];
+  require(Dims{kDynamic, 4, 8, 16, 24, 32}.contains(width),
+          "needs 4, 8, 16, 24 or 32 coordinates for a box, not ", width);
+  op.out = {op.scores.dtype, {kDynamic, width == kDynamic ? width : 2 + width}};
   setOptional(op.index, {DType::I32, {kDynamic, 1}});
   setOptional(counts, {DType::I32,
                        {isShared ? scores[0]

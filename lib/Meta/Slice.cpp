@@ -3,7 +3,7 @@
 using namespace pirc;
 
 Slice::Slice(const Dims &whole, Ints axes, const TensorView &starts,
-             const TensorView &ends, const TensorView *steps)
+             const TensorView &ends, const TensorView *steps, Ints indexed)
     : Slice(whole) {
   int64_t count = std::ssize(axes);
   auto read = [&](const TensorView &list, std::string_view name) {
@@ -12,9 +12,14 @@ Slice::Slice(const Dims &whole, Ints axes, const TensorView &starts,
   };
   Dims from = read(starts, "starts"), to = read(ends, "ends");
   Dims by = steps ? read(*steps, "steps") : Dims::filled(count, 1);
+  unsigned indexedMask =
+      indexed.empty() ? 0 : reducedAxes(indexed, whole.size());
   for (int64_t i = 0; i < count; ++i) {
     require(!whole.empty(), "cannot slice a tensor of rank 0");
-    narrow(normalizeAxis(axes[i], whole.size()), from[i], to[i], by[i]);
+    int64_t axis = normalizeAxis(axes[i], whole.size());
+    bool isLast =
+        (indexedMask >> axis & 1) && from[i] == -1 && to[i] == 0 && by[i] == 1;
+    narrow(axis, from[i], isLast ? INT64_MAX : to[i], by[i]);
   }
 }
 

@@ -8,7 +8,10 @@ using namespace pirc;
 void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
                              int64_t index, int64_t count) {
   int64_t size = request.sizes[3 - count + index];
-  float scale = 0;
+  double scale = 0;
+  auto rounded = [&](double value) -> double {
+    return request.asFormat4 ? value : static_cast<float>(value);
+  };
   if (!request.sizeTensors.empty()) {
     require(std::ssize(request.sizeTensors) == count, "needs ", count,
             " sizes in size_tensor, not ", request.sizeTensors.size());
@@ -18,19 +21,19 @@ void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
     requireElements(scales, isShared ? 1 : count, "scale_tensor");
     size = kUnknown;
     if (scales->data) {
-      scale = static_cast<float>(loadFloat(*scales, isShared ? 0 : index));
+      scale = rounded(loadFloat(*scales, isShared ? 0 : index));
       require(scale > 0, "needs a positive scale, not ", scale);
     }
   } else if (!request.scales.empty()) {
     require(std::ssize(request.scales) >= count, "needs ", count, " scales");
-    scale = static_cast<float>(request.scales[index]);
+    scale = rounded(request.scales[index]);
     require(scale > 0, "needs a positive scale, not ", scale);
   }
   if (scale > 0)
     size = axis.in == kDynamic
                ? kUnknown
-               : convert<int64_t>(static_cast<float>(axis.in) * scale);
-  axis.scale = request.outSize ? 0 : scale;
+               : convert<int64_t>(rounded(rounded(double(axis.in)) * scale));
+  axis.scale = request.outSize || float(scale) != scale ? 0 : float(scale);
   if (request.outSize && request.sizeTensors.empty()) {
     requireElements(request.outSize, count, "out_size");
     size = request.outSize->data ? loadInt(*request.outSize, index) : kUnknown;
@@ -41,9 +44,11 @@ void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
   axis.alignCorners = request.alignCorners;
   axis.halfPixel = request.halfPixel;
   auto in = static_cast<float>(axis.in), out = static_cast<float>(axis.out);
-  if (axis.out > 1)
+  // Paddle 3.3 takes a lone sample of a signal or a volume from the middle.
+  bool centres = request.asFormat4 && count != 2 && !request.alignCorners;
+  if (axis.out > 1 || (axis.out == 1 && centres))
     axis.ratio = request.alignCorners ? (in - 1) / (out - 1)
-                 : scale > 0          ? 1 / scale
+                 : scale > 0          ? float(1 / scale)
                                       : in / out;
 }
 

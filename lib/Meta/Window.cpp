@@ -13,24 +13,28 @@ Dims ImageLayout::strides(int64_t channels, int64_t height,
                       : Dims{image, height * width, width, 1};
 }
 
-/// The bound keeps all arithmetic on windows within 64 bits.
-static void requireWithin(Ints values, int64_t least, string_view name) {
-  constexpr int64_t kMost = 1 << 14;
+/// These keep all arithmetic on windows within 64 bits. A convolution's is
+/// lower, as its kernels may pad a copy of the image.
+static constexpr int64_t kMostInConv = 1 << 16, kMostInPool = 1 << 28;
+
+static void requireWithin(Ints values, int64_t least, int64_t most,
+                          string_view name) {
   for (int64_t value : values)
-    require(value >= least && value <= kMost, "needs ", name, " from ", least,
-            " to ", kMost, ", not ", values);
+    require(value >= least && value <= most, "needs ", name, " from ", least,
+            " to ", most, ", not ", values);
 }
 
-static void requirePair(Ints values, int64_t least, string_view name) {
+static void requirePair(Ints values, int64_t least, int64_t most,
+                        string_view name) {
   require(values.size() == 2, "needs two ", name, ", not ", values);
-  requireWithin(values, least, name);
+  requireWithin(values, least, most, name);
 }
 
-static void setPadding(Window &window, int axis, Ints paddings,
+static void setPadding(Window &window, int axis, Ints paddings, int64_t most,
                        string_view algorithm) {
   require(paddings.size() == 2 || paddings.size() == 4,
           "needs two or four paddings, not ", paddings);
-  requireWithin(paddings, 0, "paddings");
+  requireWithin(paddings, 0, most, "paddings");
   if (algorithm == "EXPLICIT") {
     Ints own =
         paddings.subspan(axis * paddings.size() / 2, paddings.size() / 2);
@@ -60,8 +64,8 @@ void ConvGeometry::readOperands(const TensorView &input,
   requireRank(input, 4, "input");
   requireRank(filter, 4, "filter");
   require(!filter.shape.contains(0), "has the empty filter ", filter);
-  requirePair(attrs.strides, 1, "strides");
-  requirePair(attrs.dilations, 1, "dilations");
+  requirePair(attrs.strides, 1, kMostInConv, "strides");
+  requirePair(attrs.dilations, 1, kMostInConv, "dilations");
   require(attrs.groups >= 1 && attrs.groups <= INT32_MAX,
           "does not support groups = ", attrs.groups);
   require(filter.shape[0] == kDynamic || filter.shape[0] % attrs.groups == 0,
@@ -77,7 +81,8 @@ void ConvGeometry::readOperands(const TensorView &input,
               .size = filter.shape[axis + 2],
               .stride = attrs.strides[axis],
               .dilation = attrs.dilations[axis]};
-    setPadding(window, axis, attrs.paddings, attrs.paddingAlgorithm);
+    setPadding(window, axis, attrs.paddings, kMostInConv,
+               attrs.paddingAlgorithm);
   }
 }
 
@@ -110,7 +115,7 @@ ConvGeometry::ConvGeometry(const TensorView &input, const TensorView &filter,
   inChannels = mergeSizes(inChannels, filter.shape[0], kChannels);
   outChannels = Dims{filter.shape[1], groups}.product();
   if (!outputPadding.empty())
-    requirePair(outputPadding, 0, "output_padding");
+    requirePair(outputPadding, 0, kMostInConv, "output_padding");
   Dims sizes = readDims(outputSize, "output_size");
   require(sizes.empty() || sizes.size() == 2,
           "needs output_size to be empty or a pair, not ", outputSize);
@@ -135,7 +140,7 @@ ConvGeometry::ConvGeometry(const TensorView &input, const TensorView &filter,
 template <class Op>
 PoolGeometry PoolGeometry::of(const Op &op) {
   requireRank(op.x, 4, "x");
-  requirePair(op.strides, 1, "strides");
+  requirePair(op.strides, 1, kMostInPool, "strides");
   PoolGeometry pool;
   pool.isMax = true;
   Dims sizes;
@@ -157,7 +162,7 @@ PoolGeometry PoolGeometry::of(const Op &op) {
   for (int axis : {0, 1}) {
     int64_t size = op.globalPooling ? 1 : sizes[axis];
     if (size != kUnknown)
-      requireWithin(Dims{size}, 1, "kernel_size");
+      requireWithin(Dims{size}, 1, kMostInPool, "kernel_size");
     Window &window = axis ? pool.w : pool.h;
     window = {.in = op.x.shape[axis + (pool.channelsLast ? 1 : 2)],
               .size = std::max(size, kDynamic),
@@ -167,7 +172,7 @@ PoolGeometry PoolGeometry::of(const Op &op) {
       window.out = window.size;
       continue;
     }
-    setPadding(window, axis, op.paddings, algorithm);
+    setPadding(window, axis, op.paddings, kMostInPool, algorithm);
     if (!isKnown(window))
       continue;
     // Truncation lets a window overhang a small input, as it does in Paddle.

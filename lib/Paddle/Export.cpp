@@ -2,6 +2,7 @@
 
 #include "Legalize.h"
 #include "pirc/Dialect/PdOp/ArrayOps.h"
+#include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Paddle/Weights.h"
@@ -200,11 +201,13 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
           "is pirc's own: Paddle does not have it");
   require(format != Format::V3 || !isa<pd::VarOp>(*op),
           "is newer than Paddle's format 3");
+  bool isAssert = isa<pd::AssertOp>(*op);
+  require(!isAssert || op->use_empty(), "has no result in Paddle");
   Op made{nameInPaddle(op)};
   pd::OperandGroups groups = pd::groupsOf(op);
   for (auto [index, spec, group] : llvm::enumerate(schema.operands, groups)) {
     int64_t id = group.empty() ? kNullValue : ids.lookup(group.front());
-    if (spec.arity == Arity::List && !group.empty()) {
+    if (spec.arity == Arity::List && (!group.empty() || isAssert)) {
       block.ops.push_back(
           {"builtin.combine", idsOf(group), {fresh(listOf(group))}});
       id = lastId;
@@ -219,13 +222,17 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
   }
   pd::StaticCall call(op);
   for (auto [spec, value] : llvm::zip_equal(schema.attrs, call.attrs))
-    made.attrs.emplace_back(spec.name,
-                            toAttribute(value, tagIn(format, schema, spec)));
+    if (!spec.paddleTag.empty())
+      made.attrs.emplace_back(spec.name,
+                              toAttribute(value, tagIn(format, schema, spec)));
   if (isa<pd::CreateArrayOp>(*op))
     made.attrs = {
         {"dtype", toAttribute(elementsOf(op->getResult(0)).dtype, "dtype")}};
   if (schema.has(OpFlag::HasPlace))
     addPlace(made);
+
+  if (isAssert)
+    return block.ops.push_back(std::move(made));
 
   std::vector<Op> splits;
   for (auto [index, spec] : llvm::enumerate(schema.results)) {

@@ -7,9 +7,13 @@
 #include "pirc/Dialect/PdOp/Arrays.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
+#include "pirc/Dialect/PdOp/PeelLoops.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
 #include "pirc/Meta/CreationOps.h"
+#include "pirc/Meta/BinaryOps.h"
+#include "pirc/Meta/MathOps.h"
+#include "pirc/Meta/MovementOps.h"
 #include "pirc/Meta/TrainingOps.h"
 #include "pirc/Support/Elements.h"
 #include "llvm/ADT/StringSet.h"
@@ -46,14 +50,19 @@ struct Growth : mlir::OpBuilder::Listener {
   size_t ops = 0, operands = 0;
 };
 
+/// Which of the values that may go either way have a record in the weight file.
+struct Saved {
+  bool persistableData = false, dropoutStates = false;
+};
+
 class Importer {
 public:
   using Handler = void (Importer::*)(const Op &);
 
-  Importer(mlir::func::FuncOp program, StringRef fileName, bool persistsData)
+  Importer(mlir::func::FuncOp program, StringRef fileName, Saved saved)
       : builder(program.getBody(), &growth), loc(program.getLoc()),
         program(program), fileName(builder.getStringAttr(fileName)),
-        persistsData(persistsData) {}
+        saved(saved) {}
   void run(const Block &block);
   /// For the ops that are structure, not computation.
   static Handler handlerFor(StringRef name);
@@ -75,6 +84,7 @@ private:
   void importSlice(const Op &op);
   void importCopy(const Op &op);
   void importAssignOut(const Op &op);
+  void importPyLayer(const Op &op);
   void importIf(const Op &op);
   void importWhile(const Op &op);
   void importSchemaOp(const Op &op);
@@ -102,7 +112,7 @@ private:
   Location loc;
   mlir::func::FuncOp program;
   mlir::StringAttr fileName;
-  bool persistsData;
+  Saved saved;
   Variables variables;
   std::map<std::string, Variable> parameters;
   llvm::StringSet<> inputNames, outputNames;
@@ -135,11 +145,31 @@ static bool isPersistableData(const Op &op) {
   return flag && *flag;
 }
 
-/// An RNN's dropout state is a parameter with no record in the weight file.
-static bool isUnsaved(const Op &op) {
-  const Attribute *attr = op.find("parameter_name");
-  const auto *name = attr ? std::get_if<std::string>(&attr->value) : nullptr;
-  return name && StringRef(*name).contains("dropout_state__non_persistable");
+static StringRef stringOrEmpty(const Op &op, StringRef name) {
+  const Attribute *attr = op.find(name);
+  const auto *text = attr ? std::get_if<std::string>(&attr->value) : nullptr;
+  return text ? StringRef(*text) : "";
+}
+
+/// An RNN's, which `save_inference_model` writes and `jit.save` does not.
+static bool isDropoutState(const Op &op) {
+  return stringOrEmpty(op, "parameter_name")
+      .contains("dropout_state__non_persistable");
+}
+
+/// Goes by how many records there are.
+static Saved findSaved(const Block &program, size_t weightCount) {
+  llvm::StringSet<> parameters, states;
+  for (const Op &op : program.ops)
+    if (op.name == "builtin.parameter")
+      (isDropoutState(op) ? states : parameters)
+          .insert(stringOrEmpty(op, "parameter_name"));
+  size_t data = llvm::count_if(program.ops, isPersistableData);
+  for (Saved saved : {Saved{true, false}, {true, true}, {false, true}})
+    if (weightCount == parameters.size() + (saved.persistableData ? data : 0) +
+                           (saved.dropoutStates ? states.size() : 0))
+      return saved;
+  return {};
 }
 
 mlir::Type Importer::tensorType(const Type &type) {
@@ -163,7 +193,7 @@ void Importer::addParameter(const Op &op, const std::string &name) {
 }
 
 void Importer::importParameter(const Op &op) {
-  if (isUnsaved(op)) {
+  if (isDropoutState(op) && !saved.dropoutStates) {
     requireCounts(op, 0, 1);
     return variables.define(
         op.results[0].id,
@@ -175,7 +205,7 @@ void Importer::importParameter(const Op &op) {
 
 void Importer::importInput(const Op &op) {
   const std::string &name = op.string("name");
-  if (persistsData && isPersistableData(op))
+  if (saved.persistableData && isPersistableData(op))
     return addParameter(op, name);
   requireTopLevel();
   requireCounts(op, 0, 1);
@@ -243,7 +273,7 @@ void Importer::importSlice(const Op &op) {
   variables.define(op.results[0].id, {{list.variables[index]}});
 }
 
-/// Kernel selection decides anew where each value is.
+/// Kernel selection decides anew where each value is, and nothing is printed.
 void Importer::importCopy(const Op &op) {
   requireCounts(op, 1, 1);
   variables.define(
@@ -259,6 +289,25 @@ void Importer::importAssignOut(const Op &op) {
       pd::AssignOp::create(builder, loc, {variables.valueOf(op.operands[0])}),
       builder);
   variables.define(op.results[0].id, {{target}});
+}
+
+/// Its region is the forward pass, which is all that runs.
+void Importer::importPyLayer(const Op &op) {
+  require(op.regions.size() == 1, "needs one region");
+  const Block &block = op.regions[0];
+  require(!block.ops.empty() && block.ops.back().name == "cf.yield",
+          "has a region that does not end in a yield");
+  const std::vector<int64_t> &yielded = block.ops.back().operands;
+  requireCounts(
+      op, block.arguments.empty() ? op.operands.size() : block.arguments.size(),
+      yielded.size());
+  for (auto [argument, id] : llvm::zip(block.arguments, op.operands))
+    variables.define(argument.id, variables.entryOf(id));
+  for (const Op &inner : llvm::drop_end(block.ops))
+    import(inner);
+  for (auto [result, id] : llvm::zip_equal(op.results, yielded))
+    if (id != kNullValue)
+      variables.define(result.id, variables.entryOf(id));
 }
 
 /// Returns what the region yields, for the caller to finish it with.
@@ -408,10 +457,25 @@ static Op modernize(Op op, const OpSchema &schema) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);
     op.results.insert(op.results.begin() + 3, {kNullValue});
   }
+  if (&schema == &ops::Assert::kSchema && op.results.empty())
+    op.results.push_back({kNullValue, {Type::Tensor, {DType::Bool}}});
   // Views had a second result, which held their operand's shape.
   if (schema.has(OpFlag::View) && op.results.size() == 2)
     op.results.pop_back();
   return op;
+}
+
+/// The dtype in which Paddle's own kernel computes a function of integers. For
+/// other functions, its exporter adds the cast.
+static DType floatForIntegers(const OpSchema &schema) {
+  if (&schema == &ops::Atan2::kSchema)
+    return DType::F64;
+  return llvm::is_contained({&ops::Exp::kSchema, &ops::Expm1::kSchema,
+                             &ops::Log::kSchema, &ops::Log2::kSchema,
+                             &ops::Log10::kSchema, &ops::Log1p::kSchema},
+                            &schema)
+             ? DType::F32
+             : DType::None;
 }
 
 void Importer::defineResults(const Op &op, pd::SchemaOp created,
@@ -496,6 +560,11 @@ void Importer::importSchemaOp(const Op &original) {
                                    index < op.operands.size()
                                        ? std::optional(op.operands[index])
                                        : std::nullopt));
+  if (DType dtype = floatForIntegers(*schema); dtype != DType::None)
+    for (pd::OperandGroup &group : groups)
+      if (kIndex.contains(pd::typeOf(group.front()).dtype))
+        group.front() =
+            pd::castTo(builder, pd::helperLoc(loc), group.front(), dtype);
   mlir::OperationState state(loc, message("pd_op.", schema->name));
   state.attributes = convertAttributes(builder.getContext(), *schema, op);
   pd::addOperandGroups(state, *schema, groups);
@@ -576,6 +645,8 @@ Importer::Handler Importer::handlerFor(StringRef name) {
       .Cases("pd_op.shadow_feed", "pd_op.memcpy", "pd_op.memcpy_h2d",
              "pd_op.memcpy_d2h", &Importer::importCopy)
       .Case("pd_op.assign_out_", &Importer::importAssignOut)
+      .Case("pd_op.print", &Importer::importCopy)
+      .Case("pd_op.pylayer", &Importer::importPyLayer)
       .Case("pd_op.if", &Importer::importIf)
       .Case("pd_op.while", &Importer::importWhile)
       .Default(nullptr);
@@ -671,10 +742,6 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
     mlir::emitError(loc, "unsupported ops: ") << llvm::join(names, ", ");
     return nullptr;
   }
-  size_t persistent = llvm::count_if(program.ops, [](const Op &op) {
-    return (op.name == "builtin.parameter" && !isUnsaved(op)) ||
-           isPersistableData(op);
-  });
 
   mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(loc);
   mlir::OpBuilder builder(module->getBodyRegion());
@@ -683,12 +750,13 @@ paddle::importProgram(mlir::MLIRContext *context, const Block &program,
   function.addEntryBlock();
   function->setAttr(pd::kDeclaredTypesAttr, builder.getUnitAttr());
   try {
-    Importer(function, fileName, persistent == weightCount).run(program);
+    Importer(function, fileName, findSaved(program, weightCount)).run(program);
   } catch (const OpError &error) {
     mlir::emitError(error.loc, error.text);
     return nullptr;
   }
   if (failed(pd::typeArrays(function)) || failed(mlir::verify(*module)))
     return nullptr;
+  pd::peelLoops(function);
   return module;
 }

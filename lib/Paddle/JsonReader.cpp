@@ -148,6 +148,17 @@ static Block readRegion(Json region, int depth) {
   return block;
 }
 
+/// Paddle 3.3 changed the arithmetic of resizing, and only the format's version
+/// tells which is meant.
+static void markResizes(Block &block) {
+  for (Op &op : block.ops) {
+    if (op.name.starts_with("pd_op.") && op.name.ends_with("_interp"))
+      op.attrs.emplace_back("as_format4", Attribute{true});
+    for (Block &region : op.regions)
+      markResizes(region);
+  }
+}
+
 /// simdjson does not say where a fault is, so LLVM's slower parser finds it.
 [[noreturn]] static void refuseInvalid(StringRef json) {
   requireShallow(json);
@@ -188,7 +199,10 @@ Block paddle::readJson(StringRef json) {
   try {
     require(!itemsOf(root["program"]["regions"].at(0), "blocks").empty(),
             "its program has no block");
-    return readRegion(root["program"]["regions"].at(0), 0);
+    Block program = readRegion(root["program"]["regions"].at(0), 0);
+    if (version >= int64_t(Format::V4))
+      markResizes(program);
+    return program;
   } catch (const simdjson::simdjson_error &error) {
     fail("it is a malformed Paddle program: it ", faultOf(error));
   }

@@ -109,6 +109,30 @@ AttrValue paddle::convertAttribute(const Attribute &attr, AttrKind kind,
   fail("has a value of the wrong kind for '", name, "'");
 }
 
+static bool holdsOnly(const Attribute &attr, double number) {
+  const auto *list = std::get_if<Attribute::List>(&attr.value);
+  return llvm::all_of(list ? llvm::ArrayRef(*list) : llvm::ArrayRef(attr),
+                      [&](const Attribute &x) { return toFloat(x) == number; });
+}
+
+/// Paddle gives old ops new attributes. These names mean one thing in every op,
+/// so the value that changes nothing is known. That of another name is not: a
+/// false `exclusive` or a zero `axis` may well change a result.
+static void requireNeutral(StringRef name, const Attribute &attr) {
+  const auto *text = std::get_if<std::string>(&attr.value);
+  std::optional<bool> isNeutral =
+      llvm::StringSwitch<std::optional<bool>>(name)
+          .Cases("dilation", "dilations", "groups", holdsOnly(attr, 1))
+          .Cases("antialias", "ceil_mode", "output_padding", "reverse",
+                 holdsOnly(attr, 0))
+          .Case("padding_algorithm", text && *text == "EXPLICIT")
+          .Cases("use_cudnn", "use_mkldnn", "use_onednn", true)
+          .Default(std::nullopt);
+  require(isNeutral.has_value(), "has the unknown attribute '", name, "'");
+  require(isNeutral == true, "supports the attribute '", name,
+          "' only at its default");
+}
+
 mlir::NamedAttrList paddle::convertAttributes(mlir::MLIRContext *context,
                                               const OpSchema &schema,
                                               const Op &op) {
@@ -116,8 +140,8 @@ mlir::NamedAttrList paddle::convertAttributes(mlir::MLIRContext *context,
   for (const auto &[name, attr] : op.attrs) {
     int index = schema.findAttr(name);
     if (index < 0) {
-      require(isBookkeeping(name) || schema.findOperand(name) >= 0,
-              "has the unknown attribute '", name, "'");
+      if (!isBookkeeping(name) && schema.findOperand(name) < 0)
+        requireNeutral(name, attr);
       continue;
     }
     AttrValue value = convertAttribute(attr, schema.attrs[index].kind, name);

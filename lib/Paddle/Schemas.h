@@ -24,7 +24,7 @@ bool isBookkeeping(llvm::StringRef name);
 AttrValue convertAttribute(const Attribute &attr, AttrKind kind,
                            llvm::StringRef name);
 /// Gives every attribute its one width, and its default if it is absent. Throws
-/// for one that is unknown, or of another kind.
+/// for one that is unknown and may change the result, or of another kind.
 mlir::NamedAttrList convertAttributes(mlir::MLIRContext *context,
                                       const OpSchema &schema, const Op &op);
 /// A number or a list that older programs give as an attribute, where newer

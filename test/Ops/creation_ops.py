@@ -30,6 +30,19 @@ for bounds in ((0, 5, 1), (7, -3, -4), (3, 3, 1)):
     operands = [np.array([n]) for n in bounds]
     case("arange", operands, lambda *_, b=bounds: np.arange(*b), dtype=DType("i64"))
 case("arange", [0.5, 2.0, 0.25], lambda *_: np.arange(0.5, 2, 0.25, "float32"), dtype=DType("f32"))
+# The bounds are rounded to the dtype first: 1.3 is three steps from 1 in f32, and more in f64.
+for bounds, dtype, values in (
+    ((1.0, 1.3, 0.1), "f32", [1, 1.1, 1.2]),
+    ((1.0, 1.3, 0.1), "f64", [1, 1.1, 1.2, 1.3]),
+    ((0.5, 5.5, 1.5), "i32", [0, 1, 2, 3, 4]),
+    ((2**53 + 1, 2**53 + 4, 1), "i64", [2**53 + 1, 2**53 + 2, 2**53 + 3]),
+):
+    case(
+        "arange",
+        list(bounds),
+        lambda *_, v=values, t=dtype: Host(np.array(v, DTYPES[t])),
+        dtype=DType(dtype),
+    )
 for x in (randn(2, 0, 3), randn(4, 5)):
     case("shape", [x], lambda x: np.array(x.shape, "int32"))
     case("shape64", [x], lambda x: np.array(x.shape))

@@ -17,6 +17,10 @@ for axes, norm in itertools.product([[2], [1], [0, 2]], ["backward", "forward", 
     case("fft_r2c", [x], partial(np.fft.ifftn, **fft), forward=False, onesided=False, **settings)
     case("fft_c2r", [z], partial(np.fft.irfftn, **fft), forward=False, **settings)
 case("fft_c2r", [z], partial(np.fft.hfft, n=23), axes=[2], last_dim_size=23)
+# A large prime factor takes another algorithm.
+long = randn(2, 134) + 1j * randn(2, 134)
+case("fft_c2c", [long], np.fft.fft, axes=[1])
+case("fft_c2c", [long], np.fft.ifft, axes=[1], forward=False)
 case("fft_r2c", [randn(4, 1)], np.fft.rfft, axes=[1])
 for name in ("real", "imag", "abs"):
     case(name, [z], getattr(np, name))

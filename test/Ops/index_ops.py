@@ -56,6 +56,13 @@ for reduce in REDUCERS:
             reduce=reduce,
             include_self=include_self,
         )
+case(
+    "put_along_axis",
+    [np.array([[-1, 5, -4]]), np.array([[0, 0, 1, 1, 2]]), np.array([[-2, -5, 8, 1, -2]])],
+    lambda *_: np.array([[-8 // 3, 14 // 3, -6 // 2]]),
+    axis=1,
+    reduce="mean",
+)
 
 
 def index_put(accumulate, x, indices, value):

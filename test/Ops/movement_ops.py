@@ -36,6 +36,18 @@ case("slice", [x, (3,), (1,)], lambda x, *_: x[:, 3:1], axes=[1])
 case("slice", [x, (-1,), (END,)], lambda x, *_: x[:, -1], axes=[1], decrease_axis=[1])
 case("slice", [x, np.array([1]), np.array([2])], lambda x, *_: x[1], axes=[0], decrease_axis=[0])
 case("slice", [ints(0, 9, 4), (2,), (3,)], lambda x, *_: x[2], axes=[0], decrease_axis=[0])
+last = [np.array([-1]), np.array([0])]
+case("slice", [x, *last], lambda x, *_: x[-1], axes=[0], infer_flags=[-1], decrease_axis=[0])
+case("slice", [x, *last], lambda x, *_: x[-1:0], axes=[0], infer_flags=[-1])
+case(
+    "set_value_with_tensor",
+    [randn(3, 2), randn(2), *last, (1,)],
+    lambda x, row, *_: np.vstack([x[:-1], row]),
+    axes=[0],
+    decrease_axes=[0],
+    unlike_paddle="writes nothing",
+)
+case("assert", [np.array(True), [x]], lambda *_: np.array(True), unlike_paddle="has no result")
 case("strided_slice", [x, (0, -1), (END, -99), (2, -4)], lambda x, *_: x[::2, :, ::-4], axes=[0, 2])
 case("strided_slice", [x, (3,), (0,), (-1,)], lambda x, *_: x[:, 3:0:-1], axes=[1])
 

@@ -73,6 +73,32 @@ for values in (
     ):
         case("multiclass_nms3", operands, partial(multiclass, settings), **settings)
 
+# Two thin crossed bars stay, and a near copy of one goes. The dart's hull, but not the dart itself,
+# covers the last triangle.
+POLYGONS = np.array(
+    [
+        [0, 1, 1, 0, 9, 8, 8, 9],
+        [0, 8, 1, 9, 9, 1, 8, 0],
+        [0.25, 1, 8.25, 9, 9.25, 8, 1.25, 0],
+        [10, 0, 14, 7, 18, 0, 14, 8],
+        [10, 0, 14, 0, 18, 0, 14, 7],
+    ]
+)
+case(
+    "multiclass_nms3",
+    [POLYGONS[None], np.array([[[5.0, 4, 3, 2, 1]]]), None],
+    lambda b, s, _: (
+        np.array([[0, s[0, 0, i], *b[0, i]] for i in (0, 1, 3, 4)]),
+        np.array([[0], [1], [3], [4]], "int32"),
+        np.array([4], "int32"),
+    ),
+    score_threshold=0.0,
+    nms_top_k=-1,
+    keep_top_k=-1,
+    nms_threshold=0.1,
+    background_label=-1,
+)
+
 
 def matrix(is_gaussian, boxes, scores):
     found = []

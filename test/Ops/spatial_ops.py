@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import reference
-from cases import Host, case, main, randn, rng
+from cases import Host, case, ints, main, randn, rng
 
 
 def in_both_layouts(op, image, operands, function, **settings):
@@ -74,6 +74,26 @@ for (window, geometry), kind in itertools.product(POOLS, KINDS):
 settings = {"pooling_type": "avg", "adaptive": True}
 in_both_layouts("pool2d", (2, 130, 40, 33), [(1, 1)], partial(pool, settings), **settings)
 
+# With ceil_mode, the last windows start at the image's edge, or past it.
+for stride, outside in ((2, np.nan), (3, 0)):
+    in_both_layouts(
+        "pool2d",
+        (1, 19, 1, stride + 2),
+        [(1, 1)],
+        lambda x, _, s=stride, fill=outside: np.concatenate(
+            [x[..., ::s], np.full((1, 19, 1, 1), fill)], 3
+        ),
+        strides=[1, stride],
+        pooling_type="avg",
+        ceil_mode=True,
+    )
+case(
+    "pool2d",
+    [randn(1, 1, 1, 40000), (1, 18000)],
+    lambda x, _: x[..., :36000].reshape(1, 1, 1, 2, -1).max(-1),
+    strides=[1, 18000],
+)
+
 
 def resize(method, sizes, settings, x, *_):
     for axis, size in enumerate(sizes, 2):
@@ -107,6 +127,35 @@ for method, align, mode in itertools.product(["nearest", "bilinear"], [False, Tr
 settings = {"align_corners": False, "scale": [2.0, 1.5, 0.5]}
 function = partial(resize, "nearest", (6, 6, 3), settings)
 in_both_layouts("nearest_interp", (1, 2, 3, 4, 6), [None, [], None], function, **settings)
+
+# In f32, 10 * 0.7 is 7, and 1 / 1.1 is below 10 / 11. An f32 0.7, widened, is below 7 / 10.
+for scale, size, as_format4, columns in (
+    (1.1, 70, True, (np.float32(1 / 1.1) * np.arange(77, dtype="float32")).astype(int)),
+    (1.1, 70, False, (1 / np.float32(1.1) * np.arange(77, dtype="float32")).astype(int)),
+    (float(np.float32(0.7)), 10, True, [0, 1, 2, 4, 5, 7]),
+    (float(np.float32(0.7)), 10, False, [0, 1, 2, 4, 5, 7, 8]),
+):
+    in_both_layouts(
+        "nearest_interp",
+        (1, 3, 1, size),
+        [None, [], None],
+        lambda x, *_, at=columns: x[..., at],
+        scale=[1.0, scale],
+        align_corners=False,
+        as_format4=as_format4,
+        unlike_paddle="does not have as_format4",
+    )
+# Quarters are exact, so the truncation is too.
+for method, sizes in (("linear", (12,)), ("bilinear", (6, 12)), ("trilinear", (4, 6, 12))):
+    settings = {"align_corners": False, "align_mode": 0}
+    pixels = ints(0, 256, 2, 2, *(size // 2 for size in sizes), dtype="uint8")
+    case(
+        f"{method}_interp",
+        [pixels, Host(np.array(sizes, "int32")), [], None],
+        lambda x, *_, f=partial(resize, method, sizes, settings): f(x).astype("uint8"),
+        unlike_paddle="truncates the weights" if method == "linear" else "",
+        **settings,
+    )
 
 for align in (False, True):
     function = partial(reference.affine_grid, align_corners=align)

@@ -1,9 +1,10 @@
 """Compares pirc with Paddle's plain CPU kernels, on random attributes and random graphs.
 
-usage: python utils/differential/compare.py [RECIPE...] [--seeds N] [--keep FILE.npz]
+usage: python utils/differential/compare.py [RECIPE...] [--api] [--seeds N] [--keep FILE.npz]
 
 It needs paddlepaddle 3.3. Each program runs at -O0 and at -O2, and every other one with
 unknown sizes. A program that Paddle refuses, or crashes on, is counted and passed over.
+With --api, the recipes are Paddle's public functions, such as `paddle.exp`.
 """
 
 import argparse
@@ -22,13 +23,14 @@ from typing import Any
 
 import numpy as np
 import paddle
+from api_recipes import public_functions
 from draw import RECIPES, Draw, Tensor
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "test/Harness"))
 os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/bin'}"
 recorded = importlib.import_module("recorded")
-for module in ("tensor_recipes", "network_recipes"):
+for module in ("tensor_recipes", "network_recipes", "control_recipes"):
     importlib.import_module(module)
 
 
@@ -106,7 +108,8 @@ def isolated_record(name: str, seed: int) -> Any:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Compares pirc with Paddle.")
-    parser.add_argument("recipes", nargs="*", default=[*RECIPES, "graph"])
+    parser.add_argument("recipes", nargs="*")
+    parser.add_argument("--api", action="store_true", help="draw from Paddle's public functions")
     parser.add_argument(
         "--seeds", type=int, default=40, help="for each recipe; graphs get 4 times as many"
     )
@@ -115,7 +118,10 @@ def main() -> int:
     paddle.enable_static()
     counts = Counter[str]()
     kept: dict[str, Any] = {}
-    for name in args.recipes:
+    functions = public_functions() if args.api else {}
+    names = args.recipes or list(functions) or [*RECIPES, "graph"]
+    RECIPES.update(functions)
+    for name in names:
         before = len(kept)
         for seed in range(args.seeds * (4 if name == "graph" else 1)):
             if case := isolated_record(name, seed):
@@ -123,7 +129,7 @@ def main() -> int:
                 if fault := case.fault("-O0") or case.fault("-O2"):
                     print(f"{name} {seed}: {fault}", flush=True)
             counts["passed over" if not case else "differ" if fault else "agree"] += 1
-        if len(kept) - before < args.seeds // 3:
+        if len(kept) - before < args.seeds // 3 and name not in functions:
             print(f"{name}: Paddle ran only {len(kept) - before} programs", flush=True)
             counts["differ"] += 1
     if args.keep:

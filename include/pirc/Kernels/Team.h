@@ -44,6 +44,10 @@ struct Team {
   }
 };
 
+/// For a body whose one item may take long: says how many cycles have gone by,
+/// and throws if the run must stop. A GPU kernel cannot be stopped.
+void countWork(int64_t cycles);
+
 /// For bodies whose items may meet in one element.
 template <class T>
 void addAtomically(T &target, T value) {

@@ -51,9 +51,13 @@ struct PoolGeometry : ImageLayout {
   /// The inputs that one output covers along an axis.
   struct Span {
     int64_t begin, end;
-    /// What a mean divides by.
+    /// What a mean divides by. As in Paddle, it may be 0 or less for a window
+    /// outside the image.
     int64_t count;
   };
+
+  /// The maximum of a window outside the image: the lowest f32, in any dtype.
+  static constexpr float kEmptyMax = -0x1.fffffep127F;
 
   template <class Op>
   static PoolGeometry of(const Op &op);
@@ -70,8 +74,9 @@ struct PoolGeometry : ImageLayout {
     int64_t limit =
         std::min(origin + window.size, window.in + window.padBefore);
     int64_t begin = std::max<int64_t>(origin, 0);
-    int64_t end = std::max(begin, std::min(limit, window.in));
-    return {begin, end, exclusive ? end - begin : limit - origin};
+    int64_t end = std::min(limit, window.in);
+    return {begin, std::max(begin, end),
+            exclusive ? end - begin : limit - origin};
   }
 
   int64_t channels = 0;

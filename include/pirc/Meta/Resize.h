@@ -18,7 +18,8 @@ struct ResizeGeometry {
     return ResizeGeometry(op.x, {op.outSize, op.sizeTensor, op.scaleTensor,
                                  op.scale, Dims{op.outD, op.outH, op.outW},
                                  op.dataFormat.ends_with('C'), op.alignCorners,
-                                 op.alignMode == 0 && !op.alignCorners});
+                                 op.alignMode == 0 && !op.alignCorners,
+                                 op.asFormat4});
   }
 
   const Dims &outputShape() const { return shape; }
@@ -33,7 +34,7 @@ private:
     const TensorView *scaleTensor;
     std::span<const double> scales;
     Dims sizes;
-    bool channelsLast, alignCorners, halfPixel;
+    bool channelsLast, alignCorners, halfPixel, asFormat4;
   };
   ResizeGeometry(const TensorView &x, const Request &request);
   static void resolve(ResizeAxis &axis, const Request &request, int64_t index,

@@ -10,9 +10,10 @@ struct Slice {
   /// The whole tensor.
   explicit Slice(const Dims &shape)
       : shape(shape), strides(rowMajorStrides(shape)) {}
-  /// Without `steps`, each is 1.
+  /// Without `steps`, each is 1. On an axis that is `indexed`, [i, i + 1)
+  /// stands for x[i], even if i is -1.
   Slice(const Dims &whole, Ints axes, const TensorView &starts,
-        const TensorView &ends, const TensorView *steps);
+        const TensorView &ends, const TensorView *steps, Ints indexed = {});
 
   /// Drops axes of one element, and inserts new ones before the axes `added`.
   void reshape(Ints dropped, Ints added = {});

@@ -27,9 +27,13 @@ static const int64_t *sortAs(const OpView &op, const T *x,
   forHostRanges(
       op, total ? split.lines() : 0, 64 * size,
       [&](int64_t begin, int64_t end) {
+        constexpr int64_t kBatch = 1 << 12;
+        int64_t comparisons = 0;
         for (int64_t line = begin; line < end; ++line) {
           int64_t *order = positions + line * size;
-          auto precedes = [own = keys + line * size](int64_t a, int64_t b) {
+          auto precedes = [&, own = keys + line * size](int64_t a, int64_t b) {
+            if (++comparisons % kBatch == 0)
+              countWork(8 * kBatch);
             return own[a] != own[b] ? own[a] < own[b] : a < b;
           };
           std::nth_element(order, order + count, order + size, precedes);

@@ -1,6 +1,6 @@
 #include "pirc/Kernels/Bodies/Creation.h"
 #include "pirc/Kernels/Portable.h"
-#include "pirc/Meta/CreationOps.h"
+#include "pirc/Meta/Arange.h"
 
 using namespace pirc;
 using namespace pirc::ops;
@@ -45,7 +45,7 @@ static void linspace(const Linspace &op) {
 
 static void arange(const Arange &op) {
   int64_t count = op.out.numElements();
-  if (kFloat.contains(op.start.dtype) || kFloat.contains(op.step.dtype))
+  if (kFloat.contains(counterOf(op)))
     forEach(
         op, count, /*cost=*/8,
         body::Count<double>{op.out, loadFloat(op.start), loadFloat(op.step)});

@@ -33,6 +33,52 @@ static TensorView widened(const OpView &op, const TensorView &x, int64_t axis,
   return wide;
 }
 
+namespace {
+/// Eigen's time grows with the square of a size's largest prime factor. So
+/// where that is large, this convolves with a chirp instead, as Bluestein did.
+class LineTransform {
+public:
+  using Line = std::vector<std::complex<double>>;
+
+  LineTransform(int64_t size, bool isForward) : isForward(isForward) {
+    constexpr int64_t kLargestFactor = 64;
+    int64_t rest = size;
+    for (int64_t factor = 2; factor <= kLargestFactor; ++factor)
+      while (rest % factor == 0)
+        rest /= factor;
+    if (rest == 1)
+      return;
+    padded.resize(std::bit_ceil<uint64_t>(2 * size));
+    for (int64_t i = 0; i < size; ++i) {
+      double angle =
+          std::numbers::pi * double(i * i % (2 * size)) / double(size);
+      chirp.push_back(std::polar(1.0, isForward ? -angle : angle));
+      padded[i] = padded[(padded.size() - i) % padded.size()] =
+          std::conj(chirp[i]) / double(padded.size());
+    }
+    fft.fwd(response, padded);
+  }
+
+  void apply(Line &to, const Line &from) {
+    if (chirp.empty())
+      return isForward ? fft.fwd(to, from) : fft.inv(to, from);
+    for (size_t i = 0; i < padded.size(); ++i)
+      padded[i] = i < from.size() ? from[i] * chirp[i] : 0;
+    fft.fwd(spectrum, padded);
+    for (size_t i = 0; i < padded.size(); ++i)
+      spectrum[i] *= response[i];
+    fft.inv(padded, spectrum);
+    for (size_t i = 0; i < to.size(); ++i)
+      to[i] = padded[i] * chirp[i];
+  }
+
+private:
+  Eigen::FFT<double> fft{{}, Eigen::FFT<double>::Unscaled};
+  bool isForward;
+  Line chirp, response, padded, spectrum;
+};
+} // namespace
+
 static TensorView transformed(const OpView &op, const TensorView &x,
                               int64_t axis, bool isForward) {
   AxisSplit split(x.shape, axis);
@@ -46,17 +92,17 @@ static TensorView transformed(const OpView &op, const TensorView &x,
                 (isForward ? -2 : 2) * std::numbers::pi / double(split.size)});
     return out;
   }
-  require(split.size <= INT32_MAX, "cannot transform ", split.size, " points");
+  require(split.size <= INT32_MAX / 4, "cannot transform ", split.size,
+          " points");
   forHostRanges(
       op, split.lines(), 64 * split.size, [&](int64_t begin, int64_t end) {
-        Eigen::FFT<double> fft({}, Eigen::FFT<double>::Unscaled);
-        std::vector<std::complex<double>> from(split.size), to(split.size);
+        LineTransform transform(split.size, isForward);
+        LineTransform::Line from(split.size), to(split.size);
         for (int64_t line = begin; line < end; ++line) {
           auto *points = x.as<std::complex<double>>() + split.start(line);
           for (int64_t i = 0; i < split.size; ++i)
             from[i] = points[i * split.inner];
-          isForward ? fft.fwd(to.data(), from.data(), split.size)
-                    : fft.inv(to.data(), from.data(), split.size);
+          transform.apply(to, from);
           for (int64_t i = 0; i < split.size; ++i)
             points[i * split.inner] = to[i];
         }

@@ -1,15 +1,41 @@
 #include "pirc/Kernels/Launch.h"
 
 #include <cstring>
+#include <utility>
 
 using namespace pirc;
 
+static constexpr int64_t kCyclesBetweenChecks = 1 << 24;
+
+namespace {
+/// The range of items that a thread is working on.
+struct Progress {
+  explicit Progress(const KernelContext &context)
+      : context(context), outer(std::exchange(current, this)) {}
+  Progress(const Progress &) = delete;
+  ~Progress() { current = outer; }
+
+  static inline thread_local Progress *current = nullptr;
+  const KernelContext &context;
+  Progress *outer;
+  int64_t uncheckedCycles = 0;
+};
+} // namespace
+
+void pirc::countWork(int64_t cycles) {
+  Progress *progress = Progress::current;
+  if (!progress || (progress->uncheckedCycles += cycles) < kCyclesBetweenChecks)
+    return;
+  progress->uncheckedCycles = 0;
+  progress->context.checkDeadline();
+}
+
 void pirc::forHostRanges(const OpView &op, int64_t count, int64_t cost,
                          FunctionRef<void(int64_t, int64_t)> body) {
-  constexpr int64_t kCyclesBetweenChecks = 1 << 24;
   KernelContext &context = *op.call.context;
   int64_t stride = ceilDiv(kCyclesBetweenChecks, std::max<int64_t>(cost, 16));
   auto checked = [&](int64_t begin, int64_t end) {
+    Progress progress(context);
     for (; end - begin > stride; begin += stride) {
       body(begin, begin + stride);
       context.checkDeadline();

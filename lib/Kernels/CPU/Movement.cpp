@@ -47,7 +47,8 @@ static void copySlice(const OpView &op, const TensorView &x, const Slice &slice,
 }
 
 static void setValue(const ops::SetValueWithTensor &op) {
-  Slice slice(op.x.shape, op.axes, op.starts, op.ends, &op.steps);
+  Slice slice(op.x.shape, op.axes, op.starts, op.ends, &op.steps,
+              op.decreaseAxes);
   slice.reshape(op.decreaseAxes, op.noneAxes);
   TensorView values = op.values;
   while (values.rank() > slice.shape.size() && values.shape[0] == 1)
@@ -128,8 +129,10 @@ void pirc::addMovementKernels(KernelRegistry &r) {
   addPortable<ops::Unbind>(r, kAnyDType, slices);
   addPortable<ops::Unstack>(r, kAnyDType, slices);
   addPortable<ops::Slice>(r, kAnyDType, [](const auto &op) {
-    copySlice(op, op.input,
-              {op.input.shape, op.axes, op.starts, op.ends, nullptr}, op.out);
+    copySlice(
+        op, op.input,
+        {op.input.shape, op.axes, op.starts, op.ends, nullptr, op.decreaseAxis},
+        op.out);
   });
   addPortable<ops::StridedSlice>(r, kAnyDType, [](const auto &op) {
     copySlice(op, op.x, {op.x.shape, op.axes, op.starts, op.ends, &op.strides},
@@ -144,4 +147,8 @@ void pirc::addMovementKernels(KernelRegistry &r) {
   addPortable<ops::Tile>(r, kAnyDType, [](const auto &op) { tile(op); });
   addPortable<ops::Flip>(r, kAnyDType, [](const auto &op) { flip(op); });
   addPortable<ops::Crop>(r, kAnyDType, PIRC_UNTYPED(crop));
+  addPortable<ops::Assert>(r, kBool, [](const auto &op) {
+    require(loadFloat(op.cond) != 0, op.complaint);
+    fill(op, op.out, 1);
+  });
 }

@@ -40,6 +40,7 @@ static void detect(const Op &op, const TensorView *given, TensorView *counts,
                           scratchFor<int64_t>(op, images * classes),
                           scratchFor<int64_t>(op, images),
                           classes,
+                          op.bboxes.shape[2],
                           sharesBoxes};
   forEach(op, images * classes, cost,
           body::SuppressClass<T, Suppress>{all, suppress, op.backgroundLabel,
@@ -49,7 +50,7 @@ static void detect(const Op &op, const TensorView *given, TensorView *counts,
                                    std::is_same_v<Op, ops::MulticlassNms3>});
 
   std::vector<int64_t> rows = firstRowsOf(op, all.imageCounts, images, counts);
-  op.call.context->allocate(op.out, {rows.back(), 6});
+  op.call.context->allocate(op.out, {rows.back(), 2 + all.coordinates});
   if (op.index)
     op.call.context->allocate(*op.index, {rows.back(), 1});
   forEach(op, images, kInOrder,

@@ -33,6 +33,16 @@ static void interpolate(const Op &op) {
                                       resize.h, resize.w, resize.inner});
 }
 
+template <class Op>
+static void interpolateBytes(const Op &op) {
+  ResizeGeometry resize = ResizeGeometry::of(op);
+  forEach(op, op.output.numElements(), /*cost=*/100,
+          body::InterpolateBytes{
+              op.x.template as<uint8_t>(), op.output.template as<uint8_t>(),
+              resize.d, resize.h, resize.w, resize.inner, op.x.rank() == 5,
+              op.asFormat4 && op.x.rank() == 4});
+}
+
 template <class T>
 static void affineGrid(const AffineGrid &op) {
   BaseGrid grid = baseGridOf(op.output.shape, op.alignCorners);
@@ -48,6 +58,12 @@ void pirc::addSpatialKernels(KernelRegistry &r) {
   addPortable<BilinearInterp>(r, AllFloats(), linear);
   addPortable<LinearInterp>(r, AllFloats(), linear);
   addPortable<TrilinearInterp>(r, AllFloats(), linear);
+  addPortable<BilinearInterp>(r, DTypeSet{DType::U8},
+                              PIRC_UNTYPED(interpolateBytes));
+  addPortable<LinearInterp>(r, DTypeSet{DType::U8},
+                            PIRC_UNTYPED(interpolateBytes));
+  addPortable<TrilinearInterp>(r, DTypeSet{DType::U8},
+                               PIRC_UNTYPED(interpolateBytes));
   addPortable<BicubicInterp>(
       r, Floats(), []<class T>(const auto &op) { interpolate<T, 4>(op); });
   addPortable<MaxPool2dWithIndex>(

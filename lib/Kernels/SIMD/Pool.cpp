@@ -90,10 +90,14 @@ HWY_INLINE Vec fold(Vec element, Vec others) {
 /// Folds the rows under the window into `line`, and then that along the row.
 template <bool kIsMax, class T>
 void poolRow(const PoolGeometry &pool, const PoolGeometry::Span *spans,
-             const T *image, int64_t y, float *line, T *out) {
+             const T *image, int64_t y, float *line, T *out,
+             const KernelContext &context) {
+  constexpr int64_t kLongWindow = 16;
   int64_t channels = pool.channels, width = pool.w.in * channels;
   PoolGeometry::Span rows = pool.span(pool.h, y);
   Vec nothing = splat(kIsMax ? -INFINITY : 0);
+  if (rows.end - rows.begin > kLongWindow)
+    context.checkDeadline();
   forVectors(width, [&](int64_t at, auto access) {
     Vec value = nothing;
 #pragma nounroll
@@ -104,6 +108,14 @@ void poolRow(const PoolGeometry &pool, const PoolGeometry::Span *spans,
   for (int64_t x = 0, count = pool.w.out; x < count; ++x, out += channels) {
     PoolGeometry::Span columns = spans[x];
     Vec share = splat(1 / static_cast<float>(rows.count * columns.count));
+    if (columns.end - columns.begin > kLongWindow && x % kLongWindow == 0)
+      context.checkDeadline();
+    if (kIsMax && (rows.begin == rows.end || columns.begin == columns.end)) {
+      forVectors(channels, [&](int64_t c, auto access) {
+        access.save(splat(PoolGeometry::kEmptyMax), out + c);
+      });
+      continue;
+    }
     forVectors(channels, [&](int64_t c, auto access) {
       Vec value = nothing;
 #pragma nounroll
@@ -133,8 +145,8 @@ void pool2d(const ops::Pool2d &op) {
         for (int64_t row = begin; row < end; ++row)
           compute(pool, spans,
                   op.x.as<T>() + row / pool.h.out * pixels * pool.channels,
-                  row % pool.h.out, lines[thread],
-                  op.out.as<T>() + row * width);
+                  row % pool.h.out, lines[thread], op.out.as<T>() + row * width,
+                  context);
       });
 }
 

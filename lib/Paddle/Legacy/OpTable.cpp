@@ -209,6 +209,7 @@ static Table movementOps() {
   Names block = {{"ShapeTensor", "shape"}, {"OffsetsTensor", "offsets"}};
   Table table = {
     {"assign", "", {}, rewrite::identity},
+    {"assert", "", {{"Cond", "x"}}, rewrite::assertion, {}, {"Data", "summarize"}},
     {"concat", "", {{"AxisTensor", "axis"}}, rewrite::join, {{"axis", {0}}}},
     {"crop", "", block, rewrite::crop},
     {"crop_tensor", "crop", block, rewrite::crop},
@@ -224,6 +225,10 @@ static Table movementOps() {
     {"flip", "", {{"dims", "axis"}}},
     {"gather", "", {}, {}, {{"axis", {0}}}, {"overwrite"}},
     {"index_select", "", {{"dim", "axis"}}},
+    {"print", "", {{"In", "x"}}, rewrite::identity, {},
+     {"first_n", "is_forward", "message", "print_phase", "print_tensor_layout",
+      "print_tensor_lod", "print_tensor_name", "print_tensor_shape",
+      "print_tensor_type", "summarize"}},
     {"put_along_axis", "", along},
     {"repeat_interleave", "", {{"RepeatsTensor", "repeats"}, {"dim", "axis"}},
      rewrite::repeatInterleave, {{"axis", {0}}}},

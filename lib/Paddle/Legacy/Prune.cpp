@@ -14,7 +14,8 @@ public:
   void removeDead(Block &block) const;
 
 private:
-  void index(const Block &block);
+  /// Returns whether the block holds an assertion.
+  bool index(const Block &block);
   void keep(const Op &op);
 
   /// The op that defines each value, and which of its results or arguments.
@@ -27,21 +28,26 @@ private:
 
 static bool isLoop(const Op &op) { return op.name == "pd_op.while"; }
 
-void Liveness::index(const Block &block) {
+bool Liveness::index(const Block &block) {
+  bool anyAsserts = false;
   for (const Op &op : block.ops) {
+    bool asserts = op.name == "pd_op.assert";
     for (auto [position, result] : llvm::enumerate(op.results))
       definitions[result.id] = {&op, position};
     for (const Block &region : op.regions) {
       for (auto [position, argument] : llvm::enumerate(region.arguments))
         definitions[argument.id] = {&op, position};
-      index(region);
+      asserts |= index(region);
     }
+    anyAsserts |= asserts;
     // A parameter has a record in the weight file, whether or not it is read.
-    if (llvm::is_contained({"pd_op.data", "pd_op.fetch", "builtin.parameter",
+    if (asserts ||
+        llvm::is_contained({"pd_op.data", "pd_op.fetch", "builtin.parameter",
                             "builtin.set_parameter"},
                            op.name))
       keep(op);
   }
+  return anyAsserts;
 }
 
 void Liveness::keep(const Op &op) {

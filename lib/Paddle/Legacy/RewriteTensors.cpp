@@ -13,6 +13,10 @@ void rewrite::identity(Draft &op) {
     output->values.assign(output->variables.size(), x);
 }
 
+void rewrite::assertion(Draft &op) {
+  op.builder.make("assert", {op.take("x")});
+}
+
 /// `value` is an f32, so the exact number is given as text too.
 static double takeFillValue(Draft &op) {
   double value = op.takeFloat("value", 0);

@@ -27,6 +27,7 @@ void quantizeLinear(Draft &op);
 
 // RewriteTensors.cpp
 void identity(Draft &op);
+void assertion(Draft &op);
 void fillConstant(Draft &op);
 void fillBatchSizeLike(Draft &op);
 void assignValue(Draft &op);

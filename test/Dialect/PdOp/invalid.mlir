@@ -51,7 +51,7 @@ func.func @f(%x: !x) {
 
 !x = tensor<1x1x1x1xf32>
 func.func @f(%x: !x) {
-  // expected-error @+1 {{needs strides from 1 to 16384, not [0, 1]}}
+  // expected-error @+1 {{needs strides from 1 to 65536, not [0, 1]}}
   %0 = pd_op.conv2d(%x, %x) {strides = [0, 1]} : (!x, !x) -> !x
   return
 }

@@ -1,11 +1,14 @@
 # RUN: %python %s
 """Whole programs: their files, variables that are written again, control flow and arrays."""
 
+import tempfile
+from pathlib import Path
+
 import numpy as np
 
 from cases import randn, uniform
 from legacy import ARRAY, DTYPES, PADDLE_1
-from legacy_cases import floats, i64, main, program_case
+from legacy_cases import CASES, floats, i64, main, program_case
 
 x, w, b = randn(2, 3), randn(3, 3), randn(3)
 COUNTS = [(x, i64(n)) for n in (0, 1, 2, 5)]
@@ -368,5 +371,21 @@ def sliced(p, x, n):
     rest = p.op("slice", array(p), Input=items, axes=[0], starts=[1], ends=[3])
     return [at_n, last, stacked(p, rest)]
 
+
+@program_case(lambda x, n: x, *COUNTS[:3], unlike_paddle="prints")
+def checked(p, x, n):
+    loop(
+        p, n, lambda i: p.append("assert", {"Cond": less(p, i, 2), "Data": x}, {}, {"summarize": 3})
+    )
+    return p.op("print", p.var(x.shape), In=x, message="x", first_n=-1)
+
+
+if __name__ == "__main__":
+    import pirc
+
+    with tempfile.TemporaryDirectory() as folder:
+        CASES[-1].program.save(saved := Path(folder, "checked"))
+        too_many = CASES[-1].inputs()[0] | {CASES[-1].program.feeds[1].name: i64(3)}
+        np.testing.assert_raises_regex(pirc.Error, "is false", pirc.load(saved).run, too_many)
 
 main(__name__)

@@ -34,13 +34,19 @@ struct Box {
             clip(y2, bottom)};
   }
 
-  /// Intersection over union.
+  Box intersection(const Box &other) const {
+    return {std::max(x1, other.x1), std::max(y1, other.y1),
+            std::min(x2, other.x2), std::min(y2, other.y2)};
+  }
+
+  /// Intersection over union. As in Paddle, swapped corners leave a box no
+  /// area, but it may still intersect another; two without area may give NaN.
   T overlap(const Box &other, T offset) const {
-    T common = Box{std::max(x1, other.x1), std::max(y1, other.y1),
-                   std::min(x2, other.x2), std::min(y2, other.y2)}
-                   .area(offset);
-    return common == 0 ? 0
-                       : common / (area(offset) + other.area(offset) - common);
+    if (other.x1 > x2 || other.x2 < x1 || other.y1 > y2 || other.y2 < y1)
+      return 0;
+    Box both = intersection(other);
+    T common = both.width(offset) * both.height(offset);
+    return common / (area(offset) + other.area(offset) - common);
   }
 
   /// The box whose centre and size are `delta(0)` to `delta(3)` from this

@@ -29,6 +29,7 @@ struct Viterbi {
       sums[tag] =
           emitted[tag] + (hasEnds ? transitions[(tags - 1) * tags + tag] : 0);
     for (int64_t step = 1; step < length; ++step) {
+      countWork(tags * tags);
       for (int64_t tag = 0; tag < tags; ++tag)
         before[step * tags + tag] = bestOf(sums, tag, next[tag]);
       for (int64_t tag = 0; tag < tags; ++tag)

@@ -71,7 +71,12 @@ struct PutAlongAxis {
                              : values[source(i)];
     }
     for (int64_t i = start; how == Combine::Mean && i < end; i += lines.inner) {
-      out[target(i)] /= T(writes[target(i)]);
+      T &sum = out[target(i)], count = T(writes[target(i)]);
+      // Unlike `mean`, this rounds integers down.
+      if constexpr (std::is_integral_v<T>)
+        sum = sum / count - (sum % count < 0);
+      else
+        sum /= count;
       writes[target(i)] = 1;
     }
   }

@@ -111,6 +111,7 @@ struct InvertMatrix {
         rows[i * 2 * n + j] =
             j < n ? x[(matrix * n + i) * n + j] : T(j - n == i);
     for (int64_t column = 0; column < n; ++column) {
+      countWork(2 * n * n);
       raisePivot(rows, column);
       for (int64_t i = 0; i < n; ++i) {
         double factor = rows[i * 2 * n + column];

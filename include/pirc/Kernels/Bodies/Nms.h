@@ -2,6 +2,7 @@
 #define PIRC_KERNELS_BODIES_NMS_H
 
 #include "pirc/Kernels/Bodies/Boxes.h"
+#include "pirc/Kernels/Bodies/Polygon.h"
 #include "pirc/Kernels/Body.h"
 
 namespace pirc::body {
@@ -34,8 +35,10 @@ int64_t rankBest(Candidate<T> *list, int64_t count, int64_t most) {
   for (int64_t at = count / 2 - 1; at >= 0; --at)
     swapAndSink(at, at, count);
   most = most < 0 ? count : std::min(most, count);
-  for (int64_t size = count - 1; size >= count - most; --size)
+  for (int64_t size = count - 1; size >= count - most; --size) {
+    countWork(256);
     swapAndSink(0, size, size);
+  }
   return most;
 }
 
@@ -48,11 +51,12 @@ struct Greedy {
     int64_t kept = 0;
     T allowed = threshold;
     for (int64_t i = 0; i < count && kept != most; ++i) {
-      Box<T> box = boxOf(list[i].id);
+      auto box = boxOf(list[i].id);
       int64_t passed = 0;
       while (passed < kept &&
              box.overlap(boxOf(list[passed].id), offset) <= allowed)
         ++passed;
+      countWork(16 * passed);
       if (passed < kept)
         continue;
       list[kept++] = list[i];
@@ -71,6 +75,7 @@ struct Decay {
     T *own = worst + (list - lists);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; ++i) {
+      countWork(32 * i);
       T factor = 1;
       own[i] = 0;
       for (int64_t j = 0; j < i; ++j) {
@@ -113,15 +118,16 @@ struct Detections {
     return scores[sharesBoxes ? starts[image] * classes + id
                               : indexOf(image, id)];
   }
-  Box<T> boxOf(int64_t image, int64_t id) const {
-    return Box<T>::at(boxes + 4 * indexOf(image, id));
+  const T *cornersOf(int64_t image, int64_t id) const {
+    return boxes + coordinates * indexOf(image, id);
   }
 
   const T *boxes, *scores;
   const int64_t *starts;
   Candidate<T> *lists;
   int64_t *classCounts, *imageCounts;
-  int64_t classes;
+  /// A box has four coordinates, and a polygon more.
+  int64_t classes, coordinates;
   bool sharesBoxes;
 };
 
@@ -135,9 +141,16 @@ struct SuppressClass {
          label != background && id < first + all.boxesIn(image); ++id)
       if (T score = all.scoreOf(image, id); score > threshold)
         list[count++] = {score, id};
-    all.classCounts[item] =
-        suppress(list, rankBest(list, count, most),
-                 [&](int64_t id) { return all.boxOf(image, id); });
+    count = rankBest(list, count, most);
+    auto boxOf = [&](int64_t id) {
+      return Box<T>::at(all.cornersOf(image, id));
+    };
+    auto polygonOf = [&](int64_t id) {
+      return Polygon<T>{all.cornersOf(image, id), all.coordinates / 2};
+    };
+    all.classCounts[item] = all.coordinates == 4
+                                ? suppress(list, count, boxOf)
+                                : suppress(list, count, polygonOf);
   }
   Detections<T> all;
   Suppress suppress;
@@ -165,6 +178,7 @@ struct KeepBestOfImage {
       for (; at > 0 && precedes(next, list[at - 1]); --at)
         list[at] = list[at - 1];
       list[at] = next;
+      countWork(32 * (i - at));
     }
   }
   Detections<T> all;
@@ -179,9 +193,11 @@ struct WriteDetections {
          ++i, ++row) {
       Candidate<T> kept = all.listOf(image)[i];
       int64_t label = kept.id / all.boxesIn(image);
-      out[6 * row] = T(label);
-      out[6 * row + 1] = kept.score;
-      all.boxOf(image, kept.id).save(out + 6 * row + 2);
+      T *own = out + (2 + all.coordinates) * row;
+      own[0] = T(label);
+      own[1] = kept.score;
+      for (int64_t k = 0; k < all.coordinates; ++k)
+        own[2 + k] = all.cornersOf(image, kept.id)[k];
       storeOptional(indices, row, all.indexOf(image, kept.id));
     }
   }
@@ -191,13 +207,27 @@ struct WriteDetections {
   int32_t *indices;
 };
 
+/// A box as Paddle's `nms` sees it: its area has a sign, and NaN suppresses
+/// nothing.
+template <class T>
+struct SignedBox {
+  T area() const { return box.width(0) * box.height(0); }
+  T overlap(const SignedBox &other, T) const {
+    T common = box.intersection(other.box).area(0),
+      share = common / (area() + other.area() - common);
+    return std::isnan(share) ? lowestOf<T>() : share;
+  }
+  Box<T> box;
+};
+
 template <class T>
 struct SuppressInOrder {
   void operator()(int64_t) const {
     for (int64_t i = 0; i < count; ++i)
       list[i].id = i;
-    *kept = greedy(list, count,
-                   [&](int64_t id) { return Box<T>::at(boxes + 4 * id); });
+    *kept = greedy(list, count, [&](int64_t id) {
+      return SignedBox<T>{Box<T>::at(boxes + 4 * id)};
+    });
   }
   const T *boxes;
   Candidate<T> *list;

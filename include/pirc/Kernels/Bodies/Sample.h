@@ -104,6 +104,7 @@ struct AlignBoxes {
     for (int64_t c = 0; c < channels; ++c)
       sums[c * cells] = 0;
     for (int64_t i = 0; i < down.samples; ++i) {
+      countWork(8 * across.samples * channels);
       for (int64_t j = 0; j < across.samples; ++j) {
         Neighbours<T> around{.weights = {1 / T(down.samples * across.samples)}};
         around.addAxis(down.sampleAt(i), height);
@@ -145,6 +146,7 @@ struct PoolBoxes {
          across = spanOf(box.x1, box.x2, item % columns, columns, width);
     const T *plane =
         x + (images[index] * channels + map % channels) * height * width;
+    countWork((down.end - down.begin) * (across.end - across.begin));
     for (int64_t i = down.begin; i < down.end; ++i)
       for (int64_t j = across.begin; j < across.end; ++j)
         if (best < 0 || plane[i * width + j] > plane[best])

@@ -15,10 +15,14 @@ struct Pool {
     auto combine = [&](Sum<T> a, Sum<T> b) {
       return pool.isMax ? Larger()(a, b) : a + b;
     };
-    Sum<T> value = pool.isMax ? lowestOf<Sum<T>>() : 0;
+    bool isEmpty = rows.begin == rows.end || columns.begin == columns.end;
+    Sum<T> value = !pool.isMax ? 0
+                   : isEmpty   ? PoolGeometry::kEmptyMax
+                               : lowestOf<Sum<T>>();
     // Whole rows follow each other, and so make one line.
     int64_t width = columns.end - columns.begin,
             together = width == pool.w.in ? rows.end - rows.begin : 1;
+    countWork(4 * width * (rows.end - rows.begin));
     for (int64_t y = rows.begin; y < rows.end; y += together)
       team.forElements(plane + y * from[2] + columns.begin * from[3],
                        together * width, from[3], [&](int64_t, Sum<T> element) {
@@ -44,13 +48,15 @@ struct PoolWithIndex {
     auto planes = depth.span(d, plane % d.out),
          rows = frame.span(h, row % h.out),
          columns = frame.span(w, index % w.out);
+    countWork(4 * (planes.end - planes.begin) * (rows.end - rows.begin) *
+              (columns.end - columns.begin));
     for (int64_t i = planes.begin; i < planes.end; ++i)
       for (int64_t j = rows.begin; j < rows.end; ++j)
         for (int64_t k = columns.begin; k < columns.end; ++k)
           if (int64_t at = (i * h.in + j) * w.in + k;
               best < 0 || volume[at] > volume[best] || std::isnan(volume[at]))
             best = at;
-    out[index] = best < 0 ? lowestOf<T>() : volume[best];
+    out[index] = best < 0 ? T(PoolGeometry::kEmptyMax) : volume[best];
     storeOptional(positions, index, best);
   }
   const T *x;
@@ -127,6 +133,46 @@ struct Interpolate {
   T *out;
   ResizeAxis d, h, w;
   int64_t inner;
+};
+
+/// The sum is truncated, so a difference in its last bit would show. This takes
+/// Paddle's steps in Paddle's order, though they may turn a flat 255 into 254.
+struct InterpolateBytes {
+  ResizeAxis::Blend blendOfRows(int64_t position) const {
+    if (!roundsRowsOnce || !h.halfPixel)
+      return h.linear(position);
+    auto source =
+        float(std::max(h.ratio * (double(position) + 0.5) - 0.5, 0.0));
+    int64_t low = std::min(int64_t(source), h.in - 1);
+    return {low, std::min(low + 1, h.in - 1), source - float(low)};
+  }
+
+  void operator()(int64_t index) const {
+    int64_t pixel = index / inner, row = pixel / w.out;
+    ResizeAxis::Blend blends[] = {d.linear(row / h.out % d.out),
+                                  blendOfRows(row % h.out),
+                                  w.linear(pixel % w.out)};
+    int64_t sizes[] = {d.in, h.in, w.in};
+    float sum = 0;
+    for (int corner = 0; corner < (isVolume ? 8 : 4); ++corner) {
+      bool isHigh[] = {corner >= 4, (corner & (isVolume ? 2 : 1)) != 0,
+                       (corner & (isVolume ? 1 : 2)) != 0};
+      int64_t at = row / h.out / d.out;
+      for (int i = 0; i < 3; ++i)
+        at = at * sizes[i] + (isHigh[i] ? blends[i].high : blends[i].low);
+      float term = x[at * inner + index % inner];
+      for (int i = 0; i < 3; ++i)
+        term *= isHigh[i] ? blends[i].highWeight : 1 - blends[i].highWeight;
+      sum += term;
+    }
+    out[index] = convert<uint8_t>(sum);
+  }
+
+  const uint8_t *x;
+  uint8_t *out;
+  ResizeAxis d, h, w;
+  int64_t inner;
+  bool isVolume, roundsRowsOnce;
 };
 
 template <class T>

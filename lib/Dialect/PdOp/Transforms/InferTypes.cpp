@@ -1,10 +1,14 @@
+#include "FirstTurn.h"
 #include "KnownValues.h"
 #include "pirc/Dialect/PdOp/ArrayOps.h"
 #include "pirc/Dialect/PdOp/Arrays.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/PeelLoops.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/Upgrade.h"
 #include "pirc/Meta/Rules.h"
+#include "pirc/Support/Elements.h"
+#include "pirc/Support/Limits.h"
 
 namespace pirc::pd {
 #define GEN_PASS_DEF_INFERTYPESPASS
@@ -17,12 +21,22 @@ using namespace pirc::pd;
 
 namespace {
 
+/// What peeling has done to a program so far.
+struct Peeling {
+  /// For the rest of a loop, how many turns have been taken out.
+  DenseMap<Operation *, int> turns;
+  size_t copiedOps = 0;
+  /// Set if a loop's types do not settle, or copies would be too many.
+  bool hasGivenUp = false;
+};
+
 /// Gives every value the type that follows from the program's inputs. What was
 /// declared is never used, since it may be wrong.
 class Inference {
 public:
-  explicit Inference(function_ref<void(SchemaOp, const Call &)> amend)
-      : amend(amend) {}
+  explicit Inference(function_ref<void(SchemaOp, const Call &)> amend,
+                     Peeling *peeling = nullptr)
+      : amend(amend), peeling(peeling) {}
   LogicalResult visit(Block &block);
   void removeImpossibleBranches(func::FuncOp program) const;
 
@@ -31,8 +45,11 @@ private:
   LogicalResult visit(IfOp op);
   LogicalResult visit(WhileOp op);
   LogicalResult visit(FusionOp op);
+  LogicalResult peel(WhileOp op, OwningOpRef<WhileOp> rest);
 
   function_ref<void(SchemaOp, const Call &)> amend;
+  /// Null unless loops are to be peeled.
+  Peeling *peeling;
   KnownValues known;
   /// Loops whose arguments have been widened, which only ever goes on. Starting
   /// afresh would take time exponential in their nesting.
@@ -72,19 +89,46 @@ static Type join(Type a, Type b) {
 }
 
 /// For a variable that one path never sets, Paddle passes a constant of any
-/// type. This replaces such a constant with an empty value of the right kind.
+/// type. This replaces such a constant with one of the right kind. A lone
+/// number is kept, as it may be what a loop of no turns gives.
 static void mendPlaceholder(OpOperand &operand, Type wanted) {
-  if (haveSameKind(operand.get().getType(), wanted) ||
-      !contentsOf(operand.get()))
+  if (haveSameKind(operand.get().getType(), wanted))
+    return;
+  std::optional<Tensor> contents = contentsOf(operand.get());
+  if (!contents)
     return;
   OpBuilder builder(operand.getOwner());
   Location loc = helperLoc(operand.get().getLoc());
   if (isa<ArrayType>(wanted))
     return operand.set(CreateArrayOp::create(builder, loc, {}));
   TensorView type = toView(wanted);
-  Tensor zeros = Tensor::allocate(type.dtype, Dims::filled(type.rank(), 0));
-  std::fill_n(zeros.as<char>(), zeros.numBytes(), 0);
-  operand.set(createConstant(builder, loc, zeros));
+  bool isNumber = isa<RankedTensorType>(operand.get().getType()) &&
+                  contents->numElements() == 1 &&
+                  kReal.contains(contents->dtype) && kReal.contains(type.dtype);
+  Tensor mended =
+      Tensor::allocate(type.dtype, Dims::filled(type.rank(), isNumber));
+  std::fill_n(mended.as<char>(), mended.numBytes(), 0);
+  if (isNumber)
+    convertElements(*contents, mended, 0, 1);
+  operand.set(createConstant(builder, loc, mended));
+}
+
+static bool areUnlikeTensors(Type a, Type b) {
+  return isa<RankedTensorType>(a) && isa<RankedTensorType>(b) &&
+         !haveSameKind(a, b);
+}
+
+/// Whether a turn changes a value that is more than a placeholder.
+static bool changesKind(WhileOp op) {
+  Block &body = op.getBody().front();
+  for (auto [argument, input, next] :
+       llvm::zip_equal(body.getArguments(), op.getInputs(),
+                       body.back().getOperands().drop_front()))
+    if (areUnlikeTensors(argument.getType(), next.getType()) &&
+        !(argument.use_empty() && typeOf(input).numElements() <= 1 &&
+          contentsOf(input)))
+      return true;
+  return false;
 }
 
 void Inference::visit(SchemaOp op) {
@@ -155,8 +199,40 @@ void Inference::removeImpossibleBranches(func::FuncOp program) const {
   });
 }
 
+LogicalResult Inference::peel(WhileOp op, OwningOpRef<WhileOp> rest) {
+  constexpr int kMaxTurns = 4;
+  int turns = peeling->turns.lookup(op) + 1;
+  op.walk([&](Operation *) { ++peeling->copiedOps; });
+  peeling->hasGivenUp |= turns > kMaxTurns || peeling->copiedOps > kMaxOps / 10;
+  if (peeling->hasGivenUp)
+    return failure();
+  peeling->turns.erase(op);
+  startedLoops.erase(op);
+  WhileOp later = rest.release();
+  peeling->turns[later] = turns;
+  IfOp peeled = peelFirstTurn(op, later);
+  if (failed(visit(later)))
+    return failure();
+  Operation &turned = peeled.getThenRegion().front().back();
+  Block &unturned = peeled.getElseRegion().front();
+  auto convert = [&] {
+    for (auto [result, input, type] :
+         llvm::zip_equal(peeled.getResults(), unturned.back().getOpOperands(),
+                         turned.getOperandTypes())) {
+      if (areUnlikeTensors(input.get().getType(), type))
+        convertUnturned(input, toView(type), !result.use_empty());
+      mendPlaceholder(input, type);
+    }
+  };
+  return success(succeeded(reportErrors(peeled, convert)) &&
+                 succeeded(joinBranches(peeled)));
+}
+
 LogicalResult Inference::visit(WhileOp op) {
   Block &body = op.getBody().front();
+  // Inner loops are about to be peeled for this loop's first turn, which may
+  // not suit the others.
+  OwningOpRef<WhileOp> untouched(peeling ? op.clone() : nullptr);
   bool isNew = startedLoops.insert(op).second;
   for (auto [argument, input] :
        llvm::zip(body.getArguments(), op.getInputs())) {
@@ -178,10 +254,15 @@ LogicalResult Inference::visit(WhileOp op) {
       argument.setType(next);
       op.getResult(index).setType(next);
     };
+    bool peels = false;
     if (failed(visit(body)) || failed(reportErrors(op, [&] {
-          llvm::for_each(body.getArguments(), widen);
+          peels = peeling && changesKind(op);
+          if (!peels)
+            llvm::for_each(body.getArguments(), widen);
         })))
       return failure();
+    if (peels)
+      return peel(op, std::move(untouched));
   }
   return success();
 }
@@ -196,7 +277,7 @@ LogicalResult Inference::visit(FusionOp op) {
 }
 
 LogicalResult Inference::visit(Block &block) {
-  for (Operation &op : block) {
+  for (Operation &op : llvm::make_early_inc_range(block)) {
     LogicalResult result =
         TypeSwitch<Operation *, LogicalResult>(&op)
             .Case([&](SchemaOp op) {
@@ -271,6 +352,22 @@ pd::tryInferTypes(func::FuncOp program,
                   function_ref<void(SchemaOp, const Call &)> amend) {
   Inference inference(amend);
   return infer(program, inference);
+}
+
+void pd::peelLoops(func::FuncOp program) {
+  if (!program.walk([](WhileOp) { return WalkResult::interrupt(); })
+           .wasInterrupted())
+    return;
+  // On a copy, so that a program that needs no peeling keeps its stated types.
+  OwningOpRef<func::FuncOp> copy = program.clone();
+  ScopedDiagnosticHandler silence(program.getContext(), [](Diagnostic &) {});
+  Peeling peeling;
+  (void)Inference(nullptr, &peeling).visit(copy->front());
+  if (peeling.copiedOps == 0 || peeling.hasGivenUp)
+    return;
+  program.getBody().takeBody(copy->getBody());
+  program.setType(program.getFunctionType().clone(
+      program.getArgumentTypes(), program.front().back().getOperandTypes()));
 }
 
 LogicalResult pd::inferTypesIfDeclared(func::FuncOp program) {

@@ -82,6 +82,8 @@ struct Team {
   int rank, size;
 };
 
+inline void countWork(int64_t) {}
+
 template <class T>
 void addAtomically(T &target, T value) {
   using Word =

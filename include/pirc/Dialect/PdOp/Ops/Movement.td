@@ -160,4 +160,23 @@ def Pd_PartialSumOp : Pd_PartialOp<"partial_sum"> {
   let summary = "Adds up the same columns of several matrices";
 }
 
+// `Random` keeps it from being folded, and the effect from being erased.
+def Pd_AssertOp : Pd_Op<"assert",
+    (ins Pd_Scalar:$cond, Variadic<Pd_TypeOf>:$data, Pd_I64<"-1">:$summarize,
+         // With no tag, as Paddle does not have it.
+         Pd_Attr<StrAttr, "String", "",
+                 [{"has a condition that is false"}]>:$complaint),
+    (outs Pd_Result:$out), ["Random"]> {
+  let summary = "Gives true if the condition holds, and otherwise stops the run";
+  let description = [{
+    The error says `complaint`. Paddle's op has no result, and would also print
+    `summarize` elements of `data`.
+  }];
+  let rule = [{
+    requireElements(&cond, 1, "cond");
+    out = {DType::Bool, {}};
+  }];
+  let traits = [SchemaOpInterface, VerifiedByRule, MemoryEffects<[MemWrite]>];
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD

@@ -26,7 +26,8 @@ def Pd_MulticlassNms3Op : Pd_Op<"multiclass_nms3",
   let summary = "Rows (label, score, box) that survive, by image and class";
   let description = [{
     Scores are [images, classes, boxes], with boxes that the classes share; or
-    [boxes, classes], with a box for each class. Polygons are refused.
+    [boxes, classes], with a box for each class. Shared boxes may be polygons
+    of 4, 8, 12 or 16 points.
   }];
   let amp = "Black";
 }

@@ -15,11 +15,14 @@ def Pd_Pool2dOp : Pd_Op<"pool2d",
   let summary = "The maximum or the mean of each window";
   let description = [{
     If `adaptive`, `kernel_size` is the result's size. If `exclusive`, a mean
-    does not count padding.
+    does not count padding. As in Paddle, a window outside the image has the
+    lowest f32 as its maximum, and 0 or NaN as its mean.
   }];
   let rule = "out = {x.dtype, PoolGeometry::of(*this).outputShape()}";
   let workPerElement = "double(x.numElements() + out.numElements())";
 }
+
+def Pd_FloatOrByte : Pd_Operand<"Data", "kFloat | DTypeSet{DType::U8}">;
 
 class Pd_InterpOp<string method, Pd_Operand type>
     : Pd_Op<method # "_interp",
@@ -30,11 +33,15 @@ class Pd_InterpOp<string method, Pd_Operand type>
                         "NWC"]>:$data_format,
              Pd_I32<"-1">:$out_d, Pd_I32<"-1">:$out_h, Pd_I32<"-1">:$out_w,
              Pd_F64s<"{}">:$scale, Pd_Choice<[method]>:$interp_method,
-             Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode),
+             Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode,
+             // With no tag, as Paddle does not have it.
+             Pd_Attr<BoolAttr, "Bool", "", "false">:$as_format4),
         (outs Pd_Result:$output)> {
   let description = [{
     The size comes from the first that is given of `size_tensor`, `out_size`,
-    `scale_tensor`, `scale`, and `out_d`, `out_h` and `out_w`.
+    `scale_tensor`, `scale`, and `out_d`, `out_h` and `out_w`. Import
+    sets `as_format4` for a program of Paddle 3.3, which computes with a scale
+    in f64 and not in f32. Blended bytes are truncated.
   }];
   let rule = "output = {x.dtype, ResizeGeometry::of(*this).outputShape()}";
   let amp = !if(!eq(method, "nearest"), "Follow", "Black");
@@ -45,7 +52,7 @@ def Pd_NearestInterpOp : Pd_InterpOp<"nearest", Pd_Real> {
   let summary = "Resizes images or volumes by repeating or skipping elements";
 }
 
-def Pd_BilinearInterpOp : Pd_InterpOp<"bilinear", Pd_Float> {
+def Pd_BilinearInterpOp : Pd_InterpOp<"bilinear", Pd_FloatOrByte> {
   let summary = "Resizes images by linear interpolation";
 }
 
@@ -60,11 +67,11 @@ def Pd_AffineGridOp : Pd_Op<"affine_grid",
   let amp = "Black";
 }
 
-def Pd_LinearInterpOp : Pd_InterpOp<"linear", Pd_Float> {
+def Pd_LinearInterpOp : Pd_InterpOp<"linear", Pd_FloatOrByte> {
   let summary = "Resizes signals by linear interpolation";
 }
 
-def Pd_TrilinearInterpOp : Pd_InterpOp<"trilinear", Pd_Float> {
+def Pd_TrilinearInterpOp : Pd_InterpOp<"trilinear", Pd_FloatOrByte> {
   let summary = "Resizes volumes by linear interpolation";
 }
 
