@@ -105,5 +105,7 @@ for other in (matrices, -matrices, matrices.reshape(2, 4, 3), matrices[:1], matr
 case("equal_all", [np.array(3), np.array(3)], np.array_equal)
 for shape in ((), (2, 3), (2, 0)):
     case("is_empty", [randn(*shape)], lambda x: x.size == 0)
+case("mean", [np.array([[-1, -2], [1, 2]]), (1,)], lambda *_: np.array([-1, 1]))
+case("mean", [np.array([[True, False], [False, False]]), (1,)], lambda x, _: x.any(1))
 
 main(__name__, simd="mean")

@@ -152,7 +152,7 @@ for method, sizes in (("linear", (12,)), ("bilinear", (6, 12)), ("trilinear", (4
     case(
         f"{method}_interp",
         [pixels, Host(np.array(sizes, "int32")), [], None],
-        lambda x, *_, f=partial(resize, method, sizes, settings): f(x).astype("uint8"),
+        lambda x, *_, how=(method, sizes, settings): resize(*how, x).astype("uint8"),
         unlike_paddle="truncates the weights" if method == "linear" else "",
         **settings,
     )

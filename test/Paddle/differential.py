@@ -1,5 +1,9 @@
 # RUN: %python %s %S/../Inputs/differential.npz
-"""What `utils/differential/compare.py --seeds 3 --keep FILE` recorded of Paddle 3.3.1."""
+# RUN: %python %s %S/../Inputs/differential-api.npz
+"""What `utils/differential/compare.py --keep FILE` recorded of Paddle 3.3.1.
+
+The second file has the recipes of `api_recipes.py` and `control_recipes.py`, with ten seeds.
+"""
 
 import sys
 

@@ -23,6 +23,7 @@ UNREPEATABLE = (
     "poisson",
     "rand",
     "rrelu",
+    "standard_gamma",
 )
 
 

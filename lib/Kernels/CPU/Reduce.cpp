@@ -133,6 +133,10 @@ void pirc::addReduceKernels(KernelRegistry &r) {
   addPortable<ops::Mean>(r, AllNumbers(), []<class T>(const auto &op) {
     reduceOrFold<T>(op, overAxisOperand(op), Fold::Sum, body::Averaging());
   });
+  // Any share above zero is true.
+  addPortable<ops::Mean>(r, kBool, [](const auto &op) {
+    reduce<Bool8>(op, overAxisOperand(op), body::Testing<true>());
+  });
   addPortable<ops::Max>(r, AllNumbers(), []<class T>(const auto &op) {
     extremum<T, true>(op, overAxisOperand(op));
   });

@@ -26,6 +26,7 @@ struct Peeling {
   /// For the rest of a loop, how many turns have been taken out.
   DenseMap<Operation *, int> turns;
   size_t copiedOps = 0;
+  bool hasPeeled = false;
   /// Set if a loop's types do not settle, or copies would be too many.
   bool hasGivenUp = false;
 };
@@ -202,10 +203,10 @@ void Inference::removeImpossibleBranches(func::FuncOp program) const {
 LogicalResult Inference::peel(WhileOp op, OwningOpRef<WhileOp> rest) {
   constexpr int kMaxTurns = 4;
   int turns = peeling->turns.lookup(op) + 1;
-  op.walk([&](Operation *) { ++peeling->copiedOps; });
-  peeling->hasGivenUp |= turns > kMaxTurns || peeling->copiedOps > kMaxOps / 10;
+  peeling->hasGivenUp |= turns > kMaxTurns;
   if (peeling->hasGivenUp)
     return failure();
+  peeling->hasPeeled = true;
   peeling->turns.erase(op);
   startedLoops.erase(op);
   WhileOp later = rest.release();
@@ -230,6 +231,12 @@ LogicalResult Inference::peel(WhileOp op, OwningOpRef<WhileOp> rest) {
 
 LogicalResult Inference::visit(WhileOp op) {
   Block &body = op.getBody().front();
+  if (peeling) {
+    op.walk([&](Operation *) { ++peeling->copiedOps; });
+    peeling->hasGivenUp |= peeling->copiedOps > kMaxOps;
+    if (peeling->hasGivenUp)
+      return failure();
+  }
   // Inner loops are about to be peeled for this loop's first turn, which may
   // not suit the others.
   OwningOpRef<WhileOp> untouched(peeling ? op.clone() : nullptr);
@@ -363,7 +370,7 @@ void pd::peelLoops(func::FuncOp program) {
   ScopedDiagnosticHandler silence(program.getContext(), [](Diagnostic &) {});
   Peeling peeling;
   (void)Inference(nullptr, &peeling).visit(copy->front());
-  if (peeling.copiedOps == 0 || peeling.hasGivenUp)
+  if (!peeling.hasPeeled || peeling.hasGivenUp)
     return;
   program.getBody().takeBody(copy->getBody());
   program.setType(program.getFunctionType().clone(
