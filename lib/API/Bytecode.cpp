@@ -4,6 +4,7 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "pirc/Support/Message.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -27,6 +28,21 @@ std::string pirc::toBytecode(ModuleOp module) {
           "the program cannot be written as bytecode");
   bytes.replace(kDigitsAt, kDigits, checksumOf(bytes));
   return bytes;
+}
+
+void pirc::dropFolders(ModuleOp module) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([](FileLineColRange loc) -> Attribute {
+    auto name = StringAttr::get(loc.getContext(),
+                                llvm::sys::path::filename(loc.getFilename()));
+    if (isa<FileLineColLoc>(loc))
+      return FileLineColLoc::get(name, loc.getStartLine(),
+                                 loc.getStartColumn());
+    return FileLineColRange::get(name, loc.getStartLine(), loc.getStartColumn(),
+                                 loc.getEndLine(), loc.getEndColumn());
+  });
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/false,
+                                        /*replaceLocs=*/true);
 }
 
 void pirc::verifyChecksum(llvm::MemoryBufferRef buffer) {

@@ -9,6 +9,8 @@
 #include "pirc/Support/Message.h"
 #include "llvm/Support/Path.h"
 
+#include <unistd.h>
+
 using namespace mlir;
 using namespace pirc;
 namespace fs = llvm::sys::fs;
@@ -134,16 +136,26 @@ static std::shared_ptr<llvm::MemoryBuffer> alignedCopy(StringRef bytes,
 }
 
 static ModelFile openFile(const std::string &name, bool isProgram) {
-  auto opened = llvm::MemoryBuffer::getFileOrSTDIN(
-      name, /*IsText=*/false, /*RequiresNullTerminator=*/isProgram);
+  auto open = [&](bool isTerminated) {
+    return llvm::MemoryBuffer::getFileOrSTDIN(name, /*IsText=*/false,
+                                              isTerminated);
+  };
+  bool canReopen = name != "-" && fs::is_regular_file(name);
+  // Text needs a zero after it. That would make a copy of all a saved model's
+  // weights, if they end with a page.
+  auto opened = open(isProgram && !canReopen);
+  if (opened && isProgram && canReopen && !isBytecode(**opened))
+    opened = open(true);
   require(bool(opened), name,
           isProgram ? ": cannot read it: " : ": cannot read the weights: ",
           opened.getError().message());
   ModelFile file{(*opened)->getBufferIdentifier().str(), std::move(*opened)};
   if (!isProgram)
     refuseForeignWeights(*file.bytes);
-  if (SmallString<128> real;
-      !fs::real_path(name, real) && !fs::status(real, file.status))
+  if (name == "-")
+    (void)fs::status(STDIN_FILENO, file.status);
+  else if (SmallString<128> real;
+           !fs::real_path(name, real) && !fs::status(real, file.status))
     file.absolutePath = real.str();
   return file;
 }

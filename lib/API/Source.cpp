@@ -4,16 +4,54 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Parser/Parser.h"
 #include "pirc/API/Limits.h"
+#include "pirc/API/WriteFile.h"
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Dialect/PdOp/Upgrade.h"
 #include "pirc/Paddle/Import.h"
 #include "pirc/Paddle/Legacy.h"
+#include "pirc/Paddle/Log.h"
 #include "pirc/Paddle/Weights.h"
 #include "pirc/Support/Brackets.h"
 
 using namespace mlir;
 using namespace pirc;
+
+static bool isJsonProgram(llvm::MemoryBufferRef file) {
+  StringRef text = file.getBuffer().ltrim();
+  return file.getBufferIdentifier().ends_with(".json") ||
+         (text.starts_with('{') && !text.starts_with("{-#"));
+}
+
+static FileKind kindOfProgram(llvm::MemoryBufferRef file) {
+  StringRef text = file.getBuffer();
+  if (isBytecode(file))
+    return FileKind::Bytecode;
+  if (isLegacyProgram(file))
+    return FileKind::PaddleLegacy;
+  if (paddle::looksLikeText(text))
+    return paddle::findDumps(text).size() > 1 ? FileKind::Log
+                                              : FileKind::PaddleText;
+  if (isJsonProgram(file))
+    return FileKind::PaddleJson;
+  return paddle::findDumps(text).empty() ? FileKind::Mlir : FileKind::Log;
+}
+
+/// Both the file that was read, which may have moved, and what has its name
+/// now.
+static void protectFile(const ModelFile &file, FileKind kind,
+                        OutputFiles &outputs) {
+  outputs.protect(file.name, file.status, kind);
+  outputs.protect(file.absolutePath, kind);
+  for (const ModelFile &part : file.parts)
+    protectFile(part, kind, outputs);
+}
+
+void ModelFiles::protect(OutputFiles &outputs) const {
+  program.requireUnchanged();
+  protectFile(program, kindOfProgram(*program.bytes), outputs);
+  protectFile(weights, FileKind::Weights, outputs);
+}
 
 std::optional<paddle::Block>
 pirc::readPaddleProgram(llvm::MemoryBufferRef buffer,
@@ -23,14 +61,12 @@ pirc::readPaddleProgram(llvm::MemoryBufferRef buffer,
     return std::nullopt;
   bool isLegacy = isLegacyProgram(buffer);
   bool isText = !isLegacy && paddle::looksLikeText(text);
-  bool isJson = name.ends_with(".json") || (text.ltrim().starts_with('{') &&
-                                            !text.ltrim().starts_with("{-#"));
   try {
     if (isLegacy)
       return paddle::readLegacy(text, records);
     if (isText)
       return paddle::readText(text);
-    if (isJson)
+    if (isJsonProgram(buffer))
       return paddle::readJson(text);
     if (std::optional<std::string> dump = paddle::findTextInLog(text)) {
       isText = true;

@@ -5,6 +5,7 @@
 #include "pirc/Conversion/Passes.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Support/Spellings.h"
 
 namespace pirc {
@@ -36,6 +37,7 @@ private:
   LogicalResult lowerRegions(Operation *op);
 
   bool isShapeArithmetic(const CallSite &site, Operation *op) const;
+  bool affordsWinograd(const CallSite &site);
   Value castNow(Location loc, Value value, DType dtype);
   Value asDType(Value value, DType dtype, Operation *user);
   Value copyTo(Value value, Place place, Operation *user);
@@ -47,6 +49,8 @@ private:
   Target target;
   Place device;
   bool mayFallBack;
+  /// How many more bytes Winograd's filters may add to the weights.
+  size_t spareBytes = 0;
   /// Small tensors that are computed on the host from shapes and constants.
   DenseSet<Value> hostValues;
   /// Each value is cast to a dtype, or copied to the other place, once.
@@ -119,6 +123,19 @@ bool Lowering::isShapeArithmetic(const CallSite &site, Operation *op) const {
   });
 }
 
+bool Lowering::affordsWinograd(const CallSite &site) {
+  // A filter becomes up to four times as many floats.
+  size_t added = 0;
+  for (auto [index, value] : llvm::enumerate(site.operands))
+    if (site.specOf(index).role == Role::Weights && isConstant(value))
+      added += 4 * sizeof(float) * typeOf(value).numElements() -
+               typeOf(value).numBytes();
+  if (added > spareBytes)
+    return false;
+  spareBytes -= added;
+  return true;
+}
+
 Value Lowering::castNow(Location loc, Value value, DType dtype) {
   Value cast = castTo(builder, helperLoc(loc), value, dtype);
   if (cast == value)
@@ -173,6 +190,8 @@ std::optional<SmallVector<Value>> Lowering::lowerCall(const CallSite &site,
   if (!choice)
     return std::nullopt;
   const KernelDef &kernel = *choice->kernel;
+  if (choice->algorithm == Algorithm::Winograd && !affordsWinograd(site))
+    choice->algorithm = Algorithm::Direct;
 
   SmallVector<Value> operands(site.operands);
   for (auto [index, value] : llvm::enumerate(operands)) {
@@ -297,6 +316,7 @@ LogicalResult Lowering::lower(Operation *op) {
 
 LogicalResult Lowering::lower(Block &block) {
   for (Operation &op : llvm::make_early_inc_range(block)) {
+    collectWeights(&op);
     bool lowered = false;
     if (failed(reportErrors(op.getLoc(), op.getName(),
                             [&] { lowered = succeeded(lower(&op)); })) ||
@@ -318,6 +338,10 @@ LogicalResult Lowering::lower(func::FuncOp program) {
     // A session moves inputs and outputs that its caller has elsewhere.
     setPlace(input, isSmallInteger(input) ? Place::Cpu : device);
   }
+  constexpr size_t kAlwaysSpare = size_t{128} << 20;
+  size_t weights = 0;
+  program.walk([&](ConstantOp op) { weights += typeOf(op).numBytes(); });
+  spareBytes = std::max(kAlwaysSpare, weights / 8);
   if (failed(lower(body)))
     return failure();
   program.setType(builder.getFunctionType(

@@ -2,9 +2,11 @@
 #include "pirc/Interpreter/Transfer.h"
 
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
+#include "pirc/Meta/LinearOps.h"
 #include "pirc/Runtime/EmptyOperands.h"
 
 using namespace pirc;
@@ -110,6 +112,15 @@ std::vector<ValueId> Builder::idsOf(mlir::ValueRange values) {
   return list;
 }
 
+/// The tuned products pack their right matrix from any address.
+static bool takesUnaligned(const KernelDef &kernel, size_t operand) {
+  return (kernel.backend == Backend::Simd ||
+          kernel.backend == Backend::OneDnn) &&
+         (kernel.op == &ops::Matmul::kSchema ||
+          kernel.op == &ops::FusedMatmul::kSchema) &&
+         operand == 1;
+}
+
 void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
                            Instruction &instruction) {
   const KernelDef &kernel = op.getKernelDef();
@@ -120,7 +131,9 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
     instruction.operands.push_back(idOf(value));
     if (auto constant = value.getDefiningOp<pd::ConstantOp>()) {
       constants.emplace_back(index, constant,
-                             pd::toTensor(constant.getValue()));
+                             takesUnaligned(kernel, index)
+                                 ? pd::toUnalignedTensor(constant.getValue())
+                                 : pd::toTensor(constant.getValue()));
       call.setOperand(index, std::get<Tensor>(constants.back()));
       checkEmptyExtent(call.get(), index);
     }

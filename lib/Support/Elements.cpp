@@ -1,14 +1,21 @@
 #include "pirc/Support/Elements.h"
 
+#include <cstring>
+
 namespace pirc {
 
 void convertElements(const TensorView &from, const TensorView &to,
                      int64_t begin, int64_t end) {
   visitReal(from.dtype, [&]<class From>() {
     visitReal(to.dtype, [&]<class To>() {
-      std::transform(from.as<From>() + begin, from.as<From>() + end,
-                     to.as<To>() + begin,
-                     [](From value) { return convert<To>(value); });
+      // Weights in a mapped file need not be aligned.
+      const char *source = from.as<char>();
+      To *target = to.as<To>();
+      for (int64_t i = begin, last = end; i < last; ++i) {
+        From value;
+        std::memcpy(&value, source + i * sizeof(From), sizeof(From));
+        target[i] = convert<To>(value);
+      }
     });
   });
 }

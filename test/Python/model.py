@@ -120,7 +120,6 @@ class Models(unittest.TestCase):
         if (child := os.fork()) == 0:
             is_right = np.array_equal(model.run({"image": images})["fetch_name_0"], want)
             has_workers = len(os.listdir("/proc/self/task")) == 3
-            model._idle.clear()
             del model
             os._exit(0 if is_right and has_workers else 1)
         self.assertEqual(os.waitpid(child, 0)[1], 0)

@@ -83,6 +83,7 @@ private:
                              raw_ostream &os);
   LogicalResult processProgram(std::unique_ptr<llvm::MemoryBuffer> buffer,
                                raw_ostream &os);
+  void protectInputs();
   LogicalResult filter(Diagnostic &diagnostic);
   LogicalResult transform(const std::shared_ptr<llvm::SourceMgr> &source,
                           MLIRContext &context, raw_ostream &os);
@@ -101,8 +102,44 @@ private:
 
 } // namespace
 
+static FileKind kindOf(Format format) {
+  constexpr FileKind kKinds[] = {FileKind::Mlir, FileKind::Bytecode,
+                                 FileKind::PaddleText, FileKind::PaddleJson,
+                                 FileKind::Report};
+  return kKinds[static_cast<size_t>(format)];
+}
+
+static bool leadsTo(StringRef path, const ModelFile &file) {
+  SmallString<128> real;
+  return !llvm::sys::fs::real_path(path, real) && real == file.absolutePath;
+}
+
+/// Weights have no names, so other ones would ruin a program that stays.
+static void addWeights(const std::map<std::string, Tensor> &weights,
+                       StringRef program, const ModelFiles &files,
+                       OutputFiles &outputs) {
+  SmallString<128> path(program);
+  llvm::sys::path::replace_extension(path, "pdiparams");
+  auto write = [&](raw_ostream &os) { paddle::writeWeights(weights, os); };
+  auto isTarget = [&](const ModelFile &file) { return leadsTo(path, file); };
+  if (path != program && !leadsTo(program, files.program) &&
+      (isTarget(files.weights) ||
+       llvm::any_of(files.weights.parts, isTarget))) {
+    std::string bytes;
+    llvm::raw_string_ostream os(bytes);
+    write(os);
+    require(files.weights.bytes && files.weights.bytes->getBuffer() == bytes,
+            path.str(),
+            ": cannot write other weights there: ", files.program.name,
+            " needs these; give the output another name");
+    return;
+  }
+  outputs.add(path, FileKind::Weights, write);
+}
+
 static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
-                                raw_ostream &os, OutputFiles &outputs) {
+                                const ModelFiles &files, raw_ostream &os,
+                                OutputFiles &outputs) {
   func::FuncOp program = pd::findProgram(module);
   if (program && program->hasAttr(pd::kDeviceAttr))
     return emitError(program.getLoc(),
@@ -119,13 +156,8 @@ static LogicalResult emitPaddle(ModuleOp module, const Flags &flags,
     paddle::writeJson(exported->program, os, flags.paddleFormat);
   else
     paddle::writeText(exported->program, os);
-  if (!exported->weights.empty() && flags.output != "-") {
-    SmallString<128> path(flags.output);
-    llvm::sys::path::replace_extension(path, "pdiparams");
-    outputs.add(path, [&](raw_ostream &file) {
-      paddle::writeWeights(exported->weights, file);
-    });
-  }
+  if (!exported->weights.empty() && flags.output != "-")
+    addWeights(exported->weights, flags.output, files, outputs);
   return success();
 }
 
@@ -191,6 +223,7 @@ Driver::Driver(const Flags &flags, const DialectRegistry &registry)
 
 LogicalResult Driver::emit(ModuleOp module, raw_ostream &os) {
   if (flags.format == Format::Bytecode) {
+    dropFolders(module);
     os << toBytecode(module);
   } else if (flags.format == Format::Dot) {
     emitDot(module, os);
@@ -201,7 +234,7 @@ LogicalResult Driver::emit(ModuleOp module, raw_ostream &os) {
     module->print(os, printing);
     os << '\n';
   } else {
-    return emitPaddle(module, flags, os, outputs);
+    return emitPaddle(module, flags, files, os, outputs);
   }
   return success();
 }
@@ -218,7 +251,10 @@ static void writeReproducer(StringRef file, ModuleOp module,
                                 builder.buildString("pipeline", pipeline);
                                 builder.buildBool("verify_each", verifiesEach);
                               });
-  writeFile(file, [&](raw_ostream &out) { module->print(out, state); });
+  OutputFiles outputs;
+  outputs.add(file, FileKind::Report,
+              [&](raw_ostream &out) { module->print(out, state); });
+  outputs.commit();
 }
 
 LogicalResult Driver::transform(const std::shared_ptr<llvm::SourceMgr> &source,
@@ -367,6 +403,20 @@ LogicalResult Driver::processChunk(std::unique_ptr<llvm::MemoryBuffer> chunk,
   return failure(hasFailed);
 }
 
+void Driver::protectInputs() {
+  files.protect(outputs);
+  outputs.requireWritable(flags.output, kindOf(flags.format));
+  // MLIR writes most of these itself.
+  const tracing::DebugConfig &debugging = config.getDebugConfig();
+  for (StringRef file :
+       {config.getReproducerFilename(), debugging.getLogActionsTo(),
+        debugging.getProfileActionsTo(),
+        StringRef(mlirFlag<cl::opt<std::string>>(
+                      "mlir-pass-pipeline-crash-reproducer")
+                      .getValue())})
+    outputs.requireWritable(file, FileKind::Report);
+}
+
 LogicalResult Driver::run() {
   std::string text;
   llvm::raw_string_ostream os(text);
@@ -380,6 +430,7 @@ LogicalResult Driver::run() {
     emitOpReference(os);
   } else {
     files = ModelFiles::find(flags.model, flags.weights);
+    protectInputs();
     result = splitAndProcessBuffer(
         files.program.borrow(),
         [&](std::unique_ptr<llvm::MemoryBuffer> chunk, raw_ostream &out) {
@@ -392,7 +443,8 @@ LogicalResult Driver::run() {
     llvm::errs() << "pirc-opt: note: folds that need the weights were skipped; "
                     "--bind-weights does them, as pirc-run does\n";
   if (succeeded(result) || (isSplit && flags.output == "-")) {
-    outputs.add(flags.output, [&](raw_ostream &file) { file << text; });
+    outputs.add(flags.output, kindOf(flags.format),
+                [&](raw_ostream &file) { file << text; });
     outputs.commit();
   }
   return result;

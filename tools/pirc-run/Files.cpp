@@ -1,6 +1,5 @@
 #include "Files.h"
 
-#include "pirc/API/WriteFile.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Npy.h"
 #include "pirc/Support/Random.h"
@@ -48,7 +47,7 @@ static Tensor readInput(StringRef name, StringRef source) {
 
 std::map<std::string, Tensor>
 pirc::readInputs(const std::vector<std::string> &flags,
-                 ArrayRef<TensorSpec> specs) {
+                 ArrayRef<TensorSpec> specs, OutputFiles &written) {
   std::map<std::string, Tensor> inputs;
   for (StringRef flag : flags) {
     require(flag.contains('='),
@@ -60,7 +59,9 @@ pirc::readInputs(const std::vector<std::string> &flags,
     for (const TensorSpec &spec : specs)
       if (spec.name.size() >= name.size() && flag.starts_with(spec.name + "="))
         std::tie(name, wanted) = std::tuple(StringRef(spec.name), spec.dtype);
-    Tensor tensor = readInput(name, flag.drop_front(name.size() + 1));
+    StringRef source = flag.drop_front(name.size() + 1);
+    Tensor tensor = readInput(name, source);
+    written.protect(source, FileKind::Array);
     if (wanted == DType::BF16 && tensor.dtype == DType::F32)
       tensor = convertTensor(tensor, wanted);
     require(inputs.emplace(name, tensor).second, "the input '", name,
@@ -93,15 +94,14 @@ static std::string fileNameFor(StringRef name) {
 }
 
 void pirc::writeOutputs(StringRef folder, ArrayRef<TensorSpec> specs,
-                        ArrayRef<Tensor> outputs) {
+                        ArrayRef<Tensor> outputs, OutputFiles &files) {
   std::error_code error = llvm::sys::fs::create_directories(folder);
   require(!error, folder, ": cannot create the folder: ", error.message());
-  OutputFiles files;
   for (auto [spec, output] : llvm::zip_equal(specs, outputs)) {
     Tensor tensor = output.dtype == DType::BF16
                         ? convertTensor(output, DType::F32)
                         : output;
-    files.add(folder.str() + "/" + fileNameFor(spec.name),
+    files.add(folder.str() + "/" + fileNameFor(spec.name), FileKind::Array,
               [&](llvm::raw_ostream &os) {
                 os << npyHeader(tensor)
                    << StringRef(tensor.as<char>(), tensor.numBytes());

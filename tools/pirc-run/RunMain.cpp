@@ -151,13 +151,17 @@ static void runModel(const Flags &flags, Report &report) {
     pair = internal::loadWithReference(flags.model, optionsFrom(flags));
   Model model =
       pair ? pair->model : Model::load(flags.model, optionsFrom(flags));
+  OutputFiles written;
+  internal::protectSource(model, written);
+  std::map<std::string, Tensor> tensors = readInputs(
+      {flags.inputs.begin(), flags.inputs.end()}, model.inputs(), written);
   if (!flags.save.empty()) {
+    written.requireWritable(flags.save, FileKind::Bytecode);
     model.save(flags.save);
+    written.protect(flags.save, FileKind::Bytecode);
     if (flags.inputs.empty() && !flags.randomInputs && !model.inputs().empty())
       return;
   }
-  std::map<std::string, Tensor> tensors =
-      readInputs({flags.inputs.begin(), flags.inputs.end()}, model.inputs());
   if (flags.randomInputs)
     addRandomInputs(model.inputs(), tensors);
   Inputs inputs(tensors.begin(), tensors.end());
@@ -183,7 +187,7 @@ static void runModel(const Flags &flags, Report &report) {
     report.addPlans(internal::profilePlans(session, inputs));
   }
   if (!flags.outputDir.empty())
-    writeOutputs(flags.outputDir, model.outputs(), outputs);
+    writeOutputs(flags.outputDir, model.outputs(), outputs, written);
 }
 
 int pirc::runMain(int argc, char **argv) {
@@ -201,7 +205,8 @@ int pirc::runMain(int argc, char **argv) {
       report.addInfo(internal::describeModel(flags.model, optionsFrom(flags)));
     else
       runModel(flags, report);
-    writeFile("-", [&](llvm::raw_ostream &os) { report.print(os); });
+    OutputFiles().add("-", FileKind::Report,
+                      [&](llvm::raw_ostream &os) { report.print(os); });
     return 0;
   } catch (const internal::UndeclaredSize &error) {
     llvm::errs() << "pirc-run: " << error.cause << "--shape=" << error.input

@@ -1,5 +1,6 @@
 // pirc._core, which is internal. The package beside it is the interface.
 
+#include "Unlocked.h"
 #include "pirc/API/DLPack.h"
 #include "pirc/API/Inspect.h"
 #include "pirc/Support/Elements.h"
@@ -84,8 +85,10 @@ static nb::list run(Session &session, const Model &model,
       nb::gil_scoped_acquire lock;
       return PyErr_CheckSignals() != 0;
     };
+  else
+    options.isCancelled = Unlocked::mustStop;
   try {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     session.run(std::vector<TensorView>(inputs.begin(), inputs.end()), outputs,
                 options);
   } catch (const internal::UndeclaredSize &error) {
@@ -113,7 +116,7 @@ static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
   std::string_view program = viewOf(source), parameters = viewOf(weights);
   options.weights = isPath ? parameters : "";
   Model model = [&] {
-    nb::gil_scoped_release unlocked;
+    Unlocked unlocked;
     return isPath ? Model::load(std::string(program), options)
                   : Model::loadFromMemory(program, parameters, options);
   }();
@@ -126,6 +129,7 @@ static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
 NB_MODULE(_core, module) {
   // Daemon threads may hold a model when the interpreter ends.
   nb::set_leak_warnings(false);
+  Unlocked::watchForExit();
   module.attr("version") = PIRC_VERSION;
   module.attr("Error") =
       nb::steal(PyErr_NewException("pirc.Error", PyExc_RuntimeError, nullptr));
@@ -167,7 +171,7 @@ NB_MODULE(_core, module) {
       .def("save",
            [](const Model &model, const nb::bytes &path) {
              std::string target(viewOf(path));
-             nb::gil_scoped_release unlocked;
+             Unlocked unlocked;
              model.save(target);
            })
       .def("serialize", [](const Model &model) {
@@ -177,6 +181,11 @@ NB_MODULE(_core, module) {
 
   nb::class_<Session>(module, "Session")
       .def("run", run)
+      .def("demand",
+           [](Session &session) {
+             auto [last, peak] = internal::demandOf(session);
+             return std::pair(last, peak);
+           })
       .def("reset", &Session::reset)
       .def("state", [](const Session &session) {
         nb::dict state;

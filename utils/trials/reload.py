@@ -23,7 +23,6 @@ class MallocInfo(ctypes.Structure):
 
 
 def holdings() -> dict[str, float]:
-    gc.collect()
     libc = ctypes.CDLL(None)
     libc.mallinfo2.restype = MallocInfo
     libc.malloc_trim(0)
@@ -47,6 +46,8 @@ parser.add_argument("model", type=Path, help="a folder with inputs/NAME.npy")
 parser.add_argument("--loads", type=int, default=500)
 args = parser.parse_args()
 
+# Dropping a model must not wait for the collector.
+gc.disable()
 inputs = {file.stem: np.load(file) for file in (args.model / "inputs").glob("*.npy")}
 counts = []
 # The first few fill caches.

@@ -9,6 +9,8 @@
 namespace pirc {
 
 std::string toBytecode(mlir::ModuleOp module);
+/// For a module that is to be saved: its locations name files, but no folders.
+void dropFolders(mlir::ModuleOp module);
 
 /// Throws an `Error` if the buffer has a checksum, and does not match it.
 void verifyChecksum(llvm::MemoryBufferRef buffer);

@@ -8,6 +8,10 @@
 
 #include <optional>
 
+namespace pirc {
+class OutputFiles;
+} // namespace pirc
+
 namespace pirc::internal {
 
 /// Refuses an input whose sizes are not the declared ones. Each interface has
@@ -31,6 +35,17 @@ struct ModelInfo {
 /// Needs no weights, and works on a model with unsupported ops too.
 PIRC_API ModelInfo describeModel(const std::string &path,
                                  const Options &options);
+
+/// Keeps `outputs` from replacing the model's files with another kind.
+PIRC_API void protectSource(const Model &model, OutputFiles &outputs);
+
+/// In bytes: what a session's last run needed, and the most that it still has
+/// the memory for.
+struct Demand {
+  size_t last, peak;
+};
+
+PIRC_API Demand demandOf(Session &session);
 
 /// One instruction, per run.
 struct ProfileEntry {

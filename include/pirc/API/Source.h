@@ -12,6 +12,8 @@
 
 namespace pirc {
 
+class OutputFiles;
+
 /// A file's contents, which are mapped if it is large.
 struct ModelFile {
   std::unique_ptr<llvm::MemoryBuffer> borrow() const {
@@ -37,6 +39,9 @@ struct ModelFiles {
   /// Throws an `Error` if `path` is no model. `weights` may be empty.
   static ModelFiles find(llvm::StringRef path, llvm::StringRef weights);
   static ModelFiles copyOf(llvm::StringRef program, llvm::StringRef weights);
+
+  /// Keeps `outputs` from replacing these files with another kind.
+  void protect(OutputFiles &outputs) const;
 
   /// The program is aligned, and has no byte order mark.
   ModelFile program, weights;

@@ -17,6 +17,9 @@ public:
   static constexpr size_t kMaxPlans = 16;
   /// How many executables it keeps plans for.
   static constexpr size_t kMaxExecutables = 8;
+  /// After this many runs in a row that each need under half as much as an
+  /// earlier one, it gives back that one's memory.
+  static constexpr int kRunsBeforeShrinking = 128;
 
   /// `device` is null for a program that was lowered for the CPU.
   Interpreter(std::shared_ptr<const Executable> executable, ThreadPool &threads,
@@ -49,6 +52,9 @@ public:
     double seconds = 0;
     size_t arenaBytes = 0, liveBytes = 0;
   } planning;
+  /// The bytes of the largest stage: of the last run, and since memory was last
+  /// given back. Scratch is not counted, but grows with them.
+  size_t demand = 0, peakDemand = 0;
 
 private:
   struct Parked {
@@ -73,12 +79,16 @@ private:
   Tensor copyTo(Place place, const TensorView &tensor);
   void runMain(std::span<const TensorView> inputs, size_t outputCount,
                bool keepsOnDevice);
+  void checkDeadline(std::string_view location, std::string_view subject);
+  void freeWorkspace();
+  void shrinkIfOversized();
   void recover();
   void release(std::span<const ValueId> ids);
 
   std::shared_ptr<const Executable> executable;
   std::unique_ptr<gpu::Stream> stream;
   Deadline deadline;
+  int smallRuns = 0;
   ByPlace<KernelContext> contexts;
   ByPlace<Heap::Block> arenas;
   /// By segment, the most recently used first.

@@ -72,6 +72,8 @@ struct Plan {
   uint64_t generation = 0;
   /// The arena, and the most of it that is in use at once.
   ByPlace<size_t> arenaBytes{}, liveBytes{};
+  /// The arenas, the inputs and the outputs.
+  size_t demand = 0;
 };
 
 /// `slots` holds the segment's inputs, by their ids.

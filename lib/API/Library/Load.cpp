@@ -3,6 +3,7 @@
 #include "Loader.h"
 #include "mlir/IR/Verifier.h"
 #include "pirc/API/Bytecode.h"
+#include "pirc/API/Inspect.h"
 #include "pirc/API/Pipeline.h"
 #include "pirc/API/WriteFile.h"
 #include "pirc/Compiler.h"
@@ -11,6 +12,11 @@
 using namespace mlir;
 using namespace pirc;
 using namespace pirc::internal;
+
+static std::string savedForm(ModuleOp module) {
+  dropFolders(module);
+  return toBytecode(module);
+}
 
 /// Simplifies the program with its inputs' sizes hidden, so that it can be
 /// loaded with other shapes later. Fails if a rank, or whether a branch is
@@ -36,7 +42,7 @@ static std::optional<std::string> simplified(const ModelState &model) {
   loader.declareShapes(*module, shapesOf(model.inputs));
   if (failed(pd::tryInferTypes(program)) || failed(verify(program)))
     return std::nullopt;
-  return toBytecode(*module);
+  return savedForm(*module);
 }
 
 Model internal::loadFiles(const ModelFiles &files, const Options &options,
@@ -68,12 +74,23 @@ std::string Model::serialize() const {
   if (std::optional<std::string> bytes = simplified(*impl))
     return std::move(*bytes);
   Loader loader(*impl);
-  return toBytecode(*loader.read(Weights::Require));
+  return savedForm(*loader.read(Weights::Require));
+}
+
+void internal::protectSource(const Model &model, OutputFiles &outputs) {
+  if (const auto &source = Access::stateOf(model).source) {
+    source->protect(outputs);
+    source->program.dropPages();
+  }
 }
 
 void Model::save(const std::string &path) const {
+  OutputFiles outputs;
+  protectSource(*this, outputs);
+  outputs.requireWritable(path, FileKind::Bytecode);
   std::string bytes = serialize();
-  writeFile(path, [&](raw_ostream &os) { os << bytes; });
+  outputs.add(path, FileKind::Bytecode, [&](raw_ostream &os) { os << bytes; });
+  outputs.commit();
 }
 
 Model pirc::compile(ModuleOp module, const Options &options) {

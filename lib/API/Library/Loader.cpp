@@ -7,6 +7,7 @@
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Interpreter/Build.h"
 #include "pirc/Kernels/Registration.h"
 #include "pirc/Support/Spellings.h"
@@ -212,8 +213,10 @@ SqueezeOutcomes Compiler::lower(func::FuncOp program, const ModelState &model,
   // The program was verified as it was read, and its plans apply every rule
   // again.
   manager.enableVerifier(false);
-  if (consumesWeights)
+  if (consumesWeights) {
     manager.addInstrumentation(std::make_unique<WeightCollector>());
+    pd::allowCollectingWeights(program.getContext());
+  }
   if (auto device = program->getAttrOfType<StringAttr>(pd::kDeviceAttr);
       device && model.purpose == Purpose::Run) {
     require(device == (model.device ? "cuda" : "cpu") &&

@@ -124,6 +124,11 @@ void Session::reset() {
   impl->interpreter.state = impl->model->first->initialState;
 }
 
+internal::Demand internal::demandOf(Session &session) {
+  const interp::Interpreter &interpreter = Access::interpreterOf(session);
+  return {interpreter.demand, interpreter.peakDemand};
+}
+
 Tensor Session::toDevice(const TensorView &tensor) const {
   require(tensor.place == Place::Cpu, "the tensor is on the device already");
   return impl->interpreter.upload(tensor);

@@ -6,6 +6,7 @@
 #include "pirc/Interpreter/Interpreter.h"
 #include "pirc/Meta/Squeeze.h"
 #include "pirc/Model.h"
+#include "pirc/Runtime/FreePages.h"
 
 #include <mutex>
 
@@ -36,7 +37,12 @@ enum class Purpose : uint8_t {
   Diagnose,
 };
 
-struct ModelState {
+/// As a base, it is destroyed after all that has memory to free.
+struct ReturnsPages {
+  ~ReturnsPages() { returnFreePages(); }
+};
+
+struct ModelState : ReturnsPages {
   ModelState(const Options &options, std::string fileName, Purpose purpose);
 
   /// One that agrees with `known`, which is compiled if there is none yet.

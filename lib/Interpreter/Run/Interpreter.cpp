@@ -1,6 +1,7 @@
 #include "pirc/Interpreter/Interpreter.h"
 
 #include "pirc/Runtime/EmptyOperands.h"
+#include "pirc/Runtime/FreePages.h"
 #include "pirc/Support/Elements.h"
 
 #include <chrono>
@@ -186,6 +187,7 @@ void Interpreter::runSteps(Plan &plan, size_t first, size_t end) {
 
 void Interpreter::runStage(const Segment &segment) {
   Plan &plan = planFor(segment);
+  demand = std::max(demand, plan.demand);
   try {
     bindBuffers(plan);
   } catch (const Error &error) {
@@ -250,6 +252,10 @@ void Interpreter::runStage(const Instruction &instruction) {
       slots[instruction.results[i]] =
           *std::ranges::find(context.allocated, result.data, &Tensor::data);
   context.allocated.clear();
+  size_t bytes = 0;
+  for (const TensorView &view : views)
+    bytes += view.data ? view.numBytes() : 0;
+  demand = std::max(demand, bytes);
 }
 
 void Interpreter::release(std::span<const ValueId> ids) {
@@ -282,6 +288,15 @@ void Interpreter::assignPassed(std::span<const ValueId> targets,
   passed.clear();
 }
 
+void Interpreter::checkDeadline(std::string_view location,
+                                std::string_view subject) {
+  try {
+    deadline.check();
+  } catch (const Error &error) {
+    fail(location, ": error: ", subject, " ", error.what());
+  }
+}
+
 void Interpreter::runStage(const ControlFlow &flow) {
   auto holds = [&](const Tensor &condition) {
     require(condition.numElements() == 1, flow.location,
@@ -296,11 +311,7 @@ void Interpreter::runStage(const ControlFlow &flow) {
   for (ValueId id : flow.operands)
     passed.push_back(slots[id]);
   while (holds(passed.front())) {
-    try {
-      deadline.check();
-    } catch (const Error &error) {
-      fail(flow.location, ": error: 'pd_op.while' op ", error.what());
-    }
+    checkDeadline(flow.location, "'pd_op.while' op");
     assignPassed(flow.blocks[0].arguments, flow.location, /*skipped=*/1);
     runAndYield(flow.blocks[0]);
   }
@@ -381,6 +392,33 @@ void Interpreter::runMain(std::span<const TensorView> inputs,
     stream->wait();
 }
 
+void Interpreter::freeWorkspace() {
+  for (Place place : {Place::Cpu, Place::Gpu}) {
+    arenas[place] = {};
+    contexts[place].trim();
+  }
+  peakDemand = 0;
+  smallRuns = 0;
+}
+
+/// The pool needs no help: it keeps only what the last two runs used.
+void Interpreter::shrinkIfOversized() {
+  peakDemand = std::max(peakDemand, demand);
+  smallRuns = demand < peakDemand / 2 ? smallRuns + 1 : 0;
+  if (smallRuns < kRunsBeforeShrinking)
+    return;
+  auto dropLarge = [&](std::vector<std::list<Plan>> &caches) {
+    for (std::list<Plan> &cache : caches)
+      cache.remove_if(
+          [&](const Plan &plan) { return plan.demand >= peakDemand / 2; });
+  };
+  dropLarge(plans);
+  for (Parked &other : parked)
+    dropLarge(other.plans);
+  freeWorkspace();
+  returnFreePages();
+}
+
 /// Gives back all that a failed run took, in case memory is what it lacked.
 void Interpreter::recover() {
   try {
@@ -394,20 +432,24 @@ void Interpreter::recover() {
   passed.clear();
   owners.clear();
   for (Place place : {Place::Cpu, Place::Gpu}) {
-    arenas[place] = {};
     contexts[place].allocated.clear();
-    contexts[place].trim();
     contexts[place].pool.clear();
   }
+  freeWorkspace();
+  demand = 0;
 }
 
 void Interpreter::run(std::span<const TensorView> inputs,
                       std::span<Tensor> outputs, const RunOptions &options) {
   deadline.start(options.timeoutSeconds, options.isCancelled);
+  demand = 0;
   try {
     if (stream)
       stream->activate();
     runMain(inputs, outputs.size(), options.keepOutputsOnDevice);
+    shrinkIfOversized();
+    // The last kernel may have run past it.
+    checkDeadline(executable->location, "the program");
   } catch (const gpu::LateError &error) {
     recover();
     std::bit_cast<const Instruction *>(error.origin)->blame(error);

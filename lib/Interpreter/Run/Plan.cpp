@@ -224,6 +224,7 @@ void Planner::findReplays() {
 Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
   for (ValueId id : segment.inputs) {
     TensorView view = slots[id];
+    plan.demand += view.numBytes();
     if (!std::ranges::binary_search(segment.shapeInputs, id))
       view.data = nullptr;
     place(id, view, addBuffer({.kind = Buffer::Input, .source = id}));
@@ -246,6 +247,10 @@ Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
     layOutArena(Place::Gpu);
     findReplays();
   }
+  plan.demand += plan.arenaBytes.cpu + plan.arenaBytes.gpu;
+  for (const Buffer &buffer : plan.buffers)
+    if (buffer.kind == Buffer::Pooled || buffer.kind == Buffer::Donated)
+      plan.demand += buffer.bytes;
   return std::move(plan);
 }
 

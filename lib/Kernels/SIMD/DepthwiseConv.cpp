@@ -188,12 +188,17 @@ void run(const ConvArguments &arguments) {
   int64_t width = roundUp<int64_t>(
       ceilDiv(conv.w.out, ceilDiv(conv.w.out * column, cachedInputs)), kTile);
   int64_t strips = ceilDiv(conv.w.out, width), height = conv.h.out;
+  // Up to this, the time follows the size of the input.
+  constexpr int64_t kManyTaps = 81;
+  bool isSlow = conv.h.size * conv.w.size > kManyTaps;
   arguments.sources.front().data.visit([&]<class T>(T *) {
     const auto *kernels = kernelsFor<TileKernels<T>>(conv.w);
     arguments.context.threads.forRanges(
         conv.batch * strips * height, width * packedSize(conv) / kLanes,
         [&](int64_t begin, int64_t end, int thread) {
           for (int64_t i = begin; i < end; ++i) {
+            if (isSlow)
+              arguments.context.checkDeadline();
             int64_t left = i / height % strips * width;
             computeRow(arguments, kernels,
                        i / height / strips * height + i % height, left,

@@ -12,6 +12,14 @@ namespace {
 
 constexpr int64_t kBand = 16, kMaxWidth = 4 * kLanes;
 
+/// A matrix in a mapped file need not be aligned.
+template <class T>
+HWY_INLINE T elementAt(const T *address) {
+  T element;
+  hwy::CopyBytes<sizeof(T)>(reinterpret_cast<const char *>(address), &element);
+  return element;
+}
+
 template <class T>
 HWY_INLINE void transposeSquare(const T *from, int64_t fromStride, float *to,
                                 int64_t toStride) {
@@ -61,7 +69,8 @@ struct Band {
     for (; j < width; ++j)
       for (int64_t i = 0; i < height; ++i)
         to[i * width + j] =
-            j < filled ? widen(rows[i][(left + j) * columnStride]) : 0;
+            j < filled ? widen(elementAt(rows[i] + (left + j) * columnStride))
+                       : 0;
   }
 
   std::array<const T *, kBand> rows;
@@ -104,7 +113,8 @@ void packNarrow(const Panels &panels, const Matrix &matrix, Packed *packed) {
   for (int64_t i = 0; i < panels.k; ++i) {
     const T *row = matrix.data.as<T>() + matrix.offsetOfRow(i);
     for (int64_t j = 0; j < panels.n; ++j)
-      packed[j * panels.k + i] = convert<Packed>(row[j * matrix.columnStride]);
+      packed[j * panels.k + i] =
+          convert<Packed>(elementAt(row + j * matrix.columnStride));
   }
 }
 

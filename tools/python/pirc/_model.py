@@ -3,6 +3,7 @@
 import operator
 import os
 import threading
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._core import Error
+from ._idle import IdleSessions
 
 Path = str | os.PathLike[str]
 Inputs = Mapping[str, Any] | ArrayLike
@@ -72,20 +74,23 @@ class Session:
         self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
     ) -> dict[str, NDArray[Any]]:
         """As `Model.run`, but parameters that the program writes stay written."""
-        model = self._model
-        if not isinstance(inputs, Mapping):
-            if len(model.inputs) != 1:
-                raise Error(f"the inputs need their names, in a dict; {model._describe_inputs()}")
-            inputs = {model.inputs[0].name: inputs}
-        if inputs.keys() != model._input_names:
-            raise Error(model._describe_mismatch(inputs))
-        arrays = [_dense(spec.name, inputs[spec.name]) for spec in model.inputs]
-        takes_signals = threading.current_thread() is threading.main_thread()
-        with self._lock:
-            results = self._session.run(
-                model._model, arrays, timeout or 0, keep_on_device, takes_signals
-            )
-        return {spec.name: result for spec, result in zip(model.outputs, results, strict=True)}
+        arrays = self._model._arrays(inputs)
+        if not self._lock.acquire(blocking=False):
+            timeout = self._wait_for_turn(timeout)
+        try:
+            return self._model._run_on(self._session, arrays, timeout, keep_on_device)
+        finally:
+            self._lock.release()
+
+    def _wait_for_turn(self, timeout: float | None) -> float | None:
+        """Takes the lock, and returns what is left of the timeout."""
+        if not timeout or not 0 < timeout < threading.TIMEOUT_MAX:
+            self._lock.acquire()
+            return timeout
+        start = time.monotonic()
+        if not self._lock.acquire(timeout=timeout):
+            raise Error(f"the run passed its deadline of {timeout} s while the session was busy")
+        return max(timeout - (time.monotonic() - start), 1e-9)
 
     @property
     def state(self) -> dict[str, NDArray[Any]]:
@@ -120,7 +125,7 @@ class Model:
             for specs in (self._model.inputs(), self._model.outputs())
         )
         self._settings, self._input_names = settings, {spec.name for spec in self.inputs}
-        self._idle: list[Session] = []
+        self._idle = IdleSessions()
 
     def run(
         self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
@@ -131,15 +136,12 @@ class Model:
         A run that passes `timeout` seconds raises `Error`. With `keep_on_device`, a GPU model's
         outputs are DLPack objects on its device.
         """
+        arrays = self._arrays(inputs)
+        session = self._idle.take() or self._model.session()
         try:
-            session = self._idle.pop()
-        except IndexError:
-            session = self.session()
-        try:
-            return session.run(inputs, timeout=timeout, keep_on_device=keep_on_device)
+            return self._run_on(session, arrays, timeout, keep_on_device)
         finally:
-            session._session.reset()
-            self._idle.append(session)
+            self._idle.give_back(session)
 
     def session(self) -> Session:
         return Session(self)
@@ -154,6 +156,22 @@ class Model:
     def __repr__(self) -> str:
         inputs, outputs = (", ".join(map(str, specs)) for specs in (self.inputs, self.outputs))
         return f"<pirc.Model ({inputs}) -> ({outputs})>"
+
+    def _arrays(self, inputs: Inputs) -> list[Any]:
+        if not isinstance(inputs, Mapping):
+            if len(self.inputs) != 1:
+                raise Error(f"the inputs need their names, in a dict; {self._describe_inputs()}")
+            inputs = {self.inputs[0].name: inputs}
+        if inputs.keys() != self._input_names:
+            raise Error(self._describe_mismatch(inputs))
+        return [_dense(spec.name, inputs[spec.name]) for spec in self.inputs]
+
+    def _run_on(
+        self, session: _core.Session, arrays: list[Any], timeout: float | None, keep_on_device: bool
+    ) -> dict[str, NDArray[Any]]:
+        takes_signals = threading.current_thread() is threading.main_thread()
+        results = session.run(self._model, arrays, timeout or 0, keep_on_device, takes_signals)
+        return {spec.name: result for spec, result in zip(self.outputs, results, strict=True)}
 
     def _describe_mismatch(self, inputs: Mapping[str, Any]) -> str:
         causes = [f"there is no input named '{x}'" for x in inputs if x not in self._input_names]

@@ -9,6 +9,7 @@
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
 
@@ -146,13 +147,18 @@ bool Caster::yieldsToOthers(Value value) const {
     return true;
   if (!policy.isO2 || !fixed.contains(value))
     return false;
-  std::optional<Tensor> contents = contentsOf(value);
+  auto constant = value.getDefiningOp<ConstantOp>();
+  std::optional<Tensor> contents =
+      constant ? toUnalignedTensor(constant.getValue()) : contentsOf(value);
   if (!contents)
     return true;
   Tensor narrow = convertTensor(*contents, policy.low);
   bool allVanish = true, anyNonzero = false;
   for (int64_t i = 0, count = narrow.numElements(); i < count; ++i) {
-    double before = contents->as<float>()[i], after = loadFloat(narrow, i);
+    float before = 0;
+    std::memcpy(&before, contents->as<char>() + i * sizeof(float),
+                sizeof(float));
+    double after = loadFloat(narrow, i);
     if (std::isfinite(before) != std::isfinite(after))
       return false;
     anyNonzero |= before != 0;
@@ -278,6 +284,7 @@ void Caster::visit(Operation *op) {
 
 LogicalResult Caster::run(func::FuncOp program) {
   for (Operation *op : opsInOrder(program)) {
+    collectWeights(op);
     if (auto schemaOp = dyn_cast<SchemaOp>(op); !schemaOp)
       visit(op);
     else if (failed(visit(schemaOp)))

@@ -1,7 +1,10 @@
 // Replaces ops on constants with their results. What is not folded is left to
 // the run, which has a memory limit and a deadline.
 
+#include "pirc/Dialect/PdOp/LinearOps.h"
+#include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Kernels/Registration.h"
 
 using namespace mlir;
@@ -58,6 +61,14 @@ bool Budget::spend(SchemaOp op, const Call &call) {
   return true;
 }
 
+/// Products take a transposed matrix as it is, which saves a copy of it.
+static bool isLeftToProducts(Operation *op) {
+  auto transpose = dyn_cast<TransposeOp>(op);
+  return transpose && typeOf(transpose.getX()).rank() == 2 &&
+         isHuge(typeOf(transpose.getX())) &&
+         llvm::all_of(op->getUsers(), llvm::IsaPred<MatmulOp>);
+}
+
 static LogicalResult fold(SchemaOp op, PatternRewriter &rewriter,
                           Budget &budget) {
   const OpSchema &schema = op.getSchema();
@@ -67,7 +78,7 @@ static LogicalResult fold(SchemaOp op, PatternRewriter &rewriter,
             !typeOf(operand.get()).shape.contains(kDynamic));
   };
   if (schema.has(OpFlag::Random) || schema.has(OpFlag::Decomposed) ||
-      !llvm::all_of(op->getOpOperands(), isKnown))
+      !llvm::all_of(op->getOpOperands(), isKnown) || isLeftToProducts(op))
     return failure();
 
   SmallVector<Value> constants;

@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/BinaryOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Kernels/Registration.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
@@ -44,6 +45,8 @@ static const char *whyNotIntoWeights(const FusedLayer &layer,
     return "the layer's weights are not a constant";
   if (kHalf.contains(typeOf(layer.weights).dtype))
     return "16-bit weights would be rounded a second time";
+  if (isHuge(typeOf(layer.weights)))
+    return "the layer's weights are too large to copy";
   return nullptr;
 }
 

@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Kernels/Registration.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
@@ -40,8 +41,9 @@ Value pd::castTo(OpBuilder &builder, Location loc, Value value, DType dtype) {
   if (typeOf(value).dtype == dtype)
     return value;
   if (auto constant = value.getDefiningOp<ConstantOp>())
-    return createConstant(builder, loc,
-                          convertTensor(toTensor(constant.getValue()), dtype));
+    return createConstant(
+        builder, loc,
+        convertTensor(toUnalignedTensor(constant.getValue()), dtype));
   return CastOp::create(builder, loc, {value}, {{"dtype", dtype}});
 }
 
@@ -101,6 +103,7 @@ struct GuardedPattern : RewritePattern {
   LogicalResult matchAndRewrite(Operation *op,
                                 PatternRewriter &rewriter) const override {
     LogicalResult result = failure();
+    collectWeights(op);
     hasFailed =
         hasFailed || failed(reportErrors(op->getLoc(), op->getName(), [&] {
           result = inner->matchAndRewrite(op, rewriter);
