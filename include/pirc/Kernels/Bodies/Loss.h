@@ -72,6 +72,7 @@ struct AlignLabels {
     for (int64_t state = 0; state < states; ++state)
       alpha[state] = state == 0 ? 0 : lowestOf<double>();
     for (int64_t step = 0; step < steps; ++step) {
+      countWork(32 * (classes + 2 * states));
       const T *row = logits + (step * batch + item) * classes;
       double most = lowestOf<double>(), sum = 0;
       for (int64_t i = 0; i < classes; ++i)
