@@ -30,6 +30,7 @@ public:
 
   /// Makes the process stop such work before it destroys what the work uses.
   static void watchForExit() {
+    isExiting = false;
     pthread_atfork(nullptr, nullptr, [] { working = 0; });
     Py_AtExit([] {
       isExiting = true;
