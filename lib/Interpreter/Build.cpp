@@ -165,7 +165,10 @@ Instruction Builder::buildInstruction(phi::CallOp op) {
                           .position = positions[op],
                           .location = pd::describe(op.getLoc())};
   llvm::append_range(instruction.inplace, op.getInplacePairs());
-  if (std::optional<pd::Origin> origin = pd::originOf(op.getLoc())) {
+  // An array's bytes have room to spare, so only what is read of it compares.
+  if (std::optional<pd::Origin> origin = pd::originOf(op.getLoc());
+      origin &&
+      llvm::none_of(op.getResultTypes(), llvm::IsaPred<pd::ArrayType>)) {
     instruction.origin = origin->index;
     instruction.isChannelsLast = origin->channelsLast;
   }

@@ -212,10 +212,12 @@ Value Caster::as(DType dtype, Value value, Operation *user, bool isFilter) {
   if (!cast) {
     moveOutOfRegions(builder, value, user);
     Location loc = helperLoc(user->getLoc());
-    std::optional<Tensor> filter =
-        isFilter && dtype == DType::BF16 ? contentsOf(value) : std::nullopt;
-    cast = filter ? createConstant(builder, loc, roundKeepingSums(*filter))
-                  : castTo(builder, loc, value, dtype);
+    auto constant = value.getDefiningOp<ConstantOp>();
+    cast = constant && isFilter && dtype == DType::BF16
+               ? createConstant(
+                     builder, loc,
+                     roundKeepingSums(toUnalignedTensor(constant.getValue())))
+               : castTo(builder, loc, value, dtype);
   }
   return cast;
 }

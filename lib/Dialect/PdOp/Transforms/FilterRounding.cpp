@@ -1,6 +1,7 @@
 #include "FilterRounding.h"
 
 #include <array>
+#include <cstring>
 
 using namespace pirc;
 
@@ -11,7 +12,7 @@ Tensor pd::roundKeepingSums(const TensorView &filter) {
   int64_t channels = filter.shape[0],
           size = channels ? filter.numElements() / channels : 0;
   for (int64_t first = 0; first < channels; first += kAtOnce) {
-    const float *from = filter.as<float>() + first * size;
+    const char *from = filter.as<char>() + first * size * sizeof(float);
     BFloat16 *to = rounded.as<BFloat16>() + first * size;
     int64_t count = std::min(kAtOnce, channels - first);
     std::array<float, kAtOnce> owed{};
@@ -20,7 +21,9 @@ Tensor pd::roundKeepingSums(const TensorView &filter) {
       // adds little to the error of any one.
       float share = 1 / float(size - i);
       for (int64_t c = 0; c < count; ++c) {
-        float weight = from[c * size + i];
+        float weight = 0;
+        std::memcpy(&weight, from + (c * size + i) * sizeof(float),
+                    sizeof(float));
         BFloat16 low(weight == 0 ? weight : weight + owed[c] * share);
         float error = weight - float(low);
         owed[c] += std::isfinite(error) ? error : 0;

@@ -9,6 +9,7 @@ namespace pirc::pd {
 /// its sum. Neighbouring pixels are alike and activations are not centred, so
 /// an error in that sum shifts the whole channel, and no pooling averages it
 /// out.
+/// The filter need not be aligned.
 Tensor roundKeepingSums(const TensorView &filter);
 
 } // namespace pirc::pd

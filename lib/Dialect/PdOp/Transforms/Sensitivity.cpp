@@ -6,6 +6,7 @@
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Support/Elements.h"
 
 using namespace mlir;
@@ -41,7 +42,8 @@ static bool isSteep(Operation *op) {
 double Sensitivity::magnitudeOf(Value value) {
   auto [entry, isNew] = magnitudes.try_emplace(value, 1);
   TensorView type = typeOf(value);
-  if (!isNew || !kNumber.contains(type.dtype))
+  if (!isNew || !kNumber.contains(type.dtype) ||
+      (isConstant(value) && isHuge(type)))
     return entry->second;
   if (std::optional<Tensor> contents = contentsOf(value)) {
     entry->second = 0;
