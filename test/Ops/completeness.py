@@ -5,6 +5,8 @@ import importlib
 import re
 from pathlib import Path
 
+import numpy as np
+
 from cases import CASES
 from program import call
 
@@ -21,3 +23,12 @@ assert not (missing := ops.keys() - tested), missing
 float_ops = {name for name, text in ops.items() if re.search(r"operand: data \|.*f32", text)}
 assert "conv2d" in float_ops
 assert not (missing := float_ops - {case.op for case in CASES if case.is_float()}), missing
+# These take complex numbers by a decomposition of their own.
+in_parts = {
+    name
+    for name, text in ops.items()
+    if re.search(r"operand: data \|.*c64", text) and re.search(r"Kernels: `cpu` (?!.*c64)", text)
+}
+assert "add" in in_parts
+complex_cases = {case.op for case in CASES if any(map(np.iscomplexobj, case.arrays()))}
+assert not (missing := in_parts - complex_cases), missing

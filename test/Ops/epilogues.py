@@ -96,7 +96,9 @@ def check(mode):
     )
     calls = re.findall(r"phi_kernel.call (\w+)<(\w+).* steps", lowered)
     assert len(calls) == lowered.count("phi_kernel.call") == len(expected), lowered
-    assert {backend for _, backend in calls} == ({"cudnn", "cublas"} if is_gpu else {"simd", "onednn"})
+    assert {backend for _, backend in calls} == (
+        {"cudnn", "cublas"} if is_gpu else {"simd", "onednn"}
+    )
     assert is_gpu or mode.float_type == "bf16" or "winograd" in lowered
 
     results = run(program.text(), program.inputs, *mode.flags, environment=mode.environment)

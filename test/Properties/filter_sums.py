@@ -14,7 +14,10 @@ filters[:, 0, 0, 0] -= filters.sum((1, 2, 3))
 filters[-1, 7, 1, 1] = np.inf
 
 program = Program()
-operands = [program.input(np.ones((1, 64, 4, 4), "float32")), program.constant(filters.astype("float32"))]
+operands = [
+    program.input(np.ones((1, 64, 4, 4), "float32")),
+    program.constant(filters.astype("float32")),
+]
 program.outputs = program.op("conv2d", operands, {}, [((1, 19, 2, 2), "f32")])
 (got,) = run(program.text(), program.inputs, "--precision=bf16")
 # Rounding each weight to its nearest gives errors of about 0.04.

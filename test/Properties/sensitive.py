@@ -36,7 +36,9 @@ class Graph(Program):
 
     def dense(self, x, width):
         depth = x[1].shape[-1]
-        return self.binary("matmul", x, self.known(rng.standard_normal((depth, width)) / depth**0.5))
+        return self.binary(
+            "matmul", x, self.known(rng.standard_normal((depth, width)) / depth**0.5)
+        )
 
 
 def masked(graph, rank, kind, least):
@@ -100,4 +102,9 @@ graph.outputs = [value for (value, _), _ in expected]
 for device, precision in itertools.product(("cpu", "cuda"), ("bf16", "f16")):
     results = run(graph.text(), graph.inputs, f"--device={device}", f"--precision={precision}")
     for got, ((_, want), allowed), case in zip(results, expected, cases, strict=True):
-        assert np.abs(got - want).max() <= allowed, (device, precision, case, np.abs(got - want).max())
+        assert np.abs(got - want).max() <= allowed, (
+            device,
+            precision,
+            case,
+            np.abs(got - want).max(),
+        )

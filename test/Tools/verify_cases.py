@@ -10,7 +10,9 @@ from urllib.parse import unquote
 count = 0
 for case in sorted(Path(sys.argv[1]).iterdir()):
     about = case / "case.json"
-    if not (case / "inputs").is_dir() or (about.exists() and "error" in json.loads(about.read_text())):
+    if not (case / "inputs").is_dir() or (
+        about.exists() and "error" in json.loads(about.read_text())
+    ):
         continue
     inputs = [f"--input={unquote(x.stem)}={x}" for x in (case / "inputs").iterdir()]
     done = subprocess.run(["pirc-run", case, "--verify", *inputs], capture_output=True, text=True)

@@ -21,6 +21,10 @@ TEST(Registry, EveryOpHasAKernelForEveryDTypeThatItTakes) {
         EXPECT_TRUE(data->dtypes.contains(dtype))
             << message(op->name, " refuses ", dtype);
     for (DType taken : data->dtypes.members()) {
+      // Complex arithmetic is decomposed, and Ops/completeness.py wants a test
+      // of each.
+      if (kComplex.contains(taken) && !op->has(OpFlag::MovesData))
+        continue;
       DType dtype = taken;
       while (dtype != DType::None &&
              !builtinKernels().find(*op, Backend::Cpu, dtype))

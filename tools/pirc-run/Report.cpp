@@ -174,11 +174,11 @@ void Report::addPlans(const internal::PlanProfile &plans) {
   json["arena_mb"] = arena;
 }
 
-void Report::addVerification(const internal::Verification &verification,
-                             double tolerance) {
+void Report::addVerification(const internal::Verification &verification) {
   json["verified_values"] = verification.valuesCompared;
-  text += message("verified: ", verification.valuesCompared,
-                  " values are within ", tolerance, " of the f32 reference\n");
+  text +=
+      message("verified: ", verification.valuesCompared, " values are within ",
+              verification.tolerance, " of the f32 reference\n");
 }
 
 void Report::print(llvm::raw_ostream &os) {

@@ -18,8 +18,7 @@ public:
   void addBenchmark(std::vector<double> milliseconds);
   void addProfile(llvm::ArrayRef<internal::ProfileEntry> entries);
   void addPlans(const internal::PlanProfile &plans);
-  void addVerification(const internal::Verification &verification,
-                       double tolerance);
+  void addVerification(const internal::Verification &verification);
 
   void print(llvm::raw_ostream &os);
 

@@ -113,13 +113,6 @@ static Options optionsFrom(const Flags &flags) {
   return options;
 }
 
-static double toleranceFrom(const Flags &flags) {
-  if (flags.tolerance.getNumOccurrences())
-    return flags.tolerance;
-  std::optional<DType> dtype = parsePrecision(flags.precision);
-  return dtype == DType::BF16 ? 1e-1 : dtype == DType::F16 ? 2e-2 : 1e-3;
-}
-
 static std::vector<double> timeRuns(Session &session,
                                     std::map<std::string, Tensor> tensors,
                                     int runs, bool isResident) {
@@ -171,10 +164,13 @@ static void runModel(const Flags &flags, Report &report) {
       session.run(inputs, {.timeoutSeconds = flags.timeout});
   report.addOutputs(model.outputs(), outputs);
   if (pair) {
-    internal::Verification verification =
-        internal::verify(*pair, inputs, toleranceFrom(flags));
+    internal::Verification verification = internal::verify(
+        *pair, inputs, parsePrecision(flags.precision).value_or(DType::F32),
+        flags.tolerance.getNumOccurrences()
+            ? std::optional<double>(flags.tolerance)
+            : std::nullopt);
     require(verification.departure.empty(), verification.departure);
-    report.addVerification(verification, toleranceFrom(flags));
+    report.addVerification(verification);
   }
   if (flags.benchmark > 0)
     report.addBenchmark(

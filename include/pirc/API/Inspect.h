@@ -79,11 +79,14 @@ struct Verification {
   /// Names the first value whose error, as a share of its norm, is beyond the
   /// tolerance. Empty if there is none.
   std::string departure;
+  double tolerance = 0;
 };
 
+/// By default, the tolerance suits the coarsest float that is computed in:
+/// `precision`, or one that the program itself has.
 PIRC_API Verification verify(const ModelPair &models,
                              const std::map<std::string, TensorView> &inputs,
-                             double tolerance);
+                             DType precision, std::optional<double> tolerance);
 
 } // namespace pirc::internal
 

@@ -85,7 +85,8 @@ void Scales::update(const Call &call) {
 }
 
 /// Says how `got` departs from `want`, or returns nothing.
-static std::string compare(TensorView got, const Expected &expected, bool isChannelsLast, double tolerance) {
+static std::string compare(TensorView got, const Expected &expected,
+                           bool isChannelsLast, double tolerance) {
   TensorView want = expected;
   isChannelsLast &= got.rank() == 4;
   const Dims &s = got.shape;
@@ -100,8 +101,10 @@ static std::string compare(TensorView got, const Expected &expected, bool isChan
   double errors = 0, worst = 0, worstGot = 0, worstWant = 0;
   int64_t worstIndex = 0, count = want.numElements();
   for (int64_t i = 0; i < count; ++i) {
-    double a =
-        loadFloat(got, isChannelsLast ? positionInNhwc(i / parts, shape) * parts + i % parts : i);
+    double a = loadFloat(got, isChannelsLast
+                                  ? positionInNhwc(i / parts, shape) * parts +
+                                        i % parts
+                                  : i);
     double b = loadFloat(want, i);
     if (a == b || (std::isnan(a) && std::isnan(b)))
       continue;
@@ -117,8 +120,12 @@ static std::string compare(TensorView got, const Expected &expected, bool isChan
     return "";
   return message("its relative error is ", std::sqrt(errors / squares),
                  ", beyond the tolerance of ", allowed, "; the worst of ",
-                 count / parts, " elements is number ", worstIndex / parts, ", which is ",
-                 worstGot, " for ", worstWant);
+                 count / parts, " elements is number ", worstIndex / parts,
+                 ", which is ", worstGot, " for ", worstWant);
+}
+
+static double usualTolerance(DType dtype) {
+  return dtype == DType::BF16 ? 1e-1 : dtype == DType::F16 ? 2e-2 : 1e-3;
 }
 
 /// One whose next run will not be abandoned halfway for another variant.
@@ -134,7 +141,9 @@ static Session settledSession(const Model &model,
 
 Verification internal::verify(const ModelPair &models,
                               const std::map<std::string, TensorView> &inputs,
-                              double tolerance) {
+                              DType precision,
+                              std::optional<double> tolerance) {
+  double usual = usualTolerance(precision);
   // An op in a loop has one entry for each iteration.
   std::map<int64_t, std::deque<std::vector<Expected>>> recorded;
   Scales scales;
@@ -142,6 +151,9 @@ Verification internal::verify(const ModelPair &models,
   Access::interpreterOf(reference).observer = [&](const interp::Instruction &op,
                                                   const Call &call, double) {
     scales.update(call);
+    for (const TensorView &tensor :
+         llvm::concat<const TensorView>(call.operands, call.results))
+      usual = std::max(usual, usualTolerance(tensor.dtype));
     if (op.origin < 0)
       return;
     std::vector<Expected> &results = recorded[op.origin].emplace_back();
@@ -150,7 +162,7 @@ Verification internal::verify(const ModelPair &models,
   };
   std::vector<Tensor> expected = reference.run(inputs);
 
-  Verification report;
+  Verification report{.tolerance = tolerance.value_or(usual)};
   Session session = settledSession(models.model, inputs);
   auto check = [&](const std::string &what, const TensorView &got,
                    const Expected &want, bool isChannelsLast) {
@@ -159,7 +171,7 @@ Verification internal::verify(const ModelPair &models,
       return;
     ++report.valuesCompared;
     if (std::string how = compare(Access::interpreterOf(session).fetch(got),
-                                  want, isChannelsLast, tolerance);
+                                  want, isChannelsLast, report.tolerance);
         !how.empty())
       report.departure =
           message(what, " departs from the f32 reference: ", how);

@@ -3,9 +3,12 @@
 #include "pirc/Dialect/PdOp/ActivationOps.h"
 #include "pirc/Dialect/PdOp/BinaryOps.h"
 #include "pirc/Dialect/PdOp/CreationOps.h"
+#include "pirc/Dialect/PdOp/LinearOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
+#include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/SampleOps.h"
 #include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Support/Elements.h"
 
@@ -37,6 +40,13 @@ static bool isSteep(Operation *op) {
   return isa<SinOp, CosOp, TanOp, ExpOp, Expm1Op, LogOp, Log2Op, Log10Op,
              SqrtOp, RsqrtOp, ReciprocalOp, FloorOp, CeilOp, RoundOp,
              RoundAwayOp, TruncOp, RemainderOp, FloorDivideOp>(op);
+}
+
+/// Whether the op's parameters are masks or coordinates, not a norm's
+/// statistics or an optimiser's gradients.
+static bool readsPositions(Operation *op) {
+  return isa<FusedAttentionOp, GridSampleOp, RoiAlignOp, RoiPoolOp,
+             DeformableConvOp, DeformableUnfoldOp>(op);
 }
 
 double Sensitivity::magnitudeOf(Value value) {
@@ -144,9 +154,11 @@ void Sensitivity::visitBackwards(Operation *given) {
            return user != op && isLayer(user);
          })))
       continue;
-    if (role == Role::Param || role == Role::Host || role == Role::Shape)
+    if ((role == Role::Param && readsPositions(op)) || role == Role::Host ||
+        role == Role::Shape)
       exact.try_emplace(value, "it computes a mask, a coordinate or a size");
-    else if (need.reason && passesOn)
+    // A norm squares in f32, and averages its elements' errors out.
+    else if (need.reason && passesOn && !isa<SquaredL2NormOp, PNormOp>(op))
       exact.try_emplace(value, need.reason);
   }
 }
