@@ -27,13 +27,7 @@ OUTER = b"""func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
   return %2 : tensor<?xf32>
 }"""
 LARGE, SMALL = np.ones(4096, "float32"), np.ones(8, "float32")
-ENDLESS = b"""func.func @main(%go: tensor<i1>) -> tensor<i1> {
-  %0 = pd_op.while %go(%go) : (tensor<i1>, tensor<i1>) -> tensor<i1> {
-  ^bb0(%same: tensor<i1>):
-    pd_op.yield %same, %same : tensor<i1>, tensor<i1>
-  }
-  return %0 : tensor<i1>
-}"""
+ENDLESS = (Path(__file__).parent / "../Inputs/endless.mlir").read_bytes()
 DAEMONS = f"""
 import threading, time, numpy as np, pirc
 model, endless = pirc.load({str(SHAPES)!r}), pirc.loads({ENDLESS!r})

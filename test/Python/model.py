@@ -15,13 +15,7 @@ import pirc
 ROOT = Path(__file__).resolve().parents[2]
 SHAPES = ROOT / "docs/examples/shapes"
 IMAGE, SCORES = np.load(SHAPES / "inputs/image.npy"), np.load(SHAPES / "expected/fetch_name_0.npy")
-ENDLESS = b"""func.func @main(%go: tensor<i1>) -> tensor<i1> {
-  %0 = pd_op.while %go(%go) : (tensor<i1>, tensor<i1>) -> tensor<i1> {
-  ^bb0(%same: tensor<i1>):
-    pd_op.yield %same, %same : tensor<i1>, tensor<i1>
-  }
-  return %0 : tensor<i1>
-}"""
+ENDLESS = (Path(__file__).parent / "../Inputs/endless.mlir").read_bytes()
 
 
 def identity(element, **options):
