@@ -22,25 +22,23 @@ target_compile_definitions(PircSimdKernels PRIVATE
 
 # These do.
 file(CONFIGURE OUTPUT Precompiled.cpp CONTENT "")
-add_library(PircPrecompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
-target_link_libraries(PircPrecompiled PRIVATE PircOptions PircMLIR)
-# pip's build takes this from ccache, and with it all that uses it, so it holds what it read.
-# Other builds make their own: one that names a deleted build's files is never up to date.
-if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache AND NOT SKBUILD)
-  set_property(TARGET PircPrecompiled APPEND PROPERTY CXX_COMPILER_LAUNCHER recache=true)
-endif()
-target_compile_options(PircPrecompiled PRIVATE
-  "SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fmodules-embed-all-files")
-target_precompile_headers(PircPrecompiled PRIVATE
+set(mlir_headers
   <mlir/Bytecode/BytecodeOpInterface.h> <mlir/Dialect/Func/IR/FuncOps.h> <mlir/IR/Builders.h>
   <mlir/IR/BuiltinOps.h> <mlir/IR/DialectResourceBlobManager.h> <mlir/IR/OpImplementation.h>
   <mlir/Interfaces/InferTypeOpInterface.h>
   <mlir/IR/PatternMatch.h> <mlir/Pass/Pass.h> <mlir/Transforms/GreedyPatternRewriteDriver.h>
   <llvm/ADT/StringExtras.h> <llvm/ADT/TypeSwitch.h>)
+pirc_precompile(PircPrecompiled ${mlir_headers})
+# Parsing these families' classes would be most of a rewrite's time.
+set(op_headers Activation Binary Creation Index Linear Math Movement Norm Reduce View)
+list(TRANSFORM op_headers REPLACE ".+" "<pirc/Dialect/PdOp/\\0Ops.h>")
+pirc_precompile(PircPrecompiledOps ${mlir_headers} ${op_headers})
+add_dependencies(PircPrecompiledOps PircGenerated)
 
 pirc_library(PircPdOp Dialect/PdOp/IR MLIR SOURCES ${PIRC_FAMILY_SOURCES}
   LINK PircKernels)
-pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR LINK PircPdOp)
+pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR PRECOMPILED PircPrecompiledOps
+  LINK PircPdOp)
 pirc_library(PircPhiKernel Dialect/PhiKernel MLIR LINK PircPdOp)
 pirc_library(PircConversion Conversion MLIR LINK PircPdOpTransforms PircPhiKernel)
 pirc_library(PircPaddle Paddle MLIR LINK PircPdOpTransforms simdjson::simdjson)

@@ -153,7 +153,7 @@ static ModelFile openFile(const std::string &name, bool isProgram) {
   if (!isProgram)
     refuseForeignWeights(*file.bytes);
   if (name == "-")
-    (void)fs::status(STDIN_FILENO, file.status);
+    std::ignore = fs::status(STDIN_FILENO, file.status);
   else if (SmallString<128> real;
            !fs::real_path(name, real) && !fs::status(real, file.status))
     file.absolutePath = real.str();

@@ -14,8 +14,10 @@ static double stepsIn(const ops::Arange &op) {
 static double wholeStepsIn(const ops::Arange &op) {
   __int128 distance = __int128{loadInt(op.end)} - loadInt(op.start),
            step = loadInt(op.step);
-  return step == 0 ? NAN
-                   : double((distance + step + (step > 0 ? -1 : 1)) / step);
+  if (step == 0)
+    return NAN;
+  __int128 count = (distance + step + (step > 0 ? -1 : 1)) / step;
+  return double(count);
 }
 
 void ops::Arange::infer() const {

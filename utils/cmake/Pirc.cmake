@@ -45,22 +45,38 @@ include(${CMAKE_CURRENT_LIST_DIR}/TableGen.cmake)
 function(pirc_use_mlir target)
   target_link_libraries(${target} PRIVATE PircMLIR)
   target_compile_options(${target} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
-  target_precompile_headers(${target} REUSE_FROM PircPrecompiled)
+  set(precompiled ${ARGN} PircPrecompiled)
+  list(GET precompiled 0 precompiled)
+  target_precompile_headers(${target} REUSE_FROM ${precompiled})
   # The precompiled header is position-independent, so its users must be too.
   target_compile_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fPIC>)
 endfunction()
 
-# pirc_library(<name> <folder> [MLIR] [SOURCES ...] [LINK ...]) makes a static
-# library of the .cpp files in a folder.
+# pirc_precompile(<name> <header>...) precompiles headers for pirc_use_mlir(<target> <name>).
+function(pirc_precompile name)
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/Precompiled.cpp)
+  target_link_libraries(${name} PRIVATE PircOptions PircMLIR)
+  # pip's build takes this from ccache, and with it all that uses it, so it holds what it read.
+  # Other builds make their own: one that names a deleted build's files is never up to date.
+  if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES ccache AND NOT SKBUILD)
+    set_property(TARGET ${name} APPEND PROPERTY CXX_COMPILER_LAUNCHER recache=true)
+  endif()
+  target_compile_options(${name} PRIVATE
+    "SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fmodules-embed-all-files")
+  target_precompile_headers(${name} PRIVATE ${ARGN})
+endfunction()
+
+# pirc_library(<name> <folder> [MLIR [PRECOMPILED <name>]] [SOURCES ...] [LINK ...]) makes
+# a static library of the .cpp files in a folder.
 function(pirc_library name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "MLIR" "" "SOURCES;LINK")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "MLIR" "PRECOMPILED"  "SOURCES;LINK")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(${name} STATIC ${sources} ${arg_SOURCES})
   target_link_libraries(${name} PUBLIC PircOptions ${arg_LINK})
   add_dependencies(${name} PircGenerated)
   set_property(GLOBAL APPEND PROPERTY PIRC_ARCHIVES ${name})
   if(arg_MLIR)
-    pirc_use_mlir(${name})
+    pirc_use_mlir(${name} ${arg_PRECOMPILED})
   else()
     # Most of a small file's time goes to parsing these.
     target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")

@@ -9,6 +9,7 @@
 
 #include <list>
 #include <set>
+#include <tuple>
 #include <unistd.h>
 
 namespace pirc {
@@ -135,8 +136,8 @@ private:
     if (old) {
       // Only root may give a file away, and some file systems have no modes.
       if (fs::changeFileOwnership(file, old->getUser(), old->getGroup()))
-        (void)fs::changeFileOwnership(file, geteuid(), old->getGroup());
-      (void)fs::setPermissions(file, old->permissions());
+        std::ignore = fs::changeFileOwnership(file, geteuid(), old->getGroup());
+      std::ignore = fs::setPermissions(file, old->permissions());
     }
     return file;
   }

@@ -24,7 +24,10 @@ struct Progress {
 
 void pirc::countWork(int64_t cycles) {
   Progress *progress = Progress::current;
-  if (!progress || (progress->uncheckedCycles += cycles) < kCyclesBetweenChecks)
+  if (!progress)
+    return;
+  progress->uncheckedCycles += cycles;
+  if (progress->uncheckedCycles < kCyclesBetweenChecks)
     return;
   progress->uncheckedCycles = 0;
   progress->context.checkDeadline();
