@@ -135,7 +135,9 @@ Attribute Mutator::changed(Attribute attr) {
         builder.getContext(),
         static_cast<Backend>(dice.below(dice.oneIn(8) ? 7 : 3)),
         dice.oneIn(4) ? static_cast<Layout>(dice.below(3)) : key.getLayout(),
-        key.getDtype());
+        key.getDtype(),
+        dice.oneIn(4) ? static_cast<Algorithm>(dice.below(2))
+                      : key.getAlgorithm());
   auto entries = dyn_cast<DictionaryAttr>(attr);
   if (!entries || entries.empty())
     return attr;
@@ -258,7 +260,8 @@ void Mutator::retypeEverywhere() {
     if (auto call = dyn_cast<phi::CallOp>(op))
       call.setKeyAttr(phi::KernelKeyAttr::get(
           builder.getContext(), call.getKey().getBackend(),
-          call.getKey().getLayout(), pd::toDType(element)));
+          call.getKey().getLayout(), pd::toDType(element),
+          call.getKey().getAlgorithm()));
 }
 
 /// Leaves to the run what the verifier would have checked.
