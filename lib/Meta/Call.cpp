@@ -1,5 +1,6 @@
 #include "pirc/Meta/Call.h"
 
+#include "pirc/Meta/Steps.h"
 #include "pirc/Support/Elements.h"
 
 using namespace pirc;
@@ -141,6 +142,8 @@ void pirc::inferResults(const Call &call) {
   checkDTypes(call);
   checkChoices(call);
   call.schema->rule(call);
+  if (endsInLevels(call.steps))
+    call.results[0].dtype = DType::U8;
   for (TensorView &result : call.results) {
     result.data = nullptr;
     for (int64_t size : result.shape)

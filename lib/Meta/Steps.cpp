@@ -57,17 +57,23 @@ const char *pirc::checkSteps(const Call &call) {
           ? count > Step::kMaxSteps || known > Step::kMaxInputs
           : count > Step::kMaxEpilogueSteps || extra > Step::kMaxEpilogueInputs)
     return "the fusion has too many steps or inputs";
-  for (const Step &step : call.steps)
+  for (const Step &step : call.steps) {
     if (std::min(step.x, step.y) < 0 || std::max(step.x, step.y) >= known++)
       return "a step reads a value that does not exist";
+    if (step.kind == StepKind::RoundToU8 &&
+        (&step != &call.steps.back() || step.x != (count > 1 ? known - 2 : 0) ||
+         (!isChain && call.keyType() != DType::F32)))
+      return "levels are made last, of the f32 value before";
+  }
   return isChain ? nullptr : checkEpilogueInputs(call);
 }
 
 void ops::FusedElementwise::infer() const {
-  out = {requireDType(dtype, kFloat), {}};
+  out = {requireDType(dtype, endsInLevels(call.steps) ? kU8 : kFloat), {}};
+  DType computed = dtype == DType::U8 ? DType::F32 : computeType(dtype);
   for (const TensorView &input : inputs) {
     require(kFloat.contains(input.dtype) &&
-                computeType(input.dtype) == computeType(dtype),
+                computeType(input.dtype) == computed,
             "cannot compute ", dtype, " from ", input);
     out.shape = broadcastShapes(out.shape, input.shape);
   }

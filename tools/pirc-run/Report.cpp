@@ -181,6 +181,23 @@ void Report::addVerification(const internal::Verification &verification) {
               verification.tolerance, " of the f32 reference\n");
 }
 
+void Report::addQuantization(internal::QuantizeReport report) {
+  Array floats;
+  for (auto &[name, reason] : report.floatLayers) {
+    floats.push_back(Object{{"name", fixUTF8(name)}, {"reason", reason}});
+    name = printable(name);
+  }
+  text += describe(report);
+  json["samples"] = report.samples;
+  json["quantized_layers"] = report.quantizedLayers;
+  json["float_layers"] = std::move(floats);
+  json["scales_rows"] = report.scalesRows;
+  json["error"] = report.error && std::isfinite(*report.error) ? report.error
+                                                               : std::nullopt;
+  json["float_bytes"] = report.floatBytes;
+  json["quantized_bytes"] = report.quantizedBytes;
+}
+
 void Report::print(llvm::raw_ostream &os) {
   if (asJson)
     os << llvm::json::Value(std::move(json)) << '\n';

@@ -2,6 +2,7 @@
 #define PIRC_TOOLS_PIRC_RUN_REPORT_H
 
 #include "pirc/API/Inspect.h"
+#include "pirc/API/Quantize.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/JSON.h"
 
@@ -19,6 +20,7 @@ public:
   void addProfile(llvm::ArrayRef<internal::ProfileEntry> entries);
   void addPlans(const internal::PlanProfile &plans);
   void addVerification(const internal::Verification &verification);
+  void addQuantization(internal::QuantizeReport report);
 
   void print(llvm::raw_ostream &os);
 

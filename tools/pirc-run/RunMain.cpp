@@ -4,6 +4,7 @@
 
 #include "Files.h"
 #include "Report.h"
+#include "Samples.h"
 #include "pirc/API/WriteFile.h"
 #include "pirc/Support/Spellings.h"
 #include "llvm/Support/CommandLine.h"
@@ -87,6 +88,17 @@ struct Flags {
   cl::opt<std::string> save{
       "save", cl::value_desc("FILE.mlirbc"), own,
       cl::desc("Save the model with its weights; with no inputs, run nothing")};
+  cl::opt<std::string> calibrate{
+      "calibrate", cl::value_desc("DIR"), own,
+      cl::desc(
+          "For --save: quantise to 8 bits, on these .npy or .npz samples")};
+  cl::opt<double> maxError{
+      "max-error", cl::init(internal::QuantizeOptions().maxError), own,
+      cl::desc("For --calibrate: an output's error, as a share of its norm")};
+  cl::opt<bool> quantizeWeights{
+      "quantize-weights", own,
+      cl::desc(
+          "For --save: quantise only the weights, which needs no samples")};
   cl::opt<bool> remarks{
       "remarks", own,
       cl::desc("Show corrected types, rewrites and kernel fallbacks")};
@@ -134,7 +146,47 @@ static std::vector<double> timeRuns(Session &session,
   return milliseconds;
 }
 
+static void quantizeModel(const Flags &flags, Report &report) {
+  require(!flags.save.empty(), "quantising needs --save=FILE.mlirbc");
+  require(flags.inputs.empty() && !flags.randomInputs && !flags.verify &&
+              !flags.profile && flags.benchmark == 0 && flags.outputDir.empty(),
+          "quantising runs nothing; run the saved model afterwards");
+  require(namesCpu(flags.device) &&
+              parsePrecision(flags.precision) == DType::F32 &&
+              flags.optLevel == 2,
+          "quantising is done on the CPU in f32 at -O2; the saved model takes "
+          "any of those settings");
+  std::vector<std::string> paths;
+  if (flags.calibrate.getNumOccurrences())
+    paths = listSamples(flags.calibrate);
+  auto tell = [last = std::chrono::steady_clock::now()](
+                  const std::string &line) mutable {
+    if (auto now = std::chrono::steady_clock::now();
+        now >= last + std::chrono::seconds(1)) {
+      last = now;
+      llvm::errs() << "pirc-run: " << line << '\n';
+    }
+  };
+  internal::Calibrator calibrator(
+      flags.model, flags.save, optionsFrom(flags),
+      {flags.maxError, flags.quantizeWeights, tell});
+  for (const std::string &path : paths) {
+    try {
+      std::vector<Tensor> inputs =
+          readSample(path, calibrator.model().inputs());
+      calibrator.add(std::vector<TensorView>(inputs.begin(), inputs.end()));
+    } catch (const internal::UndeclaredSize &error) {
+      throw internal::UndeclaredSize(message(path, ": ", error.cause),
+                                     error.input, error.shape);
+    } catch (const Error &error) {
+      fail(path, ": ", error.what());
+    }
+  }
+  report.addQuantization(calibrator.finish());
+}
+
 static void runModel(const Flags &flags, Report &report) {
+  require(!flags.maxError.getNumOccurrences(), "--max-error needs --calibrate");
   require(!flags.benchmark.getNumOccurrences() || flags.benchmark > 0,
           "--benchmark takes a number of runs above 0");
   require(!flags.verify || flags.save.empty(),
@@ -199,6 +251,8 @@ int pirc::runMain(int argc, char **argv) {
     Report report(flags.json);
     if (flags.info)
       report.addInfo(internal::describeModel(flags.model, optionsFrom(flags)));
+    else if (flags.calibrate.getNumOccurrences() || flags.quantizeWeights)
+      quantizeModel(flags, report);
     else
       runModel(flags, report);
     OutputFiles().add("-", FileKind::Report,

@@ -3,12 +3,14 @@
 #include "Unlocked.h"
 #include "pirc/API/DLPack.h"
 #include "pirc/API/Inspect.h"
+#include "pirc/API/Quantize.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -70,14 +72,26 @@ static nb::list describe(const std::vector<TensorSpec> &specs) {
   return list;
 }
 
-static nb::list run(Session &session, const Model &model,
-                    const std::vector<Input> &arrays, double timeout,
-                    bool keepsOnDevice, bool takesSignals) {
-  std::vector<Tensor> inputs, outputs(model.outputs().size());
+static std::vector<Tensor> toTensors(const std::vector<Input> &arrays,
+                                     const Model &model) {
+  std::vector<Tensor> inputs;
   inputs.reserve(arrays.size());
   for (const Input &array : arrays)
     inputs.push_back(
         toTensor(array, model.inputs().at(inputs.size()), model.gpuIndex()));
+  return inputs;
+}
+
+[[noreturn]] static void failWithAdvice(const internal::UndeclaredSize &error) {
+  fail(error.cause, "shapes={\"", error.input, "\": (",
+       joinSizes(error.shape, ", "), error.shape.size() == 1 ? ",)}" : ")}");
+}
+
+static nb::list run(Session &session, const Model &model,
+                    const std::vector<Input> &arrays, double timeout,
+                    bool keepsOnDevice, bool takesSignals) {
+  std::vector<Tensor> inputs = toTensors(arrays, model),
+                      outputs(model.outputs().size());
   RunOptions options{.timeoutSeconds = timeout,
                      .keepOutputsOnDevice = keepsOnDevice};
   if (takesSignals)
@@ -92,8 +106,7 @@ static nb::list run(Session &session, const Model &model,
     session.run(std::vector<TensorView>(inputs.begin(), inputs.end()), outputs,
                 options);
   } catch (const internal::UndeclaredSize &error) {
-    fail(error.cause, "shapes={\"", error.input, "\": (",
-         joinSizes(error.shape, ", "), error.shape.size() == 1 ? ",)}" : ")}");
+    failWithAdvice(error);
   } catch (const Error &) {
     if (PyErr_Occurred())
       throw nb::python_error();
@@ -124,6 +137,51 @@ static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
   for (const std::string &line : warnings)
     lines.append(toText(line));
   return nb::make_tuple(model, lines);
+}
+
+static void bindCalibrator(nb::module_ &module) {
+  using internal::Calibrator;
+  nb::class_<Calibrator>(module, "Calibrator")
+      .def("__init__",
+           [](Calibrator *self, const nb::bytes &path, const nb::bytes &weights,
+              const nb::bytes &output, Options options, double maxError,
+              bool weightsOnly, const nb::callable &progress) {
+             auto tell = [progress](const std::string &line) {
+               nb::gil_scoped_acquire lock;
+               progress(toText(line));
+             };
+             options.weights = viewOf(weights);
+             new (self) Calibrator(std::string(viewOf(path)),
+                                   std::string(viewOf(output)), options,
+                                   {maxError, weightsOnly, tell});
+           })
+      .def("inputs",
+           [](const Calibrator &self) {
+             return describe(self.model().inputs());
+           })
+      .def("add",
+           [](Calibrator &self, const std::vector<Input> &arrays) {
+             std::vector<Tensor> inputs = toTensors(arrays, self.model());
+             try {
+               Unlocked unlocked;
+               self.add(std::vector<TensorView>(inputs.begin(), inputs.end()));
+             } catch (const internal::UndeclaredSize &error) {
+               failWithAdvice(error);
+             }
+           })
+      .def("finish", [](Calibrator &self) {
+        internal::QuantizeReport report = [&] {
+          Unlocked unlocked;
+          return self.finish();
+        }();
+        nb::list floats;
+        for (const auto &[name, reason] : report.floatLayers)
+          floats.append(nb::make_tuple(toText(name), toText(reason)));
+        return nb::make_tuple(
+            report.samples, report.quantizedLayers, nb::tuple(floats),
+            report.scalesRows, report.error, report.floatBytes,
+            report.quantizedBytes, toText(internal::describe(report)));
+      });
 }
 
 NB_MODULE(_core, module) {
@@ -161,6 +219,7 @@ NB_MODULE(_core, module) {
         options.shapes[name] = Ints(sizes);
       });
   module.def("load", load);
+  bindCalibrator(module);
 
   nb::class_<Model>(module, "Model")
       .def("inputs",

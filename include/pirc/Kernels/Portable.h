@@ -116,6 +116,11 @@ void applyEpilogue(const OpView &op, const Epilogue &epilogue,
                    const TensorView &sums, int64_t channelAxis,
                    const TensorView &out);
 
+/// A quantised layer's residual as floats of its result's shape, in which
+/// `trailing` axes follow the channels.
+TensorView scaleResidual(const OpView &op, const TensorView &levels,
+                         const TensorView &scale, int64_t trailing);
+
 /// For each op that fuses, and that its family has given no kernel for floats.
 void addScalarFormKernels(KernelRegistry &registry);
 

@@ -29,6 +29,10 @@ enum class Role : uint8_t {
   Index,
   /// Elements of a dtype of their own, such as a mask.
   Other,
+  /// A quantised layer's integer weights and zero points. They keep their
+  /// dtype,
+  /// and their order in any layout.
+  Levels,
   /// Only the operand's shape and dtype are read.
   Type,
   /// A few numbers that the kernel reads on the host.

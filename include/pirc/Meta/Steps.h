@@ -22,6 +22,11 @@ inline const OpSchema &schemaOf(StepKind kind) {
 /// How many tensors a step of this kind reads: 1 or 2.
 int arityOf(StepKind kind);
 
+/// Whether the steps give u8, whatever they compute in.
+inline bool endsInLevels(std::span<const Step> steps) {
+  return !steps.empty() && steps.back().kind == StepKind::RoundToU8;
+}
+
 /// The step, on the first inputs, that computes a call; if there is one.
 std::optional<Step> stepOf(const Call &call);
 /// Why the call cannot have its steps, or null. Its results have their types.

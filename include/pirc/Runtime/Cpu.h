@@ -7,8 +7,21 @@
 
 namespace pirc {
 
-/// Each includes those before it.
-enum class Isa : uint8_t { Baseline, Avx2, Avx512, Avx512Bf16, Amx };
+/// Each includes those before it, but that AVX-512 need not have AVX2's VNNI.
+enum class Isa : uint8_t {
+  Baseline,
+  Avx2,
+  Avx2Vnni,
+  Avx512,
+  Avx512Vnni,
+  Avx512Bf16,
+  Amx
+};
+
+/// Whether one instruction multiplies and sums four pairs of bytes.
+constexpr bool hasVnni(Isa isa) {
+  return isa == Isa::Avx2Vnni || isa >= Isa::Avx512Vnni;
+}
 
 std::optional<Isa> parseIsa(std::string_view name);
 /// The cap that PIRC_MAX_ISA puts on every CPU kernel. Throws an `Error` if it

@@ -32,6 +32,8 @@ private:
 };
 
 inline constexpr DTypeSet kBool{DType::Bool};
+inline constexpr DTypeSet kI8{DType::I8}, kU8{DType::U8}, kF32{DType::F32};
+inline constexpr DTypeSet kU8OrF32 = kU8 | kF32;
 inline constexpr DTypeSet kIndex{DType::I32, DType::I64};
 inline constexpr DTypeSet kInteger =
     kIndex | DTypeSet{DType::I8, DType::U8, DType::I16};

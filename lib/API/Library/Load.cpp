@@ -13,36 +13,34 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::internal;
 
-static std::string savedForm(ModuleOp module) {
+std::string internal::savedForm(ModuleOp module) {
   dropFolders(module);
   return toBytecode(module);
 }
 
-/// Simplifies the program with its inputs' sizes hidden, so that it can be
-/// loaded with other shapes later. Fails if a rank, or whether a branch is
-/// valid, depends on those sizes.
-static std::optional<std::string> simplified(const ModelState &model) {
-  Loader loader(model);
+OwningOpRef<ModuleOp>
+internal::simplifyForAnySizes(Loader &loader, const ModelState &model,
+                              function_ref<void(OpPassManager &)> addPasses) {
   OwningOpRef<ModuleOp> module = loader.read(Weights::Require);
   func::FuncOp program = loader.programOf(*module);
   require(!program->hasAttr(pd::kDeviceAttr), loader.name,
           ": a lowered program cannot be saved");
   // An op whose rank the hidden sizes no longer give keeps the one it has.
   if (failed(pd::tryInferTypes(program)))
-    return std::nullopt;
+    return nullptr;
   Shapes hidden = shapesOf(model.inputs);
   for (auto &[name, shape] : hidden)
     llvm::fill(shape, kDynamic);
   loader.declareShapes(*module, hidden);
   PassManager manager(&loader.context);
-  buildNeutralPipeline(manager);
+  addPasses(manager);
   if (pd::guardSqueezes(program) != SqueezeOutcomes() ||
       failed(manager.run(*module)))
-    return std::nullopt;
+    return nullptr;
   loader.declareShapes(*module, shapesOf(model.inputs));
   if (failed(pd::tryInferTypes(program)) || failed(verify(program)))
-    return std::nullopt;
-  return savedForm(*module);
+    return nullptr;
+  return module;
 }
 
 Model internal::loadFiles(const ModelFiles &files, const Options &options,
@@ -71,8 +69,10 @@ Model Model::loadFromMemory(std::string_view program, std::string_view weights,
 std::string Model::serialize() const {
   require(impl->options.canBeSaved, impl->fileName,
           ": the model did not keep its source, so it cannot be saved");
-  if (std::optional<std::string> bytes = simplified(*impl))
-    return std::move(*bytes);
+  Loader simplifier(*impl);
+  if (OwningOpRef<ModuleOp> module =
+          simplifyForAnySizes(simplifier, *impl, buildNeutralPipeline))
+    return savedForm(*module);
   Loader loader(*impl);
   return savedForm(*loader.read(Weights::Require));
 }
@@ -94,6 +94,11 @@ void Model::save(const std::string &path) const {
 }
 
 Model pirc::compile(ModuleOp module, const Options &options) {
+  return compileModule(module, options, Purpose::Run);
+}
+
+Model internal::compileModule(ModuleOp module, const Options &options,
+                              Purpose purpose) {
   DialectRegistry registry;
   registerDialects(registry);
   module.getContext()->appendDialectRegistry(registry);
@@ -102,7 +107,7 @@ Model pirc::compile(ModuleOp module, const Options &options) {
   compiler.check(succeeded(verify(*copy)));
   compiler.declareShapes(*copy, options.shapes);
   std::shared_ptr<ModelState> model =
-      compiler.compile(*copy, options, Purpose::Run, /*consumesWeights=*/false);
+      compiler.compile(*copy, options, purpose, /*consumesWeights=*/false);
   model->options.canBeSaved = false;
   if (!model->first->guesses.empty())
     model->source = std::make_shared<ModelFiles>(

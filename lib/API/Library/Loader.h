@@ -5,6 +5,7 @@
 
 #include "State.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Pass/PassManager.h"
 #include "pirc/API/Source.h"
 #include "pirc/Dialect/PdOp/GuardSqueezes.h"
 
@@ -64,6 +65,15 @@ struct Loader : OwnContext, Compiler {
 
 Model loadFiles(const ModelFiles &files, const Options &options,
                 Purpose purpose);
+Model compileModule(mlir::ModuleOp module, const Options &options,
+                    Purpose purpose);
+/// Runs passes on the program with its inputs' sizes hidden, so that it can be
+/// loaded with other shapes later. Null if a rank, or whether a branch is
+/// valid, depends on those sizes.
+mlir::OwningOpRef<mlir::ModuleOp>
+simplifyForAnySizes(Loader &loader, const ModelState &model,
+                    llvm::function_ref<void(mlir::OpPassManager &)> addPasses);
+std::string savedForm(mlir::ModuleOp module);
 Shapes shapesOf(std::span<const TensorSpec> inputs);
 
 /// `inputs`, with `shapes` in place of their own. Refuses unknown names.

@@ -104,7 +104,7 @@ void pirc::applyEpilogue(const OpView &op, const Epilogue &epilogue,
 
 void pirc::addChainKernels(KernelRegistry &registry) {
   addPortable<ops::FusedElementwise>(
-      registry, kFloat, [](const ops::FusedElementwise &op) {
+      registry, kFloat | kU8, [](const ops::FusedElementwise &op) {
         mapSteps(op, op.call.steps, op.inputs, op.out);
       });
 }

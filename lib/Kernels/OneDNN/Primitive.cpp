@@ -130,6 +130,8 @@ static std::optional<PostOp> postOpFor(const Step &step) {
 }
 
 const char *onednn::checkEpilogue(const Call &call) {
+  if (call.results[0].dtype == DType::U8)
+    return "it does not round floats to levels";
   return call.stepInputs().empty() || call.layout() != Layout::NCHW
              ? nullptr
              : "an epilogue's further operands need NHWC";
@@ -278,9 +280,12 @@ void Primitive::run(const Call &call) const {
 }
 
 void pirc::addOneDnnKernels(KernelRegistry &registry) {
-  static constexpr dnnl::cpu_isa kCaps[] = {
-      dnnl::cpu_isa::sse41, dnnl::cpu_isa::avx2, dnnl::cpu_isa::avx512_core,
-      dnnl::cpu_isa::avx512_core_bf16};
+  static constexpr dnnl::cpu_isa kCaps[] = {dnnl::cpu_isa::sse41,
+                                            dnnl::cpu_isa::avx2,
+                                            dnnl::cpu_isa::avx2_vnni,
+                                            dnnl::cpu_isa::avx512_core,
+                                            dnnl::cpu_isa::avx512_core_vnni,
+                                            dnnl::cpu_isa::avx512_core_bf16};
   if (Isa cap = maxIsa(); cap != Isa::Amx)
     dnnl::set_max_cpu_isa(kCaps[static_cast<size_t>(cap)]);
   onednn::addConvKernels(registry);

@@ -2,6 +2,7 @@
 // cache level.
 
 #include "pirc/Meta/ChainOps.h"
+#include "pirc/Meta/IntegerOps.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "Chain.cpp"
@@ -78,38 +79,100 @@ void gather(const Walk &walk, const T *input, int64_t begin, int64_t end,
   });
 }
 
-void runBlock(const ops::FusedElementwise &op, std::span<const Walk> walks,
-              int64_t begin, int64_t count) {
-  StepBlock block;
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
-    const TensorView &input = op.inputs[i];
-    block.values[i] = {block.buffers[i], 0};
-    if (input.dtype == DType::F32 && input.shape == op.out.shape)
-      block.values[i].data = input.as<float>() + begin;
-    else
-      Data(input).visit([&](const auto *elements) {
-        gather(walks[i], elements, begin, begin + count, block.buffers[i]);
-      });
+/// Steps over inputs that broadcast to one shape.
+class Chain {
+public:
+  Chain(KernelContext &context, std::span<const Step> steps,
+        std::span<const TensorView> inputs, const Dims &shape)
+      : steps(steps), inputs(inputs), shape(shape),
+        walks(context, inputs.size()) {
+    for (const TensorView &input : inputs)
+      walks.add({shape, {broadcastStrides(input.shape, shape)}});
   }
-  bool rounds = op.out.dtype == DType::BF16;
-  float *to = rounds ? block.buffers[StepBlock::kValues - 1]
-                     : op.out.as<float>() + begin;
-  block.run(op.call.steps, op.inputs.size(), to, {1, count, 0});
-  if (rounds)
-    copyRow(to, op.out.as<BFloat16>() + begin, count);
-}
+
+  /// Returns where `count` results from `begin` on are: at `to`, unless there
+  /// are no steps. By default that is in the block.
+  const float *compute(StepBlock &block, int64_t begin, int64_t count,
+                       float *to = nullptr) const {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const TensorView &input = inputs[i];
+      block.values[i] = {block.buffers[i], 0};
+      if (input.dtype == DType::F32 && input.shape == shape)
+        block.values[i].data = input.as<float>() + begin;
+      else
+        Data(input).visit([&](const auto *elements) {
+          gather(walks[i], elements, begin, begin + count, block.buffers[i]);
+        });
+    }
+    if (steps.empty())
+      return block.values[0].data;
+    to = to ? to : block.buffers[StepBlock::kValues - 1];
+    block.run(steps, inputs.size(), to, {1, count, 0});
+    return to;
+  }
+
+private:
+  std::span<const Step> steps;
+  std::span<const TensorView> inputs;
+  const Dims &shape;
+  ScratchList<Walk> walks;
+};
+
+constexpr int64_t kBlock = StepBlock::kSize;
 
 void runChain(const ops::FusedElementwise &op) {
-  constexpr int64_t kBlock = StepBlock::kSize;
-  ScratchList<Walk> walks(*op.call.context, op.inputs.size());
-  for (const TensorView &input : op.inputs)
-    walks.add({op.out.shape, {broadcastStrides(input.shape, op.out.shape)}});
+  Chain chain(*op.call.context, op.call.steps, op.inputs, op.out.shape);
   int64_t size = op.out.numElements();
   forRows(op, ceilDiv(size, kBlock), kBlock * std::ssize(op.call.steps) / 2,
-          [&](int64_t block) {
-            runBlock(op, walks, block * kBlock,
-                     std::min(kBlock, size - block * kBlock));
+          [&](int64_t index) {
+            StepBlock block;
+            int64_t begin = index * kBlock,
+                    count = std::min(kBlock, size - begin);
+            if (op.out.dtype == DType::BF16)
+              copyRow(chain.compute(block, begin, count),
+                      op.out.as<BFloat16>() + begin, count);
+            else
+              chain.compute(block, begin, count, op.out.as<float>() + begin);
           });
+}
+
+/// A block is some whole rows, or a part of one.
+void runChainToLevels(const OpView &op, std::span<const Step> steps) {
+  KernelContext &context = *op.call.context;
+  const TensorView &out = op.call.results[0];
+  int64_t channels = out.rank() ? out.shape.back() : 1,
+          rows = out.numElements() / channels;
+  Requantization levels(context, steps, op.call.operands, /*first=*/0,
+                        channels);
+  Chain chain(context, levels.steps(), levels.inputs, out.shape);
+  OutputTile output = OutputTile::plain(out, channels);
+  output.requantization = &levels;
+  // Floats that are read where they are need not fit a block.
+  bool isInPlace = levels.steps().empty() &&
+                   levels.inputs[0].dtype == DType::F32 &&
+                   levels.inputs[0].shape == out.shape;
+  int64_t size = isInPlace ? 8 * kBlock : kBlock,
+          width = std::min(channels, size), height = size / width;
+  forRows(op, ceilDiv(rows, height), height * channels * std::ssize(steps) / 4,
+          [&](int64_t index) {
+            StepBlock block;
+            int64_t top = index * height;
+            for (int64_t left = 0; left < channels; left += width) {
+              Patch patch{std::min(height, rows - top),
+                          std::min(width, channels - left), channels};
+              const float *values = chain.compute(block, top * channels + left,
+                                                  patch.rows * patch.width);
+              storeQuantized(const_cast<float *>(values), patch,
+                             output.from(top, left));
+            }
+          });
+}
+
+void runLevelChain(const OpView &op) { runChainToLevels(op, op.call.steps); }
+
+void roundToLevels(const OpView &op) {
+  Step step{StepKind::RoundToU8, 0, 0, op.call.constants()};
+  runChainToLevels(op, {&step, 1});
 }
 
 const char *checkChain(const Call &call) {
@@ -123,6 +186,11 @@ void addChain(KernelRegistry &registry) {
   add<ops::FusedElementwise>(
       registry, []<class T>(const auto &op) { runChain(op); }, Layout::Any,
       checkChain);
+  registry.add({&ops::FusedElementwise::kSchema, Backend::Simd, kU8,
+                createStateless<OpView, decltype(PIRC_UNTYPED(runLevelChain))>,
+                Layout::Any, checkChain});
+  addPortable<ops::RoundToU8>(registry, kF32, PIRC_UNTYPED(roundToLevels),
+                              Backend::Simd);
 }
 
 } // namespace

@@ -27,6 +27,22 @@ struct ConvArguments {
   OutputTile output;
 };
 
+/// One group, as a product of the image's patches and these panels. Levels are
+/// padded with their channels' `zeroPoints`.
+void convolveDirectly(const ConvArguments &arguments, const Panels &panels,
+                      const uint8_t *zeroPoints = nullptr);
+/// The filter of conv2d, as the matrix of that product.
+void packDirectly(ThreadPool &threads, const ConvGeometry &conv,
+                  const Panels &panels, Data filter, Word *packed);
+
+/// One channel per group, and one source, of levels.
+struct IntegerDepthwise {
+  static int64_t packedSize(const ConvGeometry &conv);
+  static void pack(const ConvGeometry &conv, const int8_t *filter,
+                   Word *packed);
+  static void run(const ConvArguments &arguments, const uint8_t *zeroPoints);
+};
+
 /// The packed form depends on the filter alone, never on the size of an image.
 struct ConvAlgorithm {
   /// For one group. `depths` are the channels of each source.

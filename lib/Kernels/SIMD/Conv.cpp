@@ -32,7 +32,7 @@ void ConvAlgorithm::apply(const ConvArguments &arguments) const {
       wide.add({widened(context, data, pixels * channels), channels});
     own.sources = wide;
   }
-  if (writesBf16 || !output.hasBf16())
+  if (writesBf16 || !output.isConverted())
     return run(own);
 
   int64_t pixels = conv.batch * conv.h.out * conv.w.out,

@@ -168,7 +168,7 @@ private:
         return convolveUpsampled(context, conv, small, output);
       // Their sum becomes the residual of the others.
       Data partial = output.out;
-      if (partial.isBf16())
+      if (partial.dtype != DType::F32)
         partial = context.scratch<float>(conv.outputShape().product());
       convolveUpsampled(
           context, conv, small,

@@ -135,7 +135,8 @@ void computeRow(const ConvArguments &arguments, const TileKernels<T> *kernels,
       sources.front().data.template as<T>() +
       (line / h.out * h.in + top + first * h.dilation) * w.in * channels;
   RegisterEpilogue inRegisters(*output.epilogue);
-  bool isBuffered = output.hasBf16() && !(kIsHalf<T> && output.roundsAtOnce());
+  bool isBuffered =
+      output.isConverted() && !(kIsHalf<T> && output.roundsAtOnce());
   Tile<T> tile{.weights = asFloats(packed) + first * w.size * kLanes,
                .bias = output.bias,
                .out = buffer,

@@ -153,7 +153,7 @@ bool convolveInSlabs(const ConvArguments &arguments) {
   const auto &[context, conv, sources, packed, output] = arguments;
   const Window &h = conv.h, &w = conv.w;
   const auto *kernel = kernelsFor<LineKernel>(w);
-  if (!kernel || !kernelsFor<LineKernel>(h) || output.hasBf16() ||
+  if (!kernel || !kernelsFor<LineKernel>(h) || output.isConverted() ||
       !thrashes(conv, sources.front().data.elementSize()))
     return false;
 

@@ -20,19 +20,15 @@ Panels panelsOf(const ConvGeometry &conv) {
 template <class Product>
 void pack(ThreadPool &threads, const ConvGeometry &conv, const float *filter,
           Word *packed) {
-  int64_t taps = conv.h.size * conv.w.size, channels = conv.inChannels;
-  auto offsetOfRow = [=](int64_t k) {
-    return taps == 1 ? k : k % channels * taps + k / channels;
-  };
-  panelsOf<Product>(conv).pack(threads, {filter, offsetOfRow, taps * channels},
-                               packed);
+  packDirectly(threads, conv, panelsOf<Product>(conv), filter, packed);
 }
 
 /// Finds the runs of input that output pixels read: for each tap, or row of
 /// taps, one in each source. Sizes are in words.
 class Patches {
 public:
-  Patches(const ConvArguments &arguments, int64_t height, int64_t wordSize)
+  Patches(const ConvArguments &arguments, int64_t height, int64_t wordSize,
+          const uint8_t *zeroPoints)
       : conv(arguments.conv), sources(arguments.sources),
         runWidth(runWidthFor(arguments)),
         pieces(conv.h.size * conv.w.size / runWidth * std::ssize(sources)),
@@ -46,6 +42,9 @@ public:
       return runWidth * source.channels / wordSize;
     });
     std::fill_n(zeros, runWidth * conv.inChannels, Word{});
+    for (int64_t x = 0; zeroPoints && x < runWidth; ++x)
+      std::memcpy(zeros + x * conv.inChannels / wordSize, zeroPoints,
+                  conv.inChannels);
   }
 
   Rows rowsOf(int64_t first, int64_t count, int thread) const {
@@ -85,9 +84,10 @@ private:
   /// A run that is partly padding has to be copied. For many channels that
   /// costs more than it saves to have a run for each tap.
   static int64_t runWidthFor(const ConvArguments &arguments) {
-    constexpr int64_t kFewChannels = 32;
+    int64_t fewChannels =
+        arguments.sources[0].data.dtype == DType::U8 ? 128 : 32;
     const ConvGeometry &conv = arguments.conv;
-    return conv.w.dilation == 1 && conv.inChannels < kFewChannels &&
+    return conv.w.dilation == 1 && conv.inChannels < fewChannels &&
                    arguments.sources.size() == 1
                ? conv.w.size
                : 1;
@@ -110,7 +110,7 @@ private:
             end = std::min(left + runWidth, conv.w.in);
     if (begin >= end)
       return zeros;
-    std::fill_n(copy, lengths[0], Word{});
+    std::copy_n(zeros, lengths[0], copy);
     std::memcpy(copy + (begin - left) * line.depth,
                 line.pixels + begin * line.depth,
                 (end - begin) * line.depth * sizeof(Word));
@@ -127,18 +127,7 @@ private:
 
 template <class Product>
 void run(const ConvArguments &arguments) {
-  const ConvGeometry &conv = arguments.conv;
-  ThreadPool &threads = arguments.context.threads;
-  Panels panels = panelsOf<Product>(conv);
-  Partition partition(threads, conv.batch * conv.h.out * conv.w.out, panels);
-  Patches patches(arguments, partition.height,
-                  sizeof(Word) / sizeof(typename Product::Left));
-  partition.run(
-      arguments.context, [&](const Partition::Task &task, int thread) {
-        multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
-                 arguments.packed, task.firstPanel, task.lastPanel,
-                 arguments.output.from(task.firstRow));
-      });
+  convolveDirectly(arguments, panelsOf<Product>(arguments.conv));
 }
 
 template <class Product>
@@ -152,6 +141,30 @@ constexpr ConvAlgorithm kDirect{"direct",
                                 /*writesBf16=*/true};
 
 } // namespace
+
+void packDirectly(ThreadPool &threads, const ConvGeometry &conv,
+                  const Panels &panels, Data filter, Word *packed) {
+  int64_t taps = conv.h.size * conv.w.size, channels = conv.inChannels;
+  auto offsetOfRow = [=](int64_t k) {
+    return taps == 1 ? k : k % channels * taps + k / channels;
+  };
+  panels.pack(threads, {filter, offsetOfRow, taps * channels}, packed);
+}
+
+void convolveDirectly(const ConvArguments &arguments, const Panels &panels,
+                      const uint8_t *zeroPoints) {
+  const ConvGeometry &conv = arguments.conv;
+  Partition partition(arguments.context.threads,
+                      conv.batch * conv.h.out * conv.w.out, panels);
+  Patches patches(arguments, partition.height,
+                  int64_t(sizeof(Word) / sizeOf(panels.dtype)), zeroPoints);
+  partition.run(
+      arguments.context, [&](const Partition::Task &task, int thread) {
+        multiply(patches.rowsOf(task.firstRow, task.rows, thread), panels,
+                 arguments.packed, task.firstPanel, task.lastPanel,
+                 arguments.output.from(task.firstRow));
+      });
+}
 
 const ConvAlgorithm kDirectConv = kDirect<F32Product>,
                     kBf16DirectConv = kDirect<Bf16Product>;

@@ -106,7 +106,7 @@ const char *checkForm(const Call &call) {
 void addElementwise(KernelRegistry &registry) {
   add<ops::Cast>(registry, PIRC_TYPED(cast));
   for (const OpSchema *op : fusibleOps())
-    if (op->step != StepKind::Cast)
+    if (op->step != StepKind::Cast && op->step != StepKind::RoundToU8)
       visitForm(op->step, [&]<class Form>() {
         if constexpr (kIsUnary<Form>)
           registry.add({op, Backend::Simd, kDTypes,

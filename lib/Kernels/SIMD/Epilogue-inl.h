@@ -1,4 +1,4 @@
-// How sums become results: epilogues, and the step between f32 and bf16.
+// How sums become results: epilogues, and the steps to and from f32.
 
 #if defined(PIRC_SIMD_EPILOGUE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef PIRC_SIMD_EPILOGUE_INL_H
@@ -72,6 +72,34 @@ private:
 
 inline constexpr Epilogue kNoEpilogue;
 
+/// How the sums of a quantised layer become floats. The lists go by channel.
+struct Dequantization {
+  /// What integer sums start from, for the zero points' sake. Null if the sums
+  /// are floats.
+  const Word *offsets;
+  const float *scale, *residualScale, *rowScale;
+};
+
+/// How floats become levels: the last step of a fusion, and the steps before it
+/// that only scale or shift each channel.
+class Requantization {
+public:
+  /// `inputs` are the values numbered from `first` on.
+  Requantization(KernelContext &context, std::span<const Step> steps,
+                 std::span<const TensorView> inputs, int first,
+                 int64_t channels);
+
+  /// What is left of the fusion.
+  std::span<const Step> steps() const { return {kept.data(), count}; }
+  std::span<const TensorView> inputs;
+
+  float *factors, *shifts, lowest, highest;
+
+private:
+  std::array<Step, Step::kMaxSteps> kept;
+  size_t count;
+};
+
 /// Where rows of sums go, and what is done to them on the way.
 struct OutputTile {
   static OutputTile of(const Epilogue &epilogue, Data out, int64_t stride) {
@@ -89,13 +117,20 @@ struct OutputTile {
             residual + offset,
             out + offset,
             stride,
-            channel + column};
+            channel + column,
+            firstRow + row,
+            dequantization,
+            requantization};
   }
   /// Applies the epilogue's steps in place, to values of this tile's channels.
   void applySteps(float *values, Patch patch) const;
-  bool hasBf16() const { return out.isBf16() || residual.isBf16(); }
+  /// Whether the sums, the residual or the results are anything but plain f32.
+  bool isConverted() const {
+    return out.dtype != DType::F32 || residual.dtype != DType::F32 ||
+           dequantization;
+  }
   /// If so, sums can be rounded to bf16 from their registers. Any other output
-  /// with bf16 needs a buffer, so that they are rounded only once.
+  /// that is converted needs a buffer, so that they are rounded only once.
   bool roundsAtOnce() const {
     return out.isBf16() && (!residual || residual.isBf16()) &&
            RegisterEpilogue(*epilogue).isComplete;
@@ -105,12 +140,18 @@ struct OutputTile {
   const float *bias;
   Data residual, out;
   int64_t stride;
-  /// That of its first column.
-  int64_t channel = 0;
+  /// Where it starts in the whole result.
+  int64_t channel = 0, firstRow = 0;
+  const Dequantization *dequantization = nullptr;
+  const Requantization *requantization = nullptr;
 };
 
-/// Does all of the epilogue but its bias, and may overwrite `sums`.
+/// Does all of the epilogue, and may overwrite `sums`. They hold the bias
+/// already, unless they are to be dequantised.
 void storeResults(float *sums, Patch patch, const OutputTile &output);
+/// Its part for a tile that dequantises or requantises. It leaves `sums` as
+/// they are if the epilogue fits in registers.
+void storeQuantized(float *sums, Patch patch, const OutputTile &output);
 
 /// The elements themselves if they are f32, or else a copy in scratch memory.
 const float *widened(KernelContext &context, Data data, int64_t count);
@@ -118,7 +159,8 @@ const float *widened(KernelContext &context, Data data, int64_t count);
 /// Calls `compute(output)`, with a plain one in scratch memory if the residual
 /// broadcasts. The channels are the last axis.
 void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
-              int64_t channels, FunctionRef<void(const OutputTile &)> compute);
+              int64_t channels, FunctionRef<void(const OutputTile &)> compute,
+              const Dequantization *dequantization = nullptr);
 
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -90,6 +90,8 @@ static void storeAs(float *sums, Patch patch, const OutputTile &output) {
 }
 
 void storeResults(float *sums, Patch patch, const OutputTile &output) {
+  if (output.dequantization || output.requantization)
+    return storeQuantized(sums, patch, output);
   if (patch.width == patch.stride && patch.width == output.stride &&
       output.epilogue->inputs.empty())
     patch = {1, patch.rows * patch.width, 0};
@@ -131,13 +133,28 @@ const float *widened(KernelContext &context, Data data, int64_t count) {
 }
 
 void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
-              int64_t channels, FunctionRef<void(const OutputTile &)> compute) {
+              int64_t channels, FunctionRef<void(const OutputTile &)> compute,
+              const Dequantization *dequantization) {
+  KernelContext &context = *op.call.context;
   const TensorView &out = op.call.results[0];
-  if (!epilogue.broadcastsWith(sumsShape))
-    return compute(OutputTile::of(epilogue, out, channels));
-  TensorView sums = op.call.context->scratchTensor(DType::F32, sumsShape);
-  compute(OutputTile::plain(sums, channels));
-  applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
+  Epilogue own = epilogue;
+  OutputTile output = OutputTile::of(own, out, channels);
+  output.dequantization = dequantization;
+  if (epilogue.broadcastsWith(sumsShape)) {
+    TensorView sums = context.scratchTensor(DType::F32, sumsShape);
+    output = OutputTile::plain(sums, channels);
+    output.dequantization = dequantization;
+    compute(output);
+    return applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
+  }
+  if (!endsInLevels(epilogue.steps))
+    return compute(output);
+  Requantization levels(context, epilogue.steps, epilogue.inputs, /*first=*/1,
+                        channels);
+  own.steps = levels.steps();
+  own.inputs = levels.inputs;
+  output.requantization = &levels;
+  compute(output);
 }
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

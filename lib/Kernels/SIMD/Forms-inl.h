@@ -90,6 +90,8 @@ PIRC_UNARY_FORM(Scale, c != 0 ? hn::MulAdd(x, splat(a), splat(b))
 PIRC_UNARY_FORM(Clip, atMost(atLeast(x, a), b));
 PIRC_UNARY_FORM(Cast, x);
 PIRC_UNARY_FORM(Round, hn::Round(x));
+PIRC_UNARY_FORM(RoundToU8, hn::Add(hn::Round(atMost(hn::Max(x, splat(a)), b)),
+                                   splat(128)));
 // Adding a whole half would carry the float just below one half up to 1.
 PIRC_UNARY_FORM(RoundAway,
                 hn::Trunc(hn::Add(x, hn::CopySignToAbs(splat(0x1.fffffeP-2F),

@@ -26,18 +26,24 @@ inline constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16 || HWY_TARGET == HWY_SSE2;
 
 /// A product's traits: the elements of its matrices, and how a vector of the
 /// left one's words times one of the right one's is added to the sums.
-struct F32Product {
-  using Left = float;
-  using Right = float;
+template <class LeftElement, class RightElement>
+struct ProductOf {
+  using Left = LeftElement;
+  using Right = RightElement;
+  /// Integers too are kept as this, bit for bit.
   using Sums = Vec;
+  /// What a vector of the right matrix takes when it is packed.
+  static constexpr int64_t kRightWords = kLanes * sizeof(Right) / sizeof(Left);
+  static HWY_INLINE Vec loadRight(const Word *from) {
+    return hn::Load(kTag, asFloats(from));
+  }
+};
+struct F32Product : ProductOf<float, float> {
   static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
     return hn::MulAdd(left, right, sums);
   }
 };
-struct Bf16Product {
-  using Left = BFloat16;
-  using Right = BFloat16;
-  using Sums = Vec;
+struct Bf16Product : ProductOf<BFloat16, BFloat16> {
   static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
     constexpr hn::ScalableTag<hwy::bfloat16_t> kPairs;
     Vec odd = splat(0);
@@ -47,11 +53,67 @@ struct Bf16Product {
   }
 };
 
+struct ByteWeightsProduct : ProductOf<float, int8_t> {
+  static HWY_INLINE Vec loadRight(const Word *from) {
+    constexpr hn::Rebind<int8_t, hn::ScalableTag<float>> kBytes;
+    return hn::ConvertTo(
+        kTag, hn::PromoteTo(
+                  kIntTag,
+                  hn::LoadU(kBytes, reinterpret_cast<const int8_t *>(from))));
+  }
+  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
+    return hn::MulAdd(left, right, sums);
+  }
+};
+/// x86's own product of pairs of bytes saturates at 16 bits, so this one widens
+/// the even bytes and the odd ones first.
+struct WideningProduct : ProductOf<uint8_t, int8_t> {
+  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
+    constexpr hn::ScalableTag<uint16_t> kUnsigned;
+    constexpr hn::ScalableTag<int16_t> kSigned;
+    auto levels = hn::BitCast(kUnsigned, left);
+    auto weights = hn::BitCast(kSigned, right);
+    auto even = hn::WidenMulPairwiseAdd(
+        kIntTag,
+        hn::BitCast(kSigned, hn::And(levels, hn::Set(kUnsigned, 0xFF))),
+        hn::ShiftRight<8>(hn::ShiftLeft<8>(weights)));
+    auto odd = hn::WidenMulPairwiseAdd(
+        kIntTag, hn::BitCast(kSigned, hn::ShiftRight<8>(levels)),
+        hn::ShiftRight<8>(weights));
+    return hn::BitCast(kTag,
+                       hn::Add(hn::BitCast(kIntTag, sums), hn::Add(even, odd)));
+  }
+};
+/// In assembly, as none of Highway's targets is AVX2 or AVX-512 with VNNI
+/// alone.
+struct VnniProduct : ProductOf<uint8_t, int8_t> {
+  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
+#if HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpbusd %2, %1, %0"
+        : "+x"(sums.raw)
+        : "x"(left.raw), "x"(right.raw));
+#elif HWY_TARGET < HWY_AVX2
+    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(left.raw), "v"(right.raw));
+#endif
+    return sums;
+  }
+};
+
+/// Calls `visitor.operator()<Product>()` for this CPU's product of bytes.
+template <class Visitor>
+HWY_INLINE void visitIntegerProduct(Visitor visitor) {
+  if constexpr (HWY_TARGET <= HWY_AVX2)
+    if (HWY_TARGET < HWY_AVX3 || hasVnni(Cpu::host().isa))
+      return visitor.template operator()<VnniProduct>();
+  if constexpr (HWY_TARGET >= HWY_AVX3)
+    visitor.template operator()<WideningProduct>();
+}
+
 /// The dtype in which runs of this dtype and length are multiplied.
 inline DType productType(DType dtype, int64_t length) {
   return kHasPairs && length % 2 == 0 ? dtype : DType::F32;
 }
-/// Calls `visitor.operator()<Product>()`.
+/// Calls `visitor.operator()<Product>()` for a product of floats.
 template <class Visitor>
 HWY_INLINE void visitProduct(DType dtype, Visitor visitor) {
   if (dtype == DType::BF16)
@@ -70,23 +132,32 @@ struct Matrix {
 /// How a [k, n] matrix is packed: in panels of a few vectors' width, each of
 /// which is contiguous. A narrow one is packed column by column.
 struct Panels {
-  Panels(int64_t k, int64_t n, DType dtype = DType::F32);
+  Panels(int64_t k, int64_t n, DType dtype = DType::F32,
+         bool holdsBytes = false);
 
   /// Then lanes run along the sum, as most would idle across the columns.
-  bool isNarrow() const { return n > 0 && n <= kLanes / 4 && n != 3; }
+  bool isNarrow() const {
+    return n > 0 && n <= kLanes / 4 && n != 3 && !holdsBytes;
+  }
   int64_t firstColumn(int64_t panel) const {
     return panel * vectors / count * kLanes;
   }
-  int64_t packedSize() const { return words * vectors * kLanes; }
+  /// Where the panel with this first column starts, in words.
+  int64_t offsetOf(int64_t column) const {
+    return column * (holdsBytes ? ceilDiv<int64_t>(k, 4) : words);
+  }
+  int64_t packedSize() const { return offsetOf(vectors * kLanes); }
   /// Packs the panels [first, last).
   void pack(const Matrix &matrix, Word *packed, int64_t first,
             int64_t last) const;
   void pack(ThreadPool &threads, const Matrix &matrix, Word *packed) const;
 
   int64_t k, n, vectors, count;
-  /// Its `productType`.
+  /// Of the left matrix: its `productType`, or u8.
   DType dtype;
-  /// In a column.
+  /// Whether the elements are i8, and not of that dtype.
+  bool holdsBytes;
+  /// In a row of the left matrix.
   int64_t words;
 };
 
@@ -109,6 +180,11 @@ void multiplyNarrow(const Rows &rows, const Panels &panels, const Word *packed,
 void multiplyDense(const Word *left, int64_t rows, int64_t stride,
                    const Panels &panels, const Word *packed, int64_t first,
                    int64_t last, const OutputTile &output);
+
+/// All the columns, for dense rows, on all threads.
+void multiplyDense(KernelContext &context, const Word *left, int64_t rows,
+                   const Panels &panels, const Word *packed,
+                   const OutputTile &output);
 
 /// A left matrix as the product reads it.
 inline const Word *wordsOf(KernelContext &context, Data data, int64_t count,

@@ -28,6 +28,20 @@ struct Lookahead {
   int64_t step;
 };
 
+/// Rows that a tile will write or read when it is done.
+struct Destination {
+  Destination() = default;
+  Destination(Data data, int64_t elements)
+      : row(data.as<char>()), stride(elements * data.elementSize()),
+        elementSize(data.elementSize()) {}
+
+  const char *row = nullptr;
+  int64_t stride = 0, elementSize = 0;
+};
+
+template <class Product>
+constexpr bool kIsQuantized = std::is_same_v<typename Product::Right, int8_t>;
+
 /// One panel's share of a product. Each tile moves the pointers on to the next.
 struct Job {
   Rows rows;
@@ -42,8 +56,7 @@ struct Job {
   Lookahead ahead;
   /// What the results will meet in the end: each tile fetches its own part
   /// first. Otherwise its stores would wait for memory, and stall the next one.
-  std::array<const char *, 2> destinations;
-  int64_t destinationStride;
+  std::array<Destination, 2> destinations;
 };
 
 template <int kVectors, int kCount, class T, class Last, class Body>
@@ -84,16 +97,23 @@ HWY_INLINE void storeTile(Job &job, Vec (&sums)[kCount]) {
   });
 }
 
-template <int kRows, int kVectors>
+template <int kRows, int64_t kBytes>
+HWY_INLINE void fetchRows(Destination &rows) {
+  // The line where a row starts came with the panel or the row before it.
+  for (int r = 0; r < kRows; ++r, advance(rows.row, rows.stride))
+    for (int64_t at = kBytes - 1; at >= 0; at -= kCacheLine)
+      __builtin_prefetch(rows.row + at);
+}
+
+template <int kRows, int kVectors, class Product>
 HWY_INLINE void fetchDestinations(Job &job) {
-  constexpr int64_t kBytes = kVectors * kLanes * sizeof(float);
-  for (const char *&row : job.destinations) {
-    if (!row)
+  for (Destination &rows : job.destinations) {
+    if (!rows.row)
       return;
-    // The line where a row starts came with the panel or the row before it.
-    for (int r = 0; r < kRows; ++r, advance(row, job.destinationStride))
-      for (int64_t at = kBytes - 1; at >= 0; at -= kCacheLine)
-        __builtin_prefetch(row + at);
+    if (kIsQuantized<Product> && rows.elementSize == 1)
+      fetchRows<kRows, kVectors * kLanes>(rows);
+    else
+      fetchRows<kRows, kVectors * kLanes * sizeof(float)>(rows);
   }
 }
 
@@ -107,8 +127,8 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
   auto step = [&](int64_t at) {
     Vec right[kVectors];
     for (int v = 0; v < kVectors; ++v)
-      right[v] = hn::Load(kTag, asFloats(weights) + v * kLanes);
-    weights += kVectors * kLanes;
+      right[v] = Product::loadRight(weights + v * Product::kRightWords);
+    weights += kVectors * Product::kRightWords;
 #pragma unroll
     for (int r = 0; r < kRows; ++r) {
       float word;
@@ -123,7 +143,7 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
     __builtin_prefetch(ahead.next, /*rw=*/0, /*locality=*/2);
     // One row has nothing to hide memory's latency behind.
     constexpr int64_t kLead = 1024;
-    for (int at = 0; kRows == 1 && at < 4 * kVectors * kLanes;
+    for (int at = 0; kRows == 1 && at < 4 * kVectors * Product::kRightWords;
          at += kCacheLine / 4)
       __builtin_prefetch(weights + kLead + at);
 #pragma unroll
@@ -137,7 +157,7 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
 
 template <int kRows, int kVectors, class Product>
 void computeTile(Job &job) {
-  fetchDestinations<kRows, kVectors>(job);
+  fetchDestinations<kRows, kVectors, Product>(job);
   Vec sums[kRows * kVectors];
   for (int i = 0; i < kRows * kVectors; ++i)
     sums[i] = load(job.bias + i % kVectors * kLanes);
@@ -159,10 +179,18 @@ void computeTile(Job &job) {
   job.ahead.next = ahead.next;
   job.rows.starts += kRows;
 
-  if constexpr (kHasPairs)
-    if (job.out.isBf16())
-      return storeTile<kVectors, BFloat16>(job, sums);
-  storeTile<kVectors, float>(job, sums);
+  if constexpr (kIsQuantized<Product>) {
+    auto *buffer = job.out.as<float>();
+#pragma unroll
+    for (int i = 0; i < kRows * kVectors; ++i)
+      save(sums[i], buffer + i * kLanes);
+    job.out = buffer + kRows * kVectors * kLanes;
+  } else {
+    if constexpr (kHasPairs)
+      if (job.out.isBf16())
+        return storeTile<kVectors, BFloat16>(job, sums);
+    storeTile<kVectors, float>(job, sums);
+  }
 }
 
 template <int kVectors, class Product>
@@ -192,6 +220,18 @@ constexpr auto kComputers =
       return std::array{computePanel<kLess + 1, Product>...};
     }(std::make_integer_sequence<int, kMaxVectors>());
 
+using Computers = std::array<void (*)(Job &), kMaxVectors>;
+
+const Computers &computersFor(const Panels &panels) {
+  const Computers *found = &kComputers<ByteWeightsProduct>;
+  auto take = [&]<class Product>() { found = &kComputers<Product>; };
+  if (panels.dtype == DType::U8)
+    visitIntegerProduct(take);
+  else if (!panels.holdsBytes)
+    visitProduct(panels.dtype, take);
+  return *found;
+}
+
 /// Where the weights stay in cache, it is the next block of rows that has to
 /// come from further away. It follows this block's last piece.
 Lookahead nextRows(const Rows &rows, const Panels &panels, int64_t columns) {
@@ -213,43 +253,49 @@ void multiply(const Rows &rows, const Panels &panels, const Word *packed,
     return;
   if (panels.isNarrow())
     return multiplyNarrow(rows, panels, packed, output);
-  bool isBuffered = output.hasBf16() && !(kHasPairs && output.roundsAtOnce()),
+  bool isBuffered =
+           output.isConverted() && !(kHasPairs && output.roundsAtOnce()),
        streamsWeights = !areCached(panels);
   RegisterEpilogue inRegisters(*output.epilogue);
+  const Computers &compute = computersFor(panels);
   int64_t left = panels.firstColumn(first), activated = left;
   alignas(kAlignment) float bias[kMaxVectors * kLanes] = {};
   alignas(kAlignment) float buffer[kMaxBlockRows * kMaxVectors * kLanes];
   Job job{.rows = rows,
           .bias = bias,
           .inRegisters = isBuffered ? RegisterEpilogue() : inRegisters,
-          .ahead = nextRows(rows, panels, panels.firstColumn(last) - left),
-          .destinationStride = output.stride * output.out.elementSize()};
+          .ahead = nextRows(rows, panels, panels.firstColumn(last) - left)};
   for (int64_t panel = first, right; panel < last; ++panel, left = right) {
     right = panels.firstColumn(panel + 1);
     int64_t width = std::min(right, panels.n) - left,
             vectors = (right - left) / kLanes;
     OutputTile own = output.from(0, left);
-    if (own.bias)
+    const float *initial = own.bias;
+    if (own.dequantization)
+      initial = own.dequantization->offsets
+                    ? asFloats(own.dequantization->offsets + own.channel)
+                    : nullptr;
+    if (initial)
       forVectors(width, [&](int64_t j, auto access) {
-        save(access.load(own.bias + j), bias + j);
+        save(access.load(initial + j), bias + j);
       });
     job.rows.starts = rows.starts;
-    job.panel = packed + left * panels.words;
+    job.panel = packed + panels.offsetOf(left);
     job.residual = isBuffered ? Data() : own.residual;
     job.out = isBuffered ? Data(buffer) : own.out;
     job.stride = isBuffered ? right - left : output.stride;
     job.lanes = isBuffered ? kLanes : width - (vectors - 1) * kLanes;
-    job.destinations = {own.out.as<char>(), own.residual.as<char>()};
-    if (job.destinations[1] == job.destinations[0])
-      job.destinations[1] = nullptr;
+    job.destinations = {Destination(own.out, output.stride),
+                        Destination(own.residual, output.stride)};
+    if (own.residual.address == own.out.address)
+      job.destinations[1] = {};
     if (streamsWeights)
       job.ahead = {
-          reinterpret_cast<const char *>(packed + right * panels.words),
-          4 * (right - left) * int64_t{sizeof(float)} /
+          reinterpret_cast<const char *>(packed + panels.offsetOf(right)),
+          4 * (right - left) *
+              (panels.holdsBytes && panels.dtype == DType::F32 ? 1 : 4) /
               ceilDiv<int64_t>(rows.count, tileHeight(int(vectors)))};
-    visitProduct(panels.dtype, [&]<class Product>() {
-      kComputers<Product>[vectors - 1](job);
-    });
+    compute[vectors - 1](job);
 
     // Activations run faster on long rows, so they wait while the results fit
     // the first cache level.
@@ -289,6 +335,17 @@ void multiplyDense(const Word *left, int64_t rows, int64_t stride,
     multiply({starts.data(), count, 1, {&panels.words, 1}}, panels, packed,
              first, last, output.from(top));
   }
+}
+
+void multiplyDense(KernelContext &context, const Word *left, int64_t rows,
+                   const Panels &panels, const Word *packed,
+                   const OutputTile &output) {
+  Partition(context.threads, rows, panels)
+      .run(context, [&](const Partition::Task &task, int) {
+        multiplyDense(left + task.firstRow * panels.words, task.rows,
+                      panels.words, panels, packed, task.firstPanel,
+                      task.lastPanel, output.from(task.firstRow));
+      });
 }
 
 Partition::Partition(const ThreadPool &threads, int64_t rows,

@@ -87,12 +87,8 @@ private:
     Panels panels = panelsOf(op, product);
     const Word *packed =
         weights.get(context, panels.packedSize(), packer(op, product));
-    Partition(context.threads, product.batch.product() * product.m, panels)
-        .run(context, [&](const Partition::Task &task, int) {
-          multiplyDense(left + task.firstRow * panels.words, task.rows,
-                        panels.words, panels, packed, task.firstPanel,
-                        task.lastPanel, output.from(task.firstRow));
-        });
+    multiplyDense(context, left, product.batch.product() * product.m, panels,
+                  packed, output);
   }
 
   /// Unless y is constant, each task packs its own columns of its own matrix,

@@ -118,16 +118,45 @@ void packNarrow(const Panels &panels, const Matrix &matrix, Packed *packed) {
   }
 }
 
+/// Each column has `kRun` neighbours in the sum side by side.
+template <int kRun>
+void packBytes(const Panels &panels, const Matrix &matrix, Word *packed,
+               int64_t first, int64_t last) {
+  for (int64_t top = 0; top < panels.k; top += kRun) {
+    const int8_t *rows[kRun];
+    for (int i = 0; i < kRun; ++i)
+      rows[i] = matrix.data.as<int8_t>() + matrix.offsetOfRow(top + i);
+    for (int64_t panel = first, left = panels.firstColumn(first), right;
+         panel < last; ++panel, left = right) {
+      right = panels.firstColumn(panel + 1);
+      int64_t filled = std::min(right, panels.n) - left,
+              stride = matrix.columnStride;
+      int8_t *__restrict to =
+          reinterpret_cast<int8_t *>(packed + panels.offsetOf(left)) +
+          top * (right - left);
+      for (int64_t j = 0; j < filled; ++j)
+        for (int i = 0; i < kRun; ++i)
+          to[j * kRun + i] = rows[i][(left + j) * stride];
+      std::fill(to + filled * kRun, to + (right - left) * kRun, 0);
+    }
+  }
+}
+
 } // namespace
 
-Panels::Panels(int64_t k, int64_t n, DType dtype)
+Panels::Panels(int64_t k, int64_t n, DType dtype, bool holdsBytes)
     : k(k), n(n), vectors(ceilDiv(n, kLanes)),
       count(std::max<int64_t>(
           kHas32Registers ? ceilDiv(vectors, 4) : vectors / 2, 1)),
-      dtype(dtype), words(dtype == DType::BF16 ? k / 2 : k) {}
+      dtype(dtype), holdsBytes(holdsBytes),
+      words(k * int64_t(sizeOf(dtype)) / int64_t{sizeof(Word)}) {}
 
 void Panels::pack(const Matrix &matrix, Word *packed, int64_t first,
                   int64_t last) const {
+  if (holdsBytes)
+    return (dtype == DType::U8 ? packBytes<4> : packBytes<1>)(*this, matrix,
+                                                              packed, first,
+                                                              last);
   matrix.data.visit([&]<class T>(T *) {
     if (!isNarrow())
       return packWide<T>(*this, matrix, asFloats(packed), first, last);

@@ -150,9 +150,31 @@ void pool2d(const ops::Pool2d &op) {
       });
 }
 
+template <class T>
+void maxOfRows(const ops::Max &op) {
+  int64_t width = op.x.shape.back();
+  forRows(op, op.out.numElements(), width, [&](int64_t row) {
+    Vec most = splat(-INFINITY);
+    forVectors(width, [&](int64_t at, auto access) {
+      most = larger(most, access.load(op.x.as<T>() + row * width + at, most));
+    });
+    bool hasNan = !hn::AllFalse(kTag, hn::IsNaN(most));
+    op.out.as<T>()[row] = convert<T>(hasNan ? NAN : hn::ReduceMax(kTag, most));
+  });
+}
+
+const char *checkMax(const Call &call) {
+  ops::Max op(call);
+  bool isLast = op.axis.data && op.x.rank() > 0 && op.x.shape.back() >= 16 &&
+                reducedAxes(readDims(op.axis, "axis"), op.x.rank()) ==
+                    1U << (op.x.rank() - 1);
+  return isLast ? nullptr : "it reduces long rows of a known size";
+}
+
 void addPools(KernelRegistry &registry) {
   add<ops::Pool2d>(registry, PIRC_TYPED(pool2d), Layout::NHWC);
   add<ops::Mean>(registry, PIRC_TYPED(mean), Layout::Any, checkMean);
+  add<ops::Max>(registry, PIRC_TYPED(maxOfRows), Layout::Any, checkMax);
 }
 
 } // namespace

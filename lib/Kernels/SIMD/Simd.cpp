@@ -55,7 +55,7 @@ Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
 void pirc::addSimdKernels(KernelRegistry &registry) {
   // Highway numbers better targets with lower bits.
   if (Isa cap = maxIsa(); cap < Isa::Avx512)
-    hwy::DisableTargets((cap == Isa::Avx2 ? HWY_AVX2 : HWY_SSE2) - 1);
+    hwy::DisableTargets((cap >= Isa::Avx2 ? HWY_AVX2 : HWY_SSE2) - 1);
   simd::addAttentionKernels(registry);
   simd::addChainKernels(registry);
   simd::addConvKernels(registry);
@@ -65,5 +65,6 @@ void pirc::addSimdKernels(KernelRegistry &registry) {
   simd::addMovementKernels(registry);
   simd::addNormKernels(registry);
   simd::addPoolKernels(registry);
+  simd::addQuantizedKernels(registry);
   simd::addResizeKernels(registry);
 }

@@ -1,6 +1,6 @@
-// Kernels in Highway, for f32 and bf16. Each file here is compiled once per
-// instruction set, and registers the kernels of the best one that the CPU has.
-// Nothing in them depends on the number of lanes. All arithmetic is in f32.
+// Kernels in Highway, for f32, bf16 and bytes. Each file here is compiled once
+// per instruction set, and registers the kernels of the best one that the CPU
+// has. Nothing in them depends on the number of lanes.
 
 #ifndef PIRC_LIB_KERNELS_SIMD_SIMD_H
 #define PIRC_LIB_KERNELS_SIMD_SIMD_H
@@ -20,6 +20,7 @@ void addMatmulKernels(KernelRegistry &registry);
 void addMovementKernels(KernelRegistry &registry);
 void addNormKernels(KernelRegistry &registry);
 void addPoolKernels(KernelRegistry &registry);
+void addQuantizedKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);
 
 /// Defines one of those, which calls `add` of the best instruction set.
@@ -82,7 +83,7 @@ void forRows(const OpView &op, int64_t count, int64_t cost, Body body) {
                                      });
 }
 
-/// Points to f32 or to bf16, so that large kernels are compiled only once.
+/// Points to f32, bf16 or bytes, so that large kernels are compiled only once.
 struct Data {
   Data() = default;
   // NOLINTBEGIN(google-explicit-constructor)
@@ -97,7 +98,9 @@ struct Data {
 
   explicit operator bool() const { return address; }
   bool isBf16() const { return dtype == DType::BF16; }
-  int64_t elementSize() const { return isBf16() ? 2 : 4; }
+  int64_t elementSize() const {
+    return dtype == DType::F32 ? 4 : isBf16() ? 2 : 1;
+  }
   /// Null stays null.
   Data operator+(int64_t elements) const {
     Data moved = *this;
@@ -109,6 +112,7 @@ struct Data {
   T *as() const {
     return static_cast<T *>(address);
   }
+  /// For floats.
   template <class Body>
   void visit(Body body) const {
     if (isBf16())

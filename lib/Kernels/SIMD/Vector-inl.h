@@ -19,6 +19,9 @@ inline constexpr hn::ScalableTag<float> kTag;
 using Vec = hn::Vec<hn::ScalableTag<float>>;
 inline constexpr int64_t kLanes = hn::MaxLanes(kTag);
 
+inline constexpr hn::ScalableTag<int32_t> kIntTag;
+inline constexpr hn::ScalableTag<uint8_t> kByteTag;
+
 inline constexpr bool kHas32Registers =
     HWY_TARGET != HWY_AVX2 && HWY_TARGET != HWY_SSE2;
 
@@ -168,8 +171,7 @@ struct Exponential {
     Vec n = hn::Sub(biased, splat(kRounder));
     Vec r = hn::MulAdd(n, splat(2.12194440e-4F),
                        hn::NegMulAdd(n, splat(0.693359375F), x));
-    power = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(
-                                  hn::ScalableTag<int32_t>(), biased)));
+    power = hn::BitCast(kTag, hn::ShiftLeft<23>(hn::BitCast(kIntTag, biased)));
     fraction =
         hn::Mul(r, polynomial(r, {0.999999707F, 0.499991494F, 0.166676362F,
                                   0.0418979524F, 0.00829032414F}));

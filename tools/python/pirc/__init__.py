@@ -8,10 +8,12 @@ from . import inference, integrations
 from ._core import Error
 from ._core import version as __version__
 from ._model import Model, Session, TensorSpec, load, loads
+from ._quantize import QuantizationReport, quantize
 
 __all__ = [
     "Error",
     "Model",
+    "QuantizationReport",
     "Session",
     "TensorSpec",
     "__version__",
@@ -19,4 +21,5 @@ __all__ = [
     "integrations",
     "load",
     "loads",
+    "quantize",
 ]

@@ -23,7 +23,7 @@ _IGNORED = """
 """
 # Calls that ask for a device or a result that pirc cannot give.
 _REFUSED = """
-    enable_custom_device enable_ipu enable_mkldnn_int8 enable_onednn_int8 enable_tensorrt_dla
+    enable_custom_device enable_ipu enable_tensorrt_dla
     enable_tensorrt_varseqlen enable_xpu exp_specify_tensorrt_subgraph_precision load_ipu_config
     set_ipu_config set_ipu_custom_info set_xpu_config set_xpu_device_id to_native_config xpu_config
 """
@@ -238,6 +238,9 @@ class Config:
     disable_glog_info = _setter(glog_info_disabled=True)
     disable_onnxruntime = _setter(onnxruntime_enabled=False)
     enable_mkldnn = enable_onednn = _setter(mkldnn_enabled=True, onednn_enabled=True)
+    enable_mkldnn_int8 = enable_onednn_int8 = _setter(
+        mkldnn_int8_enabled=True, onednn_int8_enabled=True
+    )
     enable_new_ir = _switch("new_ir_enabled")
     enable_onnxruntime = _setter(onnxruntime_enabled=True)
     enable_openvino_engine = _setter(openvino_engine_enabled=True)

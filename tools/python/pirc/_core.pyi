@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 version: str
@@ -37,6 +38,24 @@ class Model:
     def session(self) -> Session: ...
     def save(self, path: bytes, /) -> None: ...
     def serialize(self) -> bytes: ...
+
+class Calibrator:
+    def __init__(
+        self,
+        path: bytes,
+        weights: bytes,
+        output: bytes,
+        options: Options,
+        max_error: float,
+        weights_only: bool,
+        progress: Callable[[str], None],
+        /,
+    ) -> None: ...
+    def inputs(self) -> list[tuple[str, str, list[int]]]: ...
+    def add(self, arrays: list[Any], /) -> None: ...
+    def finish(
+        self,
+    ) -> tuple[int, int, tuple[tuple[str, str], ...], bool, float | None, int, int, str]: ...
 
 def load(
     source: bytes, weights: bytes, is_path: bool, options: Options, /

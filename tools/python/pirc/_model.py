@@ -64,6 +64,41 @@ def _declare_shapes(options: _core.Options, shapes: Shapes) -> dict[str, list[in
     return declared
 
 
+def options_from(settings: dict[str, Any]) -> _core.Options:
+    options = _core.Options()
+    for name, value in settings.items():
+        try:
+            if name == "shapes" and value is not None:
+                settings[name] = _declare_shapes(options, value)
+            elif value is not None:
+                setattr(options, name, value)
+        except (AttributeError, TypeError):
+            raise Error(f"a model cannot be loaded with {name}={value!r}") from None
+    return options
+
+
+def specs_of(described: list[tuple[str, str, list[int]]]) -> tuple[TensorSpec, ...]:
+    return tuple(TensorSpec(name, dtype, tuple(shape)) for name, dtype, shape in described)
+
+
+def arrays_for(specs: Sequence[TensorSpec], inputs: Inputs) -> list[Any]:
+    """The inputs in the model's order, each of them dense."""
+
+    def refusal(cause: str) -> Error:
+        return Error(f"{cause}; the model takes {', '.join(map(str, specs)) or 'no inputs'}")
+
+    if not isinstance(inputs, Mapping):
+        if len(specs) != 1:
+            raise refusal("the inputs need their names, in a dict")
+        inputs = {specs[0].name: inputs}
+    names = {spec.name for spec in specs}
+    if inputs.keys() != names:
+        causes = [f"there is no input named '{x}'" for x in inputs if x not in names]
+        causes += [f"the input '{x.name}' is missing" for x in specs if x.name not in inputs]
+        raise refusal(causes[0])
+    return [_dense(spec.name, inputs[spec.name]) for spec in specs]
+
+
 class Session:
     """One caller's plans, memory and state. Calls from several threads take turns."""
 
@@ -74,7 +109,7 @@ class Session:
         self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
     ) -> dict[str, NDArray[Any]]:
         """As `Model.run`, but parameters that the program writes stay written."""
-        arrays = self._model._arrays(inputs)
+        arrays = arrays_for(self._model.inputs, inputs)
         if not self._lock.acquire(blocking=False):
             timeout = self._wait_for_turn(timeout)
         try:
@@ -108,23 +143,11 @@ class Model:
     def __init__(
         self, source: bytes, weights: bytes, is_path: bool, settings: dict[str, Any]
     ) -> None:
-        options = _core.Options()
-        for name, value in settings.items():
-            try:
-                if name == "shapes" and value is not None:
-                    settings[name] = _declare_shapes(options, value)
-                elif value is not None:
-                    setattr(options, name, value)
-            except (AttributeError, TypeError):
-                raise Error(f"a model cannot be loaded with {name}={value!r}") from None
-        self._model, messages = _core.load(source, weights, is_path, options)
+        self._model, messages = _core.load(source, weights, is_path, options_from(settings))
         for message in messages:
             warnings.warn(message, stacklevel=3)
-        self.inputs, self.outputs = (
-            tuple(TensorSpec(name, dtype, tuple(shape)) for name, dtype, shape in specs)
-            for specs in (self._model.inputs(), self._model.outputs())
-        )
-        self._settings, self._input_names = settings, {spec.name for spec in self.inputs}
+        self.inputs, self.outputs = specs_of(self._model.inputs()), specs_of(self._model.outputs())
+        self._settings = settings
         self._idle = IdleSessions()
 
     def run(
@@ -136,7 +159,7 @@ class Model:
         A run that passes `timeout` seconds raises `Error`. With `keep_on_device`, a GPU model's
         outputs are DLPack objects on its device.
         """
-        arrays = self._arrays(inputs)
+        arrays = arrays_for(self.inputs, inputs)
         session = self._idle.take() or self._model.session()
         try:
             return self._run_on(session, arrays, timeout, keep_on_device)
@@ -157,29 +180,12 @@ class Model:
         inputs, outputs = (", ".join(map(str, specs)) for specs in (self.inputs, self.outputs))
         return f"<pirc.Model ({inputs}) -> ({outputs})>"
 
-    def _arrays(self, inputs: Inputs) -> list[Any]:
-        if not isinstance(inputs, Mapping):
-            if len(self.inputs) != 1:
-                raise Error(f"the inputs need their names, in a dict; {self._describe_inputs()}")
-            inputs = {self.inputs[0].name: inputs}
-        if inputs.keys() != self._input_names:
-            raise Error(self._describe_mismatch(inputs))
-        return [_dense(spec.name, inputs[spec.name]) for spec in self.inputs]
-
     def _run_on(
         self, session: _core.Session, arrays: list[Any], timeout: float | None, keep_on_device: bool
     ) -> dict[str, NDArray[Any]]:
         takes_signals = threading.current_thread() is threading.main_thread()
         results = session.run(self._model, arrays, timeout or 0, keep_on_device, takes_signals)
         return {spec.name: result for spec, result in zip(self.outputs, results, strict=True)}
-
-    def _describe_mismatch(self, inputs: Mapping[str, Any]) -> str:
-        causes = [f"there is no input named '{x}'" for x in inputs if x not in self._input_names]
-        causes += [f"the input '{x.name}' is missing" for x in self.inputs if x.name not in inputs]
-        return f"{causes[0]}; {self._describe_inputs()}"
-
-    def _describe_inputs(self) -> str:
-        return f"the model takes {', '.join(map(str, self.inputs)) or 'no inputs'}"
 
 
 def load(

@@ -29,6 +29,13 @@ def SimplifyPass : Pd_Pass<"pd-simplify"> {
   let summary = "Fold constants, and remove ops and results that do nothing";
 }
 
+def QuantizePass : Pd_Pass<"pd-quantize"> {
+  let summary = "Give layers on quantised values to the integer kernels";
+  let options = [
+    Option<"isa", "isa", "std::string", [{"host"}], "The CPU's instruction set">
+  ];
+}
+
 def SimulateQuantizationPass : Pd_Pass<"pd-simulate-quantization"> {
   let summary = "Compute quantisation in floats, and fold it into weights";
 }
@@ -59,7 +66,9 @@ def RestructurePass : Pd_Pass<"pd-restructure"> {
   let summary = "Rewrite layers into equal ones that are less work for a CPU";
   let options = [
     ListOption<"disabled", "disable-patterns", "std::string",
-               "Rewrites to leave out">
+               "Rewrites to leave out">,
+    Option<"forIntegers", "for-integers", "bool", "false",
+           "Count on the layers that stay whole being quantised later">
   ];
 }
 

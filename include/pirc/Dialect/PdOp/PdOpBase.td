@@ -51,7 +51,10 @@ def LayerOpInterface : OpInterface<"LayerOp"> {
                           "const ::pirc::OpSchema &", "getFusedSchema">,
     InterfaceMethod<"Where the result has its channels.", "int64_t",
                     "getChannelAxis">,
-    InterfaceMethod<"Where the weights have them, for one group if transposed.",
+    InterfaceMethod<"The weights or, if those are integers, their scales.",
+                    "::mlir::Value", "getFloatWeights", (ins), "",
+                    "return $_op->getOperand(1);">,
+    InterfaceMethod<"Where those have the channels, for one group if transposed.",
                     "int64_t", "getWeightsAxis">,
     InterfaceMethod<"", "::mlir::Value", "getOutputSize", (ins), "", "return {};">,
     InterfaceMethod<"", "::mlir::Value", "getBias", (ins), "", "return {};">,
@@ -294,7 +297,7 @@ class Pd_Fusible<code condition = "true"> {
 
 // A convolution or a matmul. `fused` names its form with a bias and a residual.
 class Pd_LayerOp<string mnemonic, dag args, list<string> flagList, string fused,
-                 code channelAxis, code weightsAxis>
+                 code channelAxis, code weightsAxis, code methods = "">
     : Pd_Op<mnemonic, args, (outs Pd_Result:$out), ["TakesEpilogue"] # flagList,
             [LayerOpInterface]> {
   let amp = "White";
@@ -302,10 +305,20 @@ class Pd_LayerOp<string mnemonic, dag args, list<string> flagList, string fused,
     static const ::pirc::OpSchema &getFusedSchema();
     int64_t getChannelAxis() { return }] # channelAxis # [{; }
     int64_t getWeightsAxis() { return }] # weightsAxis # [{; }
-  }];
+  }] # methods;
   let extraDefinitions = "const ::pirc::OpSchema &$cppClass::getFusedSchema() {"
       # " return ::pirc::ops::" # fused # "::kSchema; }";
 }
+
+// `paddings` is [h, w] or [top, bottom, left, right].
+defvar Pd_WindowAttrs =
+    (ins Pd_I32s<"{1, 1}">:$strides, Pd_I32s<"{0, 0}">:$paddings,
+         Pd_Choice<["EXPLICIT", "SAME", "VALID"]>:$padding_algorithm,
+         Pd_I32s<"{1, 1}">:$dilations);
+defvar Pd_ConvAttrs = !con(Pd_WindowAttrs,
+    (ins Pd_I32<"1">:$groups, Pd_Choice<["NCHW", "NHWC"]>:$data_format));
+
+defvar Pd_ChannelAxis = [{getDataFormat() == "NCHW" ? 1 : 3}];
 
 // What a fused convolution or matmul adds to its sums.
 defvar Pd_Addends = (ins Optional<Pd_Param>:$bias, Optional<Pd_Float>:$residual);

@@ -44,6 +44,7 @@ PIRC_UNARY(LogicalNot, x == 0);
 // The scalar forms of these ops. The bodies below also take integers.
 PIRC_UNARY(Cast, x);
 PIRC_UNARY(Round, std::rint(x));
+PIRC_UNARY(RoundToU8, std::rint(x > T(b) ? T(b) : x > T(a) ? x : T(a)) + 128);
 PIRC_UNARY(Scale, c != 0 ? x * T(a) + T(b) : (x + T(b)) * T(a));
 PIRC_UNARY(Clip, (x < T(a)) ? T(a) : (x > T(b)) ? T(b) : x);
 

@@ -74,6 +74,8 @@ const char *CallSite::compile(ArrayRef<Operation *> ops) {
     if (op != last && step->kind == StepKind::Cast &&
         kHalf.contains(type.dtype))
       return "a cast to 16 bits has to round";
+    if (step->kind == StepKind::RoundToU8)
+      type.dtype = DType::F32;
     if (layer && (type.dtype != typeOf(inputs[0]).dtype ||
                   type.shape != typeOf(inputs[0]).shape))
       return "its result has another type than the layer's";

@@ -2,9 +2,8 @@
 // quantize_linear and dequantize_linear, which a saved program keeps. Those
 // become elementwise ops, which fold into weights and fuse on activations.
 
-#include "GraphBuilder.h"
+#include "Quantization.h"
 #include "pirc/Dialect/PdOp/Passes.h"
-#include "pirc/Dialect/PdOp/QuantizeOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 
 namespace pirc::pd {
@@ -31,6 +30,16 @@ static Value makeLinear(GraphBuilder &graph, Value x, Value scale, int64_t axis,
                          {"round_type", roundType}});
 }
 
+Value pd::makeQuantize(GraphBuilder &graph, Value x, Value scale, int64_t axis,
+                       int64_t bits, int64_t roundType) {
+  return makeLinear<QuantizeLinearOp>(graph, x, scale, axis, bits, roundType);
+}
+
+Value pd::makeDequantize(GraphBuilder &graph, Value x, Value scale,
+                         int64_t axis, int64_t bits) {
+  return makeLinear<DequantizeLinearOp>(graph, x, scale, axis, bits);
+}
+
 /// Of each position of `axis`, or of everything if that is negative.
 static Value absMax(GraphBuilder &graph, Value x, int64_t axis) {
   Dims others;
@@ -53,10 +62,10 @@ static Results expandFake(Op op, GraphBuilder &graph, bool dequantizes) {
     scale = op.getInScale();
   else
     scale = absMax(graph, op.getX(), axis);
-  Value out = makeLinear<QuantizeLinearOp>(graph, op.getX(), scale, axis, bits,
-                                           op.getRoundType());
+  Value out =
+      makeQuantize(graph, op.getX(), scale, axis, bits, op.getRoundType());
   if (dequantizes)
-    out = makeLinear<DequantizeLinearOp>(graph, out, scale, axis, bits);
+    out = makeDequantize(graph, out, scale, axis, bits);
   return {out, scale};
 }
 
@@ -68,7 +77,7 @@ static Results expand(FakeDequantizeMaxAbsOp op, GraphBuilder &graph) {
   constexpr int64_t kBits = 8;
   Value scale = graph.scale(op.getScale(),
                             double(highestLevel(kBits)) / op.getMaxRange());
-  return {makeLinear<DequantizeLinearOp>(graph, op.getX(), scale, -1, kBits)};
+  return {makeDequantize(graph, op.getX(), scale, -1, kBits)};
 }
 
 static Results expand(FakeChannelWiseDequantizeMaxAbsOp op,
@@ -81,8 +90,7 @@ static Results expand(FakeChannelWiseDequantizeMaxAbsOp op,
                         1 / double(highestLevel(op.getQuantBits()[1])));
     axis = op.getXNumColDims();
   }
-  return {makeLinear<DequantizeLinearOp>(graph, op.getX(), scale, axis,
-                                         op.getQuantBits()[0])};
+  return {makeDequantize(graph, op.getX(), scale, axis, op.getQuantBits()[0])};
 }
 
 void pd::addQuantizationDecompositions(RewritePatternSet &patterns) {
@@ -115,9 +123,8 @@ static Value multiply(Op op, GraphBuilder &graph, Value x, Value factors) {
 }
 
 /// The factor is rounded as Paddle's is, so that the levels are the same.
-static Value simulate(QuantizeLinearOp op, GraphBuilder &graph) {
+Value pd::scaleToLevels(QuantizeLinearOp op, GraphBuilder &graph) {
   DType dtype = typeOf(op.getX()).dtype;
-  auto most = static_cast<double>(op.getQmax());
   bool goesToEven = op.getRoundType() == 0;
   Value scale = graph.cast(op.getScale(), dtype);
   // For a scale of zero, Paddle either divides by 1e-6 or clips x to zero.
@@ -125,12 +132,21 @@ static Value simulate(QuantizeLinearOp op, GraphBuilder &graph) {
       {graph.make<LessEqualOp>({scale, graph.number(1e-30, dtype)}),
        graph.number(goesToEven ? 1e6 : 0, dtype),
        graph.make<ReciprocalOp>({scale})});
-  Value levels = multiply(op, graph, op.getX(), graph.scale(inverse, most));
+  return multiply(op, graph, op.getX(),
+                  graph.scale(inverse, double(op.getQmax())));
+}
+
+int64_t pd::lowestLevel(QuantizeLinearOp op) {
+  return -op.getQmax() - (op.getRoundType() == 0 ? 1 : 0);
+}
+
+static Value simulate(QuantizeLinearOp op, GraphBuilder &graph) {
+  Value levels = scaleToLevels(op, graph);
   return graph.make<ClipOp>(
-      {goesToEven ? graph.make<RoundOp>({levels})
-                  : graph.make<RoundAwayOp>({levels}),
-       createScalar(graph.builder, graph.loc, goesToEven ? -most - 1 : -most),
-       createScalar(graph.builder, graph.loc, most)});
+      {op.getRoundType() == 0 ? graph.make<RoundOp>({levels})
+                              : graph.make<RoundAwayOp>({levels}),
+       createScalar(graph.builder, graph.loc, double(lowestLevel(op))),
+       createScalar(graph.builder, graph.loc, double(op.getQmax()))});
 }
 
 static Value simulate(DequantizeLinearOp op, GraphBuilder &graph) {
@@ -141,6 +157,29 @@ static Value simulate(DequantizeLinearOp op, GraphBuilder &graph) {
   return multiply(op, graph, graph.cast(op.getX(), dtype), step);
 }
 
+template <class Op>
+static Results simulateAll(Op op, GraphBuilder &graph) {
+  return {op.getOnlyObserver() ? Value(op.getX()) : simulate(op, graph),
+          nullptr, nullptr, op.getScale()};
+}
+
+static LogicalResult simulateOnConstants(QuantizeLinearOp op,
+                                         PatternRewriter &rewriter) {
+  if (!isConstant(op.getX()) || !isConstant(op.getScale()))
+    return failure();
+  replaceWithExpansion(op, Width::Widened, rewriter, [&](GraphBuilder &graph) {
+    return simulateAll(op, graph);
+  });
+  return success();
+}
+
+LogicalResult pd::foldQuantizedConstants(func::FuncOp program) {
+  RewritePatternSet patterns(program.getContext());
+  addPattern(patterns, "quantize-constants", simulateOnConstants);
+  addFoldingPattern(patterns, program);
+  return applyPatterns(program, std::move(patterns));
+}
+
 LogicalResult pd::simulateQuantization(func::FuncOp program, bool folds) {
   if (failed(decompose(program)))
     return failure();
@@ -149,10 +188,8 @@ LogicalResult pd::simulateQuantization(func::FuncOp program, bool folds) {
     return success();
   RewritePatternSet patterns(program.getContext());
   addDecompositions<QuantizeLinearOp, DequantizeLinearOp>(
-      patterns, Width::Widened, [](auto op, GraphBuilder &graph) -> Results {
-        return {op.getOnlyObserver() ? Value(op.getX()) : simulate(op, graph),
-                nullptr, nullptr, op.getScale()};
-      });
+      patterns, Width::Widened,
+      [](auto op, GraphBuilder &graph) { return simulateAll(op, graph); });
   if (failed(applyPatterns(program, std::move(patterns))))
     return failure();
   if (!folds)

@@ -54,7 +54,7 @@ public:
             std::min(Target{&builtinKernels()}.cost(
                          StaticCall(cast<SchemaOp>(conv.op)).get()),
                      1.0)) {}
-  LogicalResult apply(PatternRewriter &rewriter);
+  LogicalResult apply(PatternRewriter &rewriter, bool forIntegers);
 
 private:
   double costOfWhole(const Term &term) const;
@@ -250,7 +250,7 @@ LogicalResult Distribution::decline(const Term &input,
   return failure();
 }
 
-LogicalResult Distribution::apply(PatternRewriter &rewriter) {
+LogicalResult Distribution::apply(PatternRewriter &rewriter, bool forIntegers) {
   // Sums of shared values would otherwise take exponential time.
   int budget = 64;
   Term input{conv.input};
@@ -261,6 +261,12 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter) {
   if (input.kind == Term::Whole)
     return PassObserver::of(rewriter.getContext()) ? decline(input, rewriter)
                                                    : failure();
+  // The parts would stay in floats.
+  constexpr double kIntegerCost = 0.3;
+  if (double quantized = kIntegerCost * whole / constantFilterCost;
+      forIntegers && quantized < input.cost)
+    return rewriter.notifyMatchFailure(conv.op,
+                                       "it is less work whole, in integers");
 
   GraphBuilder graph{rewriter, helperLoc(conv.op->getLoc())};
   emit(input, graph.transpose(conv.weights, {2, 3, 0, 1}), graph);
@@ -281,10 +287,13 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter) {
 ArrayRef<StringLiteral> pd::distributionSteps() { return kSteps; }
 
 void pd::addDistributionPattern(RewritePatternSet &patterns,
-                                ArrayRef<std::string> disabled) {
+                                ArrayRef<std::string> disabled,
+                                bool forIntegers) {
   struct Pattern : OpInterfaceRewritePattern<SchemaOp> {
-    Pattern(MLIRContext *context, ArrayRef<std::string> disabled)
-        : OpInterfaceRewritePattern(context), disabled(disabled) {
+    Pattern(MLIRContext *context, ArrayRef<std::string> disabled,
+            bool forIntegers)
+        : OpInterfaceRewritePattern(context), disabled(disabled),
+          forIntegers(forIntegers) {
       setDebugName("distribute-conv");
     }
     LogicalResult matchAndRewrite(SchemaOp op,
@@ -292,9 +301,10 @@ void pd::addDistributionPattern(RewritePatternSet &patterns,
       std::optional<ConstantConv> conv = ConstantConv::of(op->getResult(0));
       if (!conv || conv->shape.groups != 1)
         return failure();
-      return Distribution(*conv, disabled).apply(rewriter);
+      return Distribution(*conv, disabled).apply(rewriter, forIntegers);
     }
     ArrayRef<std::string> disabled;
+    bool forIntegers;
   };
-  patterns.add<Pattern>(patterns.getContext(), disabled);
+  patterns.add<Pattern>(patterns.getContext(), disabled, forIntegers);
 }

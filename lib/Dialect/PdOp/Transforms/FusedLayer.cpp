@@ -15,7 +15,7 @@ std::optional<FusedLayer> FusedLayer::of(Value result) {
     return std::nullopt;
   return FusedLayer{op,
                     op->getOperand(0),
-                    op->getOperand(1),
+                    op.getFloatWeights(),
                     op.getOutputSize(),
                     op.getBias(),
                     op.getResidual(),
@@ -64,13 +64,15 @@ void FusedLayer::scaleWeights(OpBuilder &builder, const ChannelAffine &map) {
 }
 
 Value FusedLayer::create(OpBuilder &builder, Location loc) const {
-  OperandGroups groups{input, weights};
-  if (outputSize)
-    groups.emplace_back(outputSize);
-  llvm::append_values(groups, bias, residual);
-  return createOp(builder, loc, cast<LayerOp>(op).getFusedSchema(), groups,
-                  attrs)
-      ->getResult(0);
+  const OpSchema &fused = cast<LayerOp>(op).getFusedSchema();
+  OperandGroups groups = groupsOf(cast<SchemaOp>(op));
+  groups.resize(fused.operands.size());
+  groups[0] = input;
+  groups[std::ranges::find(fused.operands, Role::Weights, &OperandSpec::role) -
+         fused.operands.begin()] = weights;
+  groups[fused.findOperand("bias")] = bias;
+  groups[fused.findOperand("residual")] = residual;
+  return createOp(builder, loc, fused, groups, attrs)->getResult(0);
 }
 
 LogicalResult FusedLayer::absorb(Operation *user,

@@ -181,7 +181,7 @@ void RestructurePass::runOnOperation() {
   std::array<RewritePatternSet, 3> stages{context, context, context};
   addCompositionPatterns(stages[0]);
   addAveragingPattern(stages[1]);
-  addDistributionPattern(stages[2], *disabled);
+  addDistributionPattern(stages[2], *disabled, forIntegers);
   addTransformerPatterns(stages[2]);
   addPattern(stages[2], "transposed-conv-as-matmul", transposedConvAsMatmul);
   if (failed(checkNames(stages)))

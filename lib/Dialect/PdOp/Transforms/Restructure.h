@@ -49,7 +49,8 @@ void addAveragingPattern(mlir::RewritePatternSet &patterns);
 void addCompositionPatterns(mlir::RewritePatternSet &patterns);
 /// One pattern, each of whose steps has a name by which it can be `disabled`.
 void addDistributionPattern(mlir::RewritePatternSet &patterns,
-                            llvm::ArrayRef<std::string> disabled);
+                            llvm::ArrayRef<std::string> disabled,
+                            bool forIntegers);
 llvm::ArrayRef<llvm::StringLiteral> distributionSteps();
 void addTransformerPatterns(mlir::RewritePatternSet &patterns);
 

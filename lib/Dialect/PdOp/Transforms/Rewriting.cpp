@@ -81,9 +81,10 @@ FailureOr<Target> pd::parseTarget(Operation *op, StringRef device,
   Target target{&builtinKernels(), namesCpu(device) ? Place::Cpu : Place::Gpu};
   std::optional<Isa> named = isa == "host" ? target.cpu.isa : parseIsa(isa);
   if (!named)
-    return emitError(op->getLoc()) << "the instruction set is host, baseline, "
-                                      "avx2, avx512, avx512_bf16 or amx, not '"
-                                   << isa << "'";
+    return emitError(op->getLoc())
+           << "the instruction set is host, baseline, "
+              "avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16 or amx, not '"
+           << isa << "'";
   target.cpu.isa = *named;
   return target;
 }

@@ -3,6 +3,7 @@
 #include "pirc/Dialect/PdOp/ActivationOps.h"
 #include "pirc/Dialect/PdOp/BinaryOps.h"
 #include "pirc/Dialect/PdOp/CreationOps.h"
+#include "pirc/Dialect/PdOp/IntegerOps.h"
 #include "pirc/Dialect/PdOp/LinearOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
@@ -39,7 +40,7 @@ static bool isSteep(Operation *op) {
     return kInteger.contains(typeOf(cast.getOut()).dtype);
   return isa<SinOp, CosOp, TanOp, ExpOp, Expm1Op, LogOp, Log2Op, Log10Op,
              SqrtOp, RsqrtOp, ReciprocalOp, FloorOp, CeilOp, RoundOp,
-             RoundAwayOp, TruncOp, RemainderOp, FloorDivideOp>(op);
+             RoundAwayOp, RoundToU8Op, TruncOp, RemainderOp, FloorDivideOp>(op);
 }
 
 /// Whether the op's parameters are masks or coordinates, not a norm's

@@ -5,16 +5,6 @@
 
 include "pirc/Dialect/PdOp/PdOpBase.td"
 
-// `paddings` is [h, w] or [top, bottom, left, right].
-defvar Pd_WindowAttrs =
-    (ins Pd_I32s<"{1, 1}">:$strides, Pd_I32s<"{0, 0}">:$paddings,
-         Pd_Choice<["EXPLICIT", "SAME", "VALID"]>:$padding_algorithm,
-         Pd_I32s<"{1, 1}">:$dilations);
-defvar Pd_ConvAttrs = !con(Pd_WindowAttrs,
-    (ins Pd_I32<"1">:$groups, Pd_Choice<["NCHW", "NHWC"]>:$data_format));
-
-defvar Pd_ChannelAxis = [{getDataFormat() == "NCHW" ? 1 : 3}];
-
 class Pd_ConvOp<string mnemonic, dag args = Pd_ConvAttrs,
                 list<string> extraFlags = []>
     : Pd_LayerOp<mnemonic, !con((ins Pd_Float:$input, Pd_Weights<>:$filter), args),

@@ -1,0 +1,37 @@
+// What calibration keeps of the values that it sees.
+
+#ifndef PIRC_RUNTIME_STATISTICS_H
+#define PIRC_RUNTIME_STATISTICS_H
+
+#include "pirc/Support/Tensor.h"
+
+#include <vector>
+
+namespace pirc {
+
+/// Of each position of the last axis, over any number of f32 tensors. A range
+/// always includes zero.
+struct ChannelRanges {
+  void add(const TensorView &tensor);
+  bool isFinite() const;
+
+  std::vector<float> lowest, highest;
+  std::vector<double> sums;
+  int64_t rows = 0;
+};
+
+/// How far an output is from what it should be, over any number of runs.
+class OutputError {
+public:
+  void add(const TensorView &got, const TensorView &want);
+  /// The norm of the error over the norm of the output. A wrong integer, or
+  /// each element of a result of the wrong shape, counts as wholly wrong.
+  double relative() const;
+
+private:
+  double errors = 0, squares = 0;
+};
+
+} // namespace pirc
+
+#endif // PIRC_RUNTIME_STATISTICS_H
