@@ -10,6 +10,11 @@ namespace pirc::simd {
 void applyEpilogueSteps(const OpView &op, const Epilogue &epilogue,
                         const TensorView &sums, const TensorView &out);
 
+/// Writes a quantised layer's result, given the i32 sums of its plain levels
+/// and what `subtractZeroPoints` gives. It overwrites the sums.
+void finishQuantized(const Call &call, const int32_t *offsets,
+                     const TensorView &sums);
+
 } // namespace pirc::simd
 
 #endif // PIRC_KERNELS_SIMDSTEPS_H

@@ -75,25 +75,36 @@ const dnnl::engine &onednn::engine() {
   return cpu;
 }
 
-static bool hasBf16() {
-  auto needed = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+static bool hasIsa(dnnl::cpu_isa isa) {
+  auto needed = static_cast<unsigned>(isa);
   return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & needed) ==
          needed;
 }
 
 const char *onednn::checkIsa(const Call &call, const Cpu &cpu) {
   // oneDNN's own environment variables may cap it further.
-  bool canRun =
-      cpu.isa == Cpu::host().isa ? hasBf16() : cpu.isa >= Isa::Avx512Bf16;
+  bool canRun = cpu.isa == Cpu::host().isa
+                    ? hasIsa(dnnl::cpu_isa::avx512_core_bf16)
+                    : cpu.isa >= Isa::Avx512Bf16;
+  // Its other products of bytes saturate.
+  if (call.operands[0].dtype == DType::U8 &&
+      !(cpu.isa == Cpu::host().isa ? hasIsa(dnnl::cpu_isa::avx2_vnni) ||
+                                         hasIsa(dnnl::cpu_isa::avx512_core_vnni)
+                                   : hasVnni(cpu.isa)))
+    return "the CPU has no VNNI instructions";
   return call.keyType() == DType::BF16 && !canRun
              ? "the CPU has no bf16 instructions"
              : nullptr;
 }
 
 Desc onednn::describe(DType dtype, const Dims &shape, const Dims &strides) {
-  return {memory::dims(shape.begin(), shape.end()),
-          dtype == DType::BF16 ? memory::data_type::bf16
-                               : memory::data_type::f32,
+  using Type = memory::data_type;
+  static const std::map<DType, Type> types{{DType::F32, Type::f32},
+                                           {DType::BF16, Type::bf16},
+                                           {DType::U8, Type::u8},
+                                           {DType::I8, Type::s8},
+                                           {DType::I32, Type::s32}};
+  return {memory::dims(shape.begin(), shape.end()), types.at(dtype),
           memory::dims(strides.begin(), strides.end())};
 }
 
@@ -159,7 +170,8 @@ static Share shareOf(const Epilogue &epilogue, const Dims &sums, DType dtype) {
 dnnl::primitive_desc Primitive::createFor(const Call &call, Problem problem,
                                           const Desc &weights) const {
   const Epilogue &epilogue = problem.epilogue;
-  DType dtype = call.results[0].dtype;
+  DType dtype =
+      call.operands[0].dtype == DType::U8 ? DType::I32 : call.results[0].dtype;
   dnnl::post_ops steps;
   Share share = shareOf(epilogue, problem.sums, dtype);
   if (share == Share::Nothing)
@@ -242,6 +254,27 @@ std::unique_ptr<KernelPlan> Primitive::plan(const Call &call) const {
   return plan;
 }
 
+bool Primitive::execute(const Call &call, void *source, void *bias,
+                        void *sums) const {
+  const auto &plan = static_cast<const Plan &>(*call.context->plan);
+  if (!plan.primitive)
+    return false;
+  plan.bind(DNNL_ARG_SRC, source);
+  plan.bind(DNNL_ARG_WEIGHTS, plan.ownWeights.data ? plan.ownWeights.data
+                              : packed.data        ? packed.data
+                                                   : call.operands[1].data);
+  plan.bind(DNNL_ARG_BIAS, bias);
+  plan.bind(DNNL_ARG_DST, sums);
+  plan.bind(DNNL_ARG_SCRATCHPAD,
+            call.context->scratch<char>(plan.scratchBytes));
+  dnnl::error::wrap_c_api(
+      dnnl_primitive_execute(plan.primitive.get(), plan.stream.get(),
+                             static_cast<int>(plan.argumentList.size()),
+                             plan.argumentList.data()),
+      "fails in oneDNN");
+  return true;
+}
+
 void Primitive::run(const Call &call) const {
   const auto &plan = static_cast<const Plan &>(*call.context->plan);
   OpView op(call);
@@ -252,25 +285,11 @@ void Primitive::run(const Call &call) const {
   bool finishesApart = share >= Share::Bias;
   TensorView sums =
       finishesApart ? call.context->scratchTensor(DType::F32, plan.sums) : out;
-  if (!plan.primitive) {
+  if (epilogue.residual && !finishesApart)
+    copyElements(op, *epilogue.residual, out);
+  if (!execute(call, call.operands[0].data,
+               epilogue.bias ? epilogue.bias->data : nullptr, sums.data))
     std::fill_n(sums.as<float>(), sums.numElements(), 0.0F);
-  } else {
-    if (epilogue.residual && !finishesApart)
-      copyElements(op, *epilogue.residual, out);
-    plan.bind(DNNL_ARG_SRC, call.operands[0].data);
-    plan.bind(DNNL_ARG_WEIGHTS, plan.ownWeights.data ? plan.ownWeights.data
-                                : packed.data        ? packed.data
-                                                     : call.operands[1].data);
-    plan.bind(DNNL_ARG_BIAS, epilogue.bias ? epilogue.bias->data : nullptr);
-    plan.bind(DNNL_ARG_DST, sums.data);
-    plan.bind(DNNL_ARG_SCRATCHPAD,
-              call.context->scratch<char>(plan.scratchBytes));
-    dnnl::error::wrap_c_api(
-        dnnl_primitive_execute(plan.primitive.get(), plan.stream.get(),
-                               static_cast<int>(plan.argumentList.size()),
-                               plan.argumentList.data()),
-        "fails in oneDNN");
-  }
   if (share == Share::Addends)
     epilogue.residual = nullptr;
   if (share == Share::Nothing)
@@ -289,5 +308,6 @@ void pirc::addOneDnnKernels(KernelRegistry &registry) {
   if (Isa cap = maxIsa(); cap != Isa::Amx)
     dnnl::set_max_cpu_isa(kCaps[static_cast<size_t>(cap)]);
   onednn::addConvKernels(registry);
+  onednn::addIntegerKernels(registry);
   onednn::addMatmulKernels(registry);
 }

@@ -22,7 +22,7 @@ Desc describe(DType dtype, const Dims &shape, const Dims &strides);
 class Primitive : public Kernel {
 public:
   std::unique_ptr<KernelPlan> plan(const Call &call) const final;
-  void run(const Call &call) const final;
+  void run(const Call &call) const override;
   bool hasPacked(size_t operand) const final {
     return operand == 1 && packed.data;
   }
@@ -48,6 +48,9 @@ protected:
   /// Packs constant weights once, in the layout that suits inputs of a nominal
   /// size. For the subclass's constructor to call.
   void pack(const Call &call);
+  /// Runs the plan's primitive alone. Returns false if there is none, as the
+  /// input is empty.
+  bool execute(const Call &call, void *source, void *bias, void *sums) const;
 
 private:
   struct Plan;
@@ -59,6 +62,7 @@ private:
 };
 
 void addConvKernels(KernelRegistry &registry);
+void addIntegerKernels(KernelRegistry &registry);
 void addMatmulKernels(KernelRegistry &registry);
 
 } // namespace pirc::onednn

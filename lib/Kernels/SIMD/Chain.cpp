@@ -79,6 +79,22 @@ void gather(const Walk &walk, const T *input, int64_t begin, int64_t end,
   });
 }
 
+/// For how many results an input repeats one row, or 0 if it does not.
+int64_t repeatsFor(const Dims &input, const Dims &shape) {
+  Dims strides = broadcastStrides(input, shape);
+  int64_t axis = shape.size() - 1;
+  while (axis > 0 && (strides[axis - 1] == 0 || shape[axis - 1] == 1))
+    --axis;
+  return axis + 1 < shape.size() ? shape.dropFront(axis).product() : 0;
+}
+
+/// A block, which one thread fills again and again.
+struct ChainBlock : StepBlock {
+  ChainBlock() { held.fill(-1); }
+  /// By input: the stretch of results whose repeated row its buffer holds.
+  std::array<int64_t, Step::kMaxInputs> held;
+};
+
 /// Steps over inputs that broadcast to one shape.
 class Chain {
 public:
@@ -86,20 +102,31 @@ public:
         std::span<const TensorView> inputs, const Dims &shape)
       : steps(steps), inputs(inputs), shape(shape),
         walks(context, inputs.size()) {
-    for (const TensorView &input : inputs)
+    for (const TensorView &input : inputs) {
+      stretches[walks.size()] = repeatsFor(input.shape, shape);
       walks.add({shape, {broadcastStrides(input.shape, shape)}});
+    }
   }
 
   /// Returns where `count` results from `begin` on are: at `to`, unless there
-  /// are no steps. By default that is in the block.
-  const float *compute(StepBlock &block, int64_t begin, int64_t count,
+  /// are no steps. By default that is in the block. Those of a block that start
+  /// a
+  /// row may not be more than the last ones that did.
+  const float *compute(ChainBlock &block, int64_t begin, int64_t count,
                        float *to = nullptr) const {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const TensorView &input = inputs[i];
       block.values[i] = {block.buffers[i], 0};
-      if (input.dtype == DType::F32 && input.shape == shape)
+      if (input.dtype == DType::F32 && input.shape == shape) {
         block.values[i].data = input.as<float>() + begin;
-      else
+        continue;
+      }
+      int64_t stretch = stretches[i];
+      bool repeats = stretch > 0 && begin % shape.back() == 0 &&
+                     begin % stretch + count <= stretch;
+      int64_t was =
+          std::exchange(block.held[i], repeats ? begin / stretch : -1);
+      if (!repeats || was != block.held[i])
         Data(input).visit([&](const auto *elements) {
           gather(walks[i], elements, begin, begin + count, block.buffers[i]);
         });
@@ -116,24 +143,31 @@ private:
   std::span<const TensorView> inputs;
   const Dims &shape;
   ScratchList<Walk> walks;
+  std::array<int64_t, Step::kMaxInputs> stretches;
 };
 
 constexpr int64_t kBlock = StepBlock::kSize;
 
 void runChain(const ops::FusedElementwise &op) {
   Chain chain(*op.call.context, op.call.steps, op.inputs, op.out.shape);
-  int64_t size = op.out.numElements();
-  forRows(op, ceilDiv(size, kBlock), kBlock * std::ssize(op.call.steps) / 2,
-          [&](int64_t index) {
-            StepBlock block;
-            int64_t begin = index * kBlock,
-                    count = std::min(kBlock, size - begin);
-            if (op.out.dtype == DType::BF16)
-              copyRow(chain.compute(block, begin, count),
-                      op.out.as<BFloat16>() + begin, count);
-            else
-              chain.compute(block, begin, count, op.out.as<float>() + begin);
-          });
+  // Whole rows, where that leaves few lanes idle, so that a broadcast row is
+  // gathered once.
+  int64_t size = op.out.numElements(),
+          unit = std::lcm(op.out.rank() ? op.out.shape.back() : 1, kLanes),
+          step = unit <= kBlock ? kBlock / unit * unit : kBlock;
+  op.call.context->threads.forRanges(
+      ceilDiv(size, step), step * std::ssize(op.call.steps) / 2,
+      [&](int64_t first, int64_t last) {
+        ChainBlock block;
+        for (int64_t begin = first * step; begin < last * step; begin += step) {
+          int64_t count = std::min(step, size - begin);
+          if (op.out.dtype == DType::BF16)
+            copyRow(chain.compute(block, begin, count),
+                    op.out.as<BFloat16>() + begin, count);
+          else
+            chain.compute(block, begin, count, op.out.as<float>() + begin);
+        }
+      });
 }
 
 /// A block is some whole rows, or a part of one.
@@ -147,25 +181,30 @@ void runChainToLevels(const OpView &op, std::span<const Step> steps) {
   Chain chain(context, levels.steps(), levels.inputs, out.shape);
   OutputTile output = OutputTile::plain(out, channels);
   output.requantization = &levels;
+  Dequantization none{};
+  repeatLists(context, output, none, &levels);
   // Floats that are read where they are need not fit a block.
   bool isInPlace = levels.steps().empty() &&
                    levels.inputs[0].dtype == DType::F32 &&
                    levels.inputs[0].shape == out.shape;
   int64_t size = isInPlace ? 8 * kBlock : kBlock,
           width = std::min(channels, size), height = size / width;
-  forRows(op, ceilDiv(rows, height), height * channels * std::ssize(steps) / 4,
-          [&](int64_t index) {
-            StepBlock block;
-            int64_t top = index * height;
-            for (int64_t left = 0; left < channels; left += width) {
-              Patch patch{std::min(height, rows - top),
-                          std::min(width, channels - left), channels};
-              const float *values = chain.compute(block, top * channels + left,
-                                                  patch.rows * patch.width);
-              storeQuantized(const_cast<float *>(values), patch,
-                             output.from(top, left));
-            }
-          });
+  if (output.period > 0 && output.period <= size)
+    height = size / output.period * output.period / width;
+  context.threads.forRanges(
+      ceilDiv(rows, height), height * channels * std::ssize(steps) / 4,
+      [&](int64_t first, int64_t last) {
+        ChainBlock block;
+        for (int64_t top = first * height; top < last * height; top += height)
+          for (int64_t left = 0; left < channels; left += width) {
+            Patch patch{std::min(height, rows - top),
+                        std::min(width, channels - left), channels};
+            const float *values = chain.compute(block, top * channels + left,
+                                                patch.rows * patch.width);
+            storeQuantized(const_cast<float *>(values), patch,
+                           output.from(top, left));
+          }
+      });
 }
 
 void runLevelChain(const OpView &op) { runChainToLevels(op, op.call.steps); }

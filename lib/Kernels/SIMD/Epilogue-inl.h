@@ -93,7 +93,8 @@ public:
   std::span<const Step> steps() const { return {kept.data(), count}; }
   std::span<const TensorView> inputs;
 
-  float *factors, *shifts, lowest, highest;
+  const float *factors, *shifts;
+  float lowest, highest;
 
 private:
   std::array<Step, Step::kMaxSteps> kept;
@@ -120,7 +121,8 @@ struct OutputTile {
             channel + column,
             firstRow + row,
             dequantization,
-            requantization};
+            requantization,
+            period};
   }
   /// Applies the epilogue's steps in place, to values of this tile's channels.
   void applySteps(float *values, Patch patch) const;
@@ -144,11 +146,18 @@ struct OutputTile {
   int64_t channel = 0, firstRow = 0;
   const Dequantization *dequantization = nullptr;
   const Requantization *requantization = nullptr;
+  /// If not 0, the lists that go by channel are repeated to this length.
+  int64_t period = 0;
 };
 
 /// Does all of the epilogue, and may overwrite `sums`. They hold the bias
 /// already, unless they are to be dequantised.
 void storeResults(float *sums, Patch patch, const OutputTile &output);
+/// Repeats the lists of a tile with few channels, so that its rows can be
+/// finished as fewer and longer ones. The tile must point to `in` and `levels`,
+/// if at all.
+void repeatLists(KernelContext &context, OutputTile &output, Dequantization &in,
+                 Requantization *levels);
 /// Its part for a tile that dequantises or requantises. It leaves `sums` as
 /// they are if the epilogue fits in registers.
 void storeQuantized(float *sums, Patch patch, const OutputTile &output);

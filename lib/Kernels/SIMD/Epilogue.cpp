@@ -139,7 +139,8 @@ void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
   const TensorView &out = op.call.results[0];
   Epilogue own = epilogue;
   OutputTile output = OutputTile::of(own, out, channels);
-  output.dequantization = dequantization;
+  Dequantization in = dequantization ? *dequantization : Dequantization();
+  output.dequantization = dequantization ? &in : nullptr;
   if (epilogue.broadcastsWith(sumsShape)) {
     TensorView sums = context.scratchTensor(DType::F32, sumsShape);
     output = OutputTile::plain(sums, channels);
@@ -147,13 +148,15 @@ void runFused(const OpView &op, const Epilogue &epilogue, const Dims &sumsShape,
     compute(output);
     return applyEpilogue(op, epilogue, sums, sums.rank() - 1, out);
   }
-  if (!endsInLevels(epilogue.steps))
-    return compute(output);
-  Requantization levels(context, epilogue.steps, epilogue.inputs, /*first=*/1,
-                        channels);
-  own.steps = levels.steps();
-  own.inputs = levels.inputs;
-  output.requantization = &levels;
+  std::optional<Requantization> levels;
+  if (endsInLevels(epilogue.steps)) {
+    output.requantization = &levels.emplace(
+        context, epilogue.steps, epilogue.inputs, /*first=*/1, channels);
+    own.steps = levels->steps();
+    own.inputs = levels->inputs;
+  }
+  if (levels || dequantization)
+    repeatLists(context, output, in, levels ? &*levels : nullptr);
   compute(output);
 }
 } // namespace pirc::simd::HWY_NAMESPACE

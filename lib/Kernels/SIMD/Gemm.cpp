@@ -181,10 +181,9 @@ void computeTile(Job &job) {
 
   if constexpr (kIsQuantized<Product>) {
     auto *buffer = job.out.as<float>();
-#pragma unroll
-    for (int i = 0; i < kRows * kVectors; ++i)
-      save(sums[i], buffer + i * kLanes);
-    job.out = buffer + kRows * kVectors * kLanes;
+    job.out =
+        forTileWith<kVectors>(FullVector(), buffer, job.stride, sums,
+                              [](Vec sum, float *to, auto) { save(sum, to); });
   } else {
     if constexpr (kHasPairs)
       if (job.out.isBf16())
@@ -283,7 +282,11 @@ void multiply(const Rows &rows, const Panels &panels, const Word *packed,
     job.panel = packed + panels.offsetOf(left);
     job.residual = isBuffered ? Data() : own.residual;
     job.out = isBuffered ? Data(buffer) : own.out;
-    job.stride = isBuffered ? right - left : output.stride;
+    // Short rows lie end to end in the buffer. Each overwrites the spare lanes
+    // of the last.
+    job.stride = !isBuffered                          ? output.stride
+                 : output.period && panels.count == 1 ? width
+                                                      : right - left;
     job.lanes = isBuffered ? kLanes : width - (vectors - 1) * kLanes;
     job.destinations = {Destination(own.out, output.stride),
                         Destination(own.residual, output.stride)};
@@ -319,6 +322,9 @@ void multiply(const Rows &rows, const Panels &panels, const Word *packed,
 static int64_t blockHeight(int64_t rows, const Panels &panels) {
   int64_t most =
       areCached(panels) && !panels.isNarrow() ? 4 * kRowUnit : kMaxBlockRows;
+  // A few columns of integer sums are too little work for a call of their own.
+  if (panels.dtype == DType::U8 && panels.vectors <= 2)
+    most = kMaxBlockRows / panels.vectors;
   return roundUp(ceilDiv(rows, std::max<int64_t>(ceilDiv(rows, most), 1)),
                  kRowUnit);
 }

@@ -18,6 +18,15 @@ int64_t layersOf(const ConvGeometry &conv) {
   return ceilDiv<int64_t>(conv.h.size, kRowsPerWord);
 }
 
+/// Where channels do not fill their vectors, a few pixels count as one that
+/// does.
+int64_t pixelsJoined(const ConvGeometry &conv) {
+  int64_t channels = conv.outChannels;
+  return conv.w.stride == 1 && channels < kCacheLine && channels % 4 == 0
+             ? kLanes / std::gcd(channels, kLanes)
+             : 1;
+}
+
 /// Word i is made of byte `at + i` of each row, for `count` of them. Up to a
 /// vector of bytes' worth of further words is overwritten.
 template <int kRows>
@@ -70,20 +79,24 @@ class Strips {
 public:
   Strips(const ConvArguments &arguments, const uint8_t *zeroPoints)
       : arguments(arguments), conv(arguments.conv), channels(conv.outChannels),
+        joined(pixelsJoined(conv)),
         width(roundUp<int64_t>(
             ceilDiv(conv.w.out, ceilDiv(conv.w.out, std::max<int64_t>(
                                                         kSums / channels, 32))),
-            kPixels)),
+            kPixels * joined)),
         depth(std::min(
             channels,
             roundUp(ceilDiv(channels, ceilDiv(width * channels, kSums)),
                     kCacheLine))),
         columns((width - 1) * conv.w.stride + conv.w.extent()),
         layerSize(roundUp(columns * depth + kBytes, kLanes)),
-        pitch(roundUp(depth, kLanes)),
+        offsets(arguments.context.scratch<Word>(joined * channels + kLanes)),
         padding(arguments.context.scratch<uint8_t>(columns * channels)),
         words(arguments.context, layersOf(conv) * layerSize),
-        sums(arguments.context, width * pitch) {
+        sums(arguments.context, width * depth + kLanes) {
+    for (int64_t i = 0; i < joined; ++i)
+      std::copy_n(arguments.output.dequantization->offsets, channels,
+                  offsets + i * channels);
     for (int64_t x = 0; x < columns; ++x)
       std::copy_n(zeroPoints, channels, padding + x * channels);
   }
@@ -107,14 +120,39 @@ public:
           else
             fill<4>(strip, top, layer);
         }
+        OutputTile output =
+            arguments.output.from(line * conv.w.out + left, channel);
+        fetchAhead(strip, output);
         sum<Product>(strip, words[thread], sums[thread]);
-        storeResults(sums[thread], {strip.width, strip.depth, pitch},
-                     arguments.output.from(line * conv.w.out + left, channel));
+        storeResults(sums[thread], {strip.width, strip.depth, depth}, output);
       }
   }
 
 private:
   static constexpr int64_t kSums = 2048;
+
+  /// Asks for the strip's results, and for what the strip below it is the first
+  /// to read.
+  void fetchAhead(const Strip &strip, const OutputTile &output) const {
+    auto fetch = [&](Data first, int64_t pixels) {
+      int64_t size = first.elementSize(), runs = depth == channels ? 1 : pixels,
+              bytes = pixels / runs * strip.depth * size;
+      for (int64_t run = 0; run < runs; ++run)
+        for (int64_t at = 0; at < bytes; at += kCacheLine)
+          __builtin_prefetch(first.as<char>() + run * channels * size + at,
+                             /*rw=*/0, /*locality=*/2);
+    };
+    fetch(output.out, strip.width);
+    int64_t end = conv.h.origin(strip.row + 1) + conv.h.extent(),
+            left = std::max<int64_t>(conv.w.origin(strip.left), 0);
+    for (int64_t y =
+             std::max<int64_t>(end - std::min(conv.h.stride, conv.h.size), 0);
+         y < std::min(end, conv.h.in); ++y)
+      fetch(arguments.sources[0].data +
+                (((strip.image * conv.h.in + y) * conv.w.in + left) * channels +
+                 strip.channel),
+            strip.width * conv.w.stride);
+  }
 
   /// From the window's row `top` on. Any rows beyond it meet zeros in the
   /// filter.
@@ -153,19 +191,20 @@ private:
   }
 
   /// Pixels and lanes beyond the strip's are computed too, from stale words.
+  /// The first channels come last, and overwrite the spare lanes of the pixel
+  /// before.
   template <class Product>
   HWY_NOINLINE HWY_FLATTEN void sum(const Strip &strip, const Word *input,
                                     float *to) const {
     int64_t layers = layersOf(conv), taps = conv.w.size,
-            tapStep = conv.w.dilation * depth,
-            pixelStep = conv.w.stride * depth, pitch = this->pitch,
-            layerSize = this->layerSize;
-    const Word *offsets =
-        arguments.output.dequantization->offsets + strip.channel;
-    for (int64_t c = 0; c < strip.depth; c += kLanes)
-      for (int64_t x = 0; x < strip.width; x += kPixels) {
+            tapStep = conv.w.dilation * depth, pitch = joined * depth,
+            pixelStep = conv.w.stride * pitch,
+            count = ceilDiv(strip.width, joined), layerSize = this->layerSize;
+    for (int64_t c = roundUp(joined * strip.depth, kLanes) - kLanes; c >= 0;
+         c -= kLanes)
+      for (int64_t x = 0; x < count; x += kPixels) {
         Vec tile[kPixels];
-        std::ranges::fill(tile, load(asFloats(offsets + c)));
+        std::ranges::fill(tile, load(asFloats(offsets + strip.channel + c)));
         const Word *weights =
             arguments.packed + (strip.channel + c) * layers * taps;
         for (int64_t layer = 0; layer < layers; ++layer) {
@@ -190,7 +229,8 @@ private:
   const ConvArguments &arguments;
   const ConvGeometry &conv;
   /// `width` and `depth` are the most of any strip, which reads `columns`.
-  int64_t channels, width, depth, columns, layerSize, pitch;
+  int64_t channels, joined, width, depth, columns, layerSize;
+  Word *offsets;
   /// A row of zero points.
   uint8_t *padding;
   PerThread<Word> words;
@@ -200,20 +240,22 @@ private:
 } // namespace
 
 int64_t IntegerDepthwise::packedSize(const ConvGeometry &conv) {
-  return roundUp(conv.outChannels, kLanes) * layersOf(conv) * conv.w.size;
+  return roundUp(pixelsJoined(conv) * conv.outChannels, kLanes) *
+         layersOf(conv) * conv.w.size;
 }
 
 /// As [channel vector, layer, column, lane, row].
 void IntegerDepthwise::pack(const ConvGeometry &conv, const int8_t *filter,
                             Word *packed) {
   std::fill_n(packed, packedSize(conv), Word{});
-  for (int64_t c = 0; c < conv.outChannels; ++c)
+  for (int64_t c = 0; c < pixelsJoined(conv) * conv.outChannels; ++c)
     for (int64_t i = 0; i < conv.h.size; ++i)
       for (int64_t j = 0; j < conv.w.size; ++j) {
         int64_t vector =
             (c / kLanes * layersOf(conv) + i / kRowsPerWord) * conv.w.size + j;
         reinterpret_cast<int8_t *>(packed + vector * kLanes +
-                                   c % kLanes)[i % kRowsPerWord] = *filter++;
+                                   c % kLanes)[i % kRowsPerWord] =
+            filter[(c % conv.outChannels * conv.h.size + i) * conv.w.size + j];
       }
 }
 

@@ -13,16 +13,6 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
-HWY_INLINE void copyBytes(const uint8_t *from, uint8_t *to, int64_t count) {
-  constexpr int64_t kBytes = hn::MaxLanes(kByteTag);
-  int64_t at = 0;
-  for (; at + kBytes <= count; at += kBytes)
-    hn::StoreU(hn::LoadU(kByteTag, from + at), kByteTag, to + at);
-  if (at < count)
-    hn::StoreN(hn::LoadN(kByteTag, from + at, count - at), kByteTag, to + at,
-               count - at);
-}
-
 template <class T>
 void concat(const ops::Concat &op) {
   int64_t rows = AxisSplit(op.out.shape, -1).outer,
@@ -40,10 +30,8 @@ void concat(const ops::Concat &op) {
             T *to = std::exchange(corner, corner + width);
             for (int64_t row = top; row < std::min(top + kBand, end);
                  ++row, from += width, to += stride)
-              if constexpr (sizeof(T) == 1)
-                copyBytes(from, to, width);
-              else
-                copyRow(from, to, width);
+
+              copyRow(from, to, width);
           }
         }
       });
@@ -59,7 +47,7 @@ const char *checkConcat(const Call &call) {
 
 template <class T>
 void interleaveColours(const ops::Transpose &op) {
-  using Bits = std::conditional_t<kIsHalf<T>, uint16_t, float>;
+  using Bits = std::conditional_t<kIsHalf<T>, uint16_t, T>;
   constexpr hn::Rebind<Bits, hn::ScalableTag<float>> kBits;
   int64_t pixels = op.x.shape[2] * op.x.shape[3];
   for (int64_t image = 0; image < op.x.shape[0]; ++image) {
@@ -87,13 +75,11 @@ const char *checkTranspose(const Call &call) {
 }
 
 void addMovements(KernelRegistry &registry) {
-  add<ops::Concat>(registry, PIRC_TYPED(concat), Layout::Any, checkConcat);
-  registry.add(
-      {&ops::Concat::kSchema, Backend::Simd, kU8,
-       createStateless<ops::Concat, decltype(PIRC_UNTYPED(concat<uint8_t>))>,
-       Layout::Any, checkConcat});
-  add<ops::Transpose>(registry, PIRC_TYPED(interleaveColours), Layout::Any,
-                      checkTranspose);
+  addForBytesToo<ops::Concat>(registry, PIRC_TYPED(concat), Layout::Any,
+                              checkConcat);
+
+  addForBytesToo<ops::Transpose>(registry, PIRC_TYPED(interleaveColours),
+                                 Layout::Any, checkTranspose);
 }
 
 } // namespace

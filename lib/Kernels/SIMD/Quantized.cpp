@@ -1,5 +1,6 @@
 // The kernels of quantised layers.
 
+#include "pirc/Kernels/SimdSteps.h"
 #include "pirc/Meta/Integer.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -11,6 +12,25 @@
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
+
+template <class Layer>
+void runQuantized(const Layer &layer, const Word *offsets,
+                  FunctionRef<void(const OutputTile &)> compute) {
+  const auto &op = layer.op;
+  Dequantization dequantization{
+      op.zeroPoint ? offsets : nullptr, op.scale.template as<float>(),
+      dataOf<float>(op.residualScale), layer.rowScale()};
+  Epilogue epilogue = Epilogue::of(op);
+  Dims sums = layer.sumsShape();
+  TensorView residual;
+  if (op.residualScale && epilogue.broadcastsWith(sums)) {
+    residual =
+        scaleResidual(op, *op.residual, *op.residualScale, /*trailing=*/0);
+    epilogue.residual = &residual;
+    dequantization.residualScale = nullptr;
+  }
+  runFused(op, epilogue, sums, sums.back(), compute, &dequantization);
+}
 
 /// Keeps a layer's packed weights and, after them, what its sums start from.
 /// Both are made once if the weights and the zero points are constant.
@@ -30,26 +50,11 @@ public:
 
   void run(const Call &call) const override {
     Layer layer(call);
-    const auto &op = layer.op;
     const Word *packed =
         weights.get(*call.context, totalSize(layer), packer(layer));
-    Dequantization dequantization{
-        op.zeroPoint ? packed + layer.packedSize() : nullptr,
-        op.scale.template as<float>(), dataOf<float>(op.residualScale),
-        layer.rowScale()};
-    Epilogue epilogue = Epilogue::of(op);
-    Dims sums = layer.sumsShape();
-    TensorView residual;
-    if (op.residualScale && epilogue.broadcastsWith(sums)) {
-      residual =
-          scaleResidual(op, *op.residual, *op.residualScale, /*trailing=*/0);
-      epilogue.residual = &residual;
-      dequantization.residualScale = nullptr;
-    }
-    runFused(
-        op, epilogue, sums, sums.back(),
-        [&](const OutputTile &output) { layer.compute(packed, output); },
-        &dequantization);
+    runQuantized(
+        layer, packed + layer.packedSize(),
+        [&](const OutputTile &output) { layer.compute(packed, output); });
   }
 
 private:
@@ -72,12 +77,52 @@ private:
   PackedWeights weights;
 };
 
+/// Products read whole words. So if rows of `width` bytes are not, this copies
+/// them further apart. What comes between them must meet weights of zero.
+const uint8_t *inWholeWords(KernelContext &context, const TensorView &levels,
+                            int64_t width) {
+  const auto *from = levels.as<uint8_t>();
+  int64_t rows = levels.numElements() / width,
+          words = ceilDiv<int64_t>(width, sizeof(Word));
+  if (width % sizeof(Word) == 0)
+    return from;
+  Word *to = context.scratch<Word>(rows * words);
+  // The last rows may not be read beyond their end.
+  int64_t safe = std::max<int64_t>(rows - int64_t{sizeof(Word)}, 0);
+  context.threads.forRanges(safe, words, [=](int64_t begin, int64_t end) {
+    for (int64_t word = 0; word < words; ++word)
+      for (int64_t row = begin; row < end; ++row)
+        std::memcpy(to + row * words + word,
+                    from + row * width + word * sizeof(Word), sizeof(Word));
+  });
+  for (int64_t row = safe; row < rows; ++row)
+    std::memcpy(to + row * words, from + row * width, width);
+  return reinterpret_cast<const uint8_t *>(to);
+}
+
+/// Each of `count` runs of weights, followed by zeros up to `padded` bytes.
+const int8_t *withZeros(KernelContext &context, const TensorView &weights,
+                        int64_t count, int64_t padded) {
+  int64_t size = weights.numElements() / count;
+  if (size == padded)
+    return weights.as<int8_t>();
+  auto *to = context.scratch<int8_t>(count * padded);
+  std::fill_n(to, count * padded, 0);
+  for (int64_t run = 0; run < count; ++run)
+    std::copy_n(weights.as<int8_t>() + run * size, size, to + run * padded);
+  return to;
+}
+
 struct QuantizedConv {
   explicit QuantizedConv(const Call &call)
-      : op(call), conv(ConvGeometry::of(op)) {}
+      : op(call), conv(ConvGeometry::of(op)) {
+    if (conv.groups == 1)
+      conv.inChannels = roundUp<int64_t>(op.filter.shape[1], sizeof(Word));
+  }
 
   Panels panels() const {
-    return {op.filter.shape.dropFront(1).product(), conv.outChannels, DType::U8,
+    return {conv.inChannels * conv.h.size * conv.w.size, conv.outChannels,
+            DType::U8,
             /*holdsBytes=*/true};
   }
   int64_t packedSize() const {
@@ -89,7 +134,10 @@ struct QuantizedConv {
 
   void pack(Word *packed) const {
     if (conv.groups == 1)
-      packDirectly(op.call.context->threads, conv, panels(), op.filter, packed);
+      packDirectly(
+          op.call.context->threads, conv, panels(),
+          withZeros(*op.call.context, op.filter, conv.outChannels, panels().k),
+          packed);
     else
       IntegerDepthwise::pack(conv, op.filter.as<int8_t>(), packed);
   }
@@ -97,10 +145,12 @@ struct QuantizedConv {
     Source source{op.input, conv.inChannels};
     ConvArguments arguments{
         *op.call.context, conv, {&source, 1}, packed, output};
-    if (conv.groups == 1)
-      convolveDirectly(arguments, panels(), op.zeroPoint->as<uint8_t>());
-    else
-      IntegerDepthwise::run(arguments, op.zeroPoint->as<uint8_t>());
+    if (conv.groups > 1)
+      return IntegerDepthwise::run(arguments, op.zeroPoint->as<uint8_t>());
+    source.data = inWholeWords(arguments.context, op.input, op.filter.shape[1]);
+    convolveDirectly(
+        arguments, panels(),
+        inWholeWords(arguments.context, *op.zeroPoint, op.filter.shape[1]));
   }
 
   ops::QuantizedConv2d op;
@@ -110,7 +160,8 @@ struct QuantizedConv {
 struct QuantizedProduct {
   explicit QuantizedProduct(const Call &call)
       : op(call),
-        panels(op.y.shape[0], op.y.shape[1], op.x.dtype, /*holdsBytes=*/true) {}
+        panels(roundUp<int64_t>(op.y.shape[0], op.zeroPoint ? sizeof(Word) : 1),
+               op.y.shape[1], op.x.dtype, /*holdsBytes=*/true) {}
 
   int64_t packedSize() const { return panels.packedSize(); }
   Dims sumsShape() const {
@@ -122,23 +173,50 @@ struct QuantizedProduct {
 
   void pack(Word *packed) const {
     panels.pack(op.call.context->threads,
-                {op.y, [&](int64_t row) { return row * panels.n; }, 1}, packed);
+                {withZeros(*op.call.context, op.y, 1, panels.k * panels.n),
+                 [&](int64_t row) { return row * panels.n; }, 1},
+                packed);
   }
   void compute(const Word *packed, const OutputTile &output) const {
-    multiplyDense(*op.call.context, op.x.as<Word>(),
-                  op.x.numElements() / panels.k, panels, packed, output);
+    KernelContext &context = *op.call.context;
+    Data x = op.zeroPoint ? Data(inWholeWords(context, op.x, op.y.shape[0]))
+                          : Data(op.x);
+    multiplyDense(context, x.as<Word>(), op.x.numElements() / op.y.shape[0],
+                  panels, packed, output);
   }
 
   ops::QuantizedMatmul op;
   Panels panels;
 };
 
-constexpr const char *kWholeWords = "it needs input channels in fours";
+void finishSums(const Call &call, const int32_t *offsets,
+                const TensorView &sums) {
+  int64_t width = sums.shape.back(), height = ceilDiv<int64_t>(2048, width),
+          rows = sums.numElements() / width;
+  auto finish = [&](const OutputTile &output) {
+    forRows(OpView(call), ceilDiv(rows, height), height * width,
+            [&](int64_t block) {
+              int64_t top = block * height,
+                      count = std::min(height, rows - top);
+              for (int64_t row = top; row < top + count; ++row)
+                std::transform(offsets, offsets + width,
+                               sums.as<int32_t>() + row * width,
+                               sums.as<int32_t>() + row * width, std::plus());
+              storeResults(sums.as<float>() + top * width,
+                           {count, width, width}, output.from(top));
+            });
+  };
+  const auto *words = reinterpret_cast<const Word *>(offsets);
+  if (call.schema == &ops::QuantizedConv2d::kSchema)
+    runQuantized(QuantizedConv(call), words, finish);
+  else
+    runQuantized(QuantizedProduct(call), words, finish);
+}
 
 const char *checkQuantizedConv(const Call &call) {
   ops::QuantizedConv2d op(call);
   if (op.groups == 1)
-    return op.filter.shape[1] % 4 == 0 ? nullptr : kWholeWords;
+    return nullptr;
   if (op.filter.shape[0] != op.groups || op.filter.shape[1] != 1)
     return "it needs one group, or one for each channel";
   // A strip holds all the columns that its windows span.
@@ -148,19 +226,17 @@ const char *checkQuantizedConv(const Call &call) {
              : "its windows are too far apart";
 }
 
-const char *checkQuantizedProduct(const Call &call) {
-  ops::QuantizedMatmul op(call);
-  return op.x.dtype == DType::F32 || op.y.shape[0] % 4 == 0 ? nullptr
-                                                            : kWholeWords;
-}
-
 void addQuantized(KernelRegistry &registry) {
   registry.add({&ops::QuantizedConv2d::kSchema, Backend::Simd, kF32,
                 createKernel<Quantized<QuantizedConv>>, Layout::NHWC,
-                checkQuantizedConv, yieldToMatrixUnit});
+                checkQuantizedConv, [](const Call &call, const Cpu &cpu) {
+                  return ops::QuantizedConv2d(call).groups == 1
+                             ? yieldToMatrixUnit(call, cpu)
+                             : nullptr;
+                }});
   registry.add({&ops::QuantizedMatmul::kSchema, Backend::Simd, kF32,
-                createKernel<Quantized<QuantizedProduct>>, Layout::Any,
-                checkQuantizedProduct, yieldToMatrixUnit});
+                createKernel<Quantized<QuantizedProduct>>, Layout::Any, nullptr,
+                yieldToMatrixUnit});
 }
 
 } // namespace
@@ -169,4 +245,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 PIRC_EXPORT_KERNELS(addQuantizedKernels, addQuantized)
+namespace pirc::simd {
+HWY_EXPORT(finishSums);
+void finishQuantized(const Call &call, const int32_t *offsets,
+                     const TensorView &sums) {
+  HWY_DYNAMIC_DISPATCH(finishSums)(call, offsets, sums);
+}
+} // namespace pirc::simd
 #endif

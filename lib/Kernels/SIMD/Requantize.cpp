@@ -13,10 +13,12 @@ Requantization::Requantization(KernelContext &context,
                                std::span<const Step> steps,
                                std::span<const TensorView> given, int first,
                                int64_t channels)
-    : inputs(given), factors(context.scratch<float>(channels)),
-      shifts(context.scratch<float>(channels)),
-      lowest(float(steps.back().constants[0])),
+    : inputs(given), lowest(float(steps.back().constants[0])),
       highest(float(steps.back().constants[1])), count(steps.size() - 1) {
+  auto *factors = context.scratch<float>(channels),
+       *shifts = context.scratch<float>(channels);
+  this->factors = factors;
+  this->shifts = shifts;
   std::fill_n(factors, channels, 1.0F);
   std::fill_n(shifts, channels, 0.0F);
   int inputCount = first + int(given.size());
@@ -207,7 +209,27 @@ void finishPatch(const float *sums, Patch patch, const OutputTile &output,
 
 } // namespace
 
-void storeQuantized(float *sums, Patch patch, const OutputTile &output) {
+void repeatLists(KernelContext &context, OutputTile &output, Dequantization &in,
+                 Requantization *levels) {
+  constexpr int64_t kLongest = 448;
+  int64_t channels = output.stride, period = std::lcm(channels, 4 * kLanes);
+  if (period == channels || period > kLongest || in.rowScale ||
+      !output.epilogue->inputs.empty())
+    return;
+  output.period = period;
+  for (const float **list : {&output.bias, &in.scale, &in.residualScale,
+                             levels ? &levels->factors : nullptr,
+                             levels ? &levels->shifts : nullptr}) {
+    if (!list || !*list)
+      continue;
+    auto *repeated = context.scratch<float>(period);
+    for (int64_t at = 0; at < period; at += channels)
+      copyRow(*list, repeated + at, channels);
+    *list = repeated;
+  }
+}
+
+static void storePatch(float *sums, Patch patch, const OutputTile &output) {
   RegisterEpilogue inRegisters(*output.epilogue);
   if (inRegisters.isComplete)
     return finishPatch(sums, patch, output, inRegisters,
@@ -221,6 +243,20 @@ void storeQuantized(float *sums, Patch patch, const OutputTile &output) {
     finishPatch(sums, patch, before, inRegisters, {sums, patch.stride});
   output.applySteps(sums, patch);
   finishPatch(sums, patch, after, inRegisters, {output.out, output.stride});
+}
+
+void storeQuantized(float *sums, Patch patch, const OutputTile &output) {
+  if (!output.period || patch.width != output.stride ||
+      patch.stride != output.stride)
+    return storePatch(sums, patch, output);
+  OutputTile joined = output;
+  int64_t period = joined.stride = output.period,
+          size = patch.rows * patch.width, rows = size / period;
+  if (rows > 0)
+    storePatch(sums, {rows, period, period}, joined);
+  if (size > rows * period)
+    storePatch(sums + rows * period, {1, size - rows * period, period},
+               joined.from(rows));
 }
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

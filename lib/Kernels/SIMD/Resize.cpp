@@ -26,10 +26,7 @@ void nearest(const ops::NearestInterp &op) {
         (row / h.out * h.in + h.nearest(row % h.out)) * w.in * channels;
     T *to = op.output.as<T>() + row * w.out * channels;
     for (int64_t x = 0; x < w.out; ++x, to += channels)
-      forVectors(channels,
-                 [&, pixel = from + sources[x]](int64_t c, auto access) {
-                   access.save(access.load(pixel + c), to + c);
-                 });
+      copyRow(from + sources[x], to, channels);
   });
 }
 
@@ -62,7 +59,7 @@ void bilinear(const ops::BilinearInterp &op) {
 }
 
 void addResizes(KernelRegistry &registry) {
-  add<ops::NearestInterp>(
+  addForBytesToo<ops::NearestInterp>(
       registry, PIRC_TYPED(nearest), Layout::NHWC, [](const Call &call) {
         return call.operands[0].rank() == 4 ? nullptr : "it resizes images";
       });

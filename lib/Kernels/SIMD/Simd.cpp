@@ -8,9 +8,16 @@
 using namespace pirc;
 
 const char *simd::yieldToMatrixUnit(const Call &call, const Cpu &cpu) {
-  return call.keyType() == DType::BF16 && cpu.isa == Isa::Amx
-             ? "it does not use AMX"
-             : nullptr;
+  // oneDNN stores all its integer sums before they are finished, which only
+  // long sums make up for.
+  constexpr int64_t kLongSum = 256;
+  const TensorView &weights = call.operands[1];
+  bool gains = call.keyType() == DType::BF16 ||
+               (call.operands[0].dtype == DType::U8 &&
+                (weights.rank() == 2
+                     ? weights.shape[0]
+                     : weights.shape.dropFront(1).product()) >= kLongSum);
+  return gains && cpu.isa == Isa::Amx ? "it does not use AMX" : nullptr;
 }
 
 static bool fitsWinograd(const ConvGeometry &conv) {

@@ -51,6 +51,16 @@ void add(KernelRegistry &registry, Run, Layout layout = Layout::Any,
                 createStateless<Op, decltype(run)>, layout, predicate});
 }
 
+/// The same for a kernel that only moves elements, and so takes levels too.
+template <class Op, class Run>
+void addForBytesToo(KernelRegistry &registry, Run given, Layout layout,
+                    Predicate predicate) {
+  add<Op>(registry, given, layout, predicate);
+  auto run = [](const Op &op) { Run().template operator()<uint8_t>(op); };
+  registry.add({&Op::kSchema, Backend::Simd, kU8,
+                createStateless<Op, decltype(run)>, layout, predicate});
+}
+
 /// Declines a product that oneDNN can give to the CPU's matrix unit.
 const char *yieldToMatrixUnit(const Call &call, const Cpu &cpu);
 

@@ -124,6 +124,16 @@ HWY_INLINE void copyRow(const From *from, To *to, int64_t count) {
   });
 }
 
+HWY_INLINE void copyRow(const uint8_t *from, uint8_t *to, int64_t count) {
+  constexpr int64_t kBytes = hn::MaxLanes(kByteTag);
+  int64_t at = 0;
+  for (; at + kBytes <= count; at += kBytes)
+    hn::StoreU(hn::LoadU(kByteTag, from + at), kByteTag, to + at);
+  if (at < count)
+    hn::StoreN(hn::LoadN(kByteTag, from + at, count - at), kByteTag, to + at,
+               count - at);
+}
+
 /// The sum of `term(offset, access)` over a row. Blocks are added up in f64, so
 /// that a long row loses nothing.
 template <class Term>

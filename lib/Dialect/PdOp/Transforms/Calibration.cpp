@@ -70,8 +70,7 @@ static bool isDepthwise(Operation *op) {
 }
 
 static const char *whyOnlyFloats(Operation *op, bool weightsOnly) {
-  constexpr int64_t kFewChannels = 16, kFewTerms = 64, kMostTerms = 1 << 16,
-                    kSmallGate = 1 << 16;
+  constexpr int64_t kFewTerms = 16, kMostTerms = 1 << 16, kSmallGate = 1 << 16;
   if (isa<FusedConv2dSumOp>(op))
     return "it is less work in parts, which stay in floats";
   TensorView type = typeOf(op->getOperand(1));
@@ -100,10 +99,7 @@ static const char *whyOnlyFloats(Operation *op, bool weightsOnly) {
                    dense->groups == dense->outChannels
                ? nullptr
                : "there is no integer kernel for its groups";
-  if (dense->inChannels % 4 != 0)
-    return "its input channels do not come in fours";
-  if ((dense->inChannels < kFewChannels && terms < kFewTerms) ||
-      dense->outChannels <= 4)
+  if (terms < kFewTerms || dense->outChannels <= 4)
     return "it has too few channels to gain";
   if (dense->isConv &&
       typeOf(op->getOperand(0)).shape.slice(1, 3) == Dims{1, 1} &&

@@ -123,7 +123,7 @@ static Value multiply(Op op, GraphBuilder &graph, Value x, Value factors) {
 }
 
 /// The factor is rounded as Paddle's is, so that the levels are the same.
-Value pd::scaleToLevels(QuantizeLinearOp op, GraphBuilder &graph) {
+Value pd::scaleToLevels(QuantizeLinearOp op, Value x, GraphBuilder &graph) {
   DType dtype = typeOf(op.getX()).dtype;
   bool goesToEven = op.getRoundType() == 0;
   Value scale = graph.cast(op.getScale(), dtype);
@@ -132,8 +132,7 @@ Value pd::scaleToLevels(QuantizeLinearOp op, GraphBuilder &graph) {
       {graph.make<LessEqualOp>({scale, graph.number(1e-30, dtype)}),
        graph.number(goesToEven ? 1e6 : 0, dtype),
        graph.make<ReciprocalOp>({scale})});
-  return multiply(op, graph, op.getX(),
-                  graph.scale(inverse, double(op.getQmax())));
+  return multiply(op, graph, x, graph.scale(inverse, double(op.getQmax())));
 }
 
 int64_t pd::lowestLevel(QuantizeLinearOp op) {
@@ -141,7 +140,7 @@ int64_t pd::lowestLevel(QuantizeLinearOp op) {
 }
 
 static Value simulate(QuantizeLinearOp op, GraphBuilder &graph) {
-  Value levels = scaleToLevels(op, graph);
+  Value levels = scaleToLevels(op, op.getX(), graph);
   return graph.make<ClipOp>(
       {op.getRoundType() == 0 ? graph.make<RoundOp>({levels})
                               : graph.make<RoundAwayOp>({levels}),
@@ -173,8 +172,26 @@ static LogicalResult simulateOnConstants(QuantizeLinearOp op,
   return success();
 }
 
+/// PaddleSlim's exports write each scale back as it was.
+static LogicalResult freezeScale(SetParameterOp op, PatternRewriter &rewriter) {
+  auto read = op.getValue().getDefiningOp<ParameterOp>();
+  auto isThis = [&](auto other) {
+    return other.getParameterName() == op.getParameterName();
+  };
+  if (!read || !read.getValue() || !isThis(read) ||
+      llvm::none_of(read->getUsers(), llvm::IsaPred<QuantizeLinearOp>) ||
+      llvm::count_if(op->getBlock()->getOps<SetParameterOp>(), isThis) > 1)
+    return failure();
+  rewriter.eraseOp(op);
+  rewriter.setInsertionPoint(read);
+  rewriter.replaceOpWithNewOp<ConstantOp>(read, read.getType(),
+                                          *read.getValue());
+  return success();
+}
+
 LogicalResult pd::foldQuantizedConstants(func::FuncOp program) {
   RewritePatternSet patterns(program.getContext());
+  addPattern(patterns, "freeze-scale", freezeScale);
   addPattern(patterns, "quantize-constants", simulateOnConstants);
   addFoldingPattern(patterns, program);
   return applyPatterns(program, std::move(patterns));

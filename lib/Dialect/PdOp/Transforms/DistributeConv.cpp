@@ -72,6 +72,8 @@ private:
   SmallVector<Value> inputs, filters;
   std::vector<int64_t> scales;
   std::bitset<Term::Mixed + 1> kinds;
+  /// One of the inputs that are not upsampled, or -1.
+  int64_t fullSize = -1;
 };
 
 } // namespace
@@ -203,6 +205,8 @@ void Distribution::emit(const Term &term, Value filter, GraphBuilder &graph) {
   kinds.set(term.kind);
   if (term.kind == Term::Whole) {
     newCost += term.cost;
+    if (term.down * term.across == 1)
+      fullSize = std::ssize(inputs);
     inputs.push_back(term.value);
     filters.push_back(filter);
     llvm::append_values(scales, term.down, term.across);
@@ -250,6 +254,10 @@ LogicalResult Distribution::decline(const Term &input,
   return failure();
 }
 
+static bool isUpsampled(const Term &term) {
+  return term.kind == Term::Upsampled || llvm::any_of(term.terms, isUpsampled);
+}
+
 LogicalResult Distribution::apply(PatternRewriter &rewriter, bool forIntegers) {
   // Sums of shared values would otherwise take exponential time.
   int budget = 64;
@@ -261,10 +269,10 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter, bool forIntegers) {
   if (input.kind == Term::Whole)
     return PassObserver::of(rewriter.getContext()) ? decline(input, rewriter)
                                                    : failure();
-  // The parts would stay in floats.
+  // The parts would stay in floats, and what makes the input moves only bytes.
   constexpr double kIntegerCost = 0.3;
-  if (double quantized = kIntegerCost * whole / constantFilterCost;
-      forIntegers && quantized < input.cost)
+  if (forIntegers && (!isUpsampled(input) ||
+                      kIntegerCost * whole / constantFilterCost < input.cost))
     return rewriter.notifyMatchFailure(conv.op,
                                        "it is less work whole, in integers");
 
@@ -272,15 +280,33 @@ LogicalResult Distribution::apply(PatternRewriter &rewriter, bool forIntegers) {
   emit(input, graph.transpose(conv.weights, {2, 3, 0, 1}), graph);
   NamedAttrList attrs = conv.attrs;
   attrs.set("scales", rewriter.getDenseI64ArrayAttr(scales));
-  attrs.set("broadcasts",
-            rewriter.getBoolAttr(kinds[Term::Sum] || kinds[Term::Scaled]));
+  bool broadcasts = kinds[Term::Sum] || kinds[Term::Scaled];
+  attrs.set("broadcasts", rewriter.getBoolAttr(broadcasts));
   // The cost of what is no longer made counts as a cost of the old form.
   remarkOnSaving(conv.op, describe(), newCost + whole - input.cost, newCost);
-  rewriter.replaceOp(conv.op, createOp(rewriter, conv.op->getLoc(),
-                                       FusedConv2dSumOp::getSchema(),
-                                       {ValueRange(inputs), ValueRange(filters),
-                                        conv.bias, conv.residual},
-                                       attrs));
+  auto sumWith = [&](Value bias, Location loc) {
+    return createOp(
+               rewriter, loc, FusedConv2dSumOp::getSchema(),
+               {ValueRange(inputs), ValueRange(filters), bias, conv.residual},
+               attrs)
+        ->getResult(0);
+  };
+  if (!forIntegers || broadcasts || fullSize < 0) {
+    rewriter.replaceOp(conv.op, sumWith(conv.bias, conv.op->getLoc()));
+    return success();
+  }
+  // An input at full size keeps a convolution of its own, which can be
+  // quantised.
+  FusedLayer own = conv;
+  own.input = inputs[fullSize];
+  own.weights = graph.transpose(filters[fullSize], {2, 3, 0, 1});
+  inputs.erase(&inputs[fullSize]);
+  filters.erase(&filters[fullSize]);
+  scales.erase(scales.begin() + 2 * fullSize,
+               scales.begin() + 2 * fullSize + 2);
+  attrs.set("scales", rewriter.getDenseI64ArrayAttr(scales));
+  own.residual = sumWith({}, graph.loc);
+  rewriter.replaceOp(conv.op, own.create(rewriter, conv.op->getLoc()));
   return success();
 }
 

@@ -5,6 +5,7 @@
 #include "pirc/Dialect/PdOp/ActivationOps.h"
 #include "pirc/Dialect/PdOp/ConvOps.h"
 #include "pirc/Dialect/PdOp/GradientOps.h"
+#include "pirc/Dialect/PdOp/IntegerOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/RearrangeOps.h"
@@ -199,6 +200,52 @@ static Results expand(RoundAwayOp op, GraphBuilder &graph) {
       {graph.make<EqualOp>({x, whole}), x, graph.make<AddOp>({whole, carry})})};
 }
 
+static Results expand(RoundToU8Op op, GraphBuilder &graph) {
+  Value x = op.getX(), lowest = graph.number(double(op.getMin()), DType::F32);
+  x = graph.make<WhereOp>({graph.make<GreaterThanOp>({x, lowest}), x, lowest});
+  x = graph.make<MinimumOp>({graph.make<RoundOp>({x}),
+                             graph.number(double(op.getMax()), DType::F32)});
+  return {graph.subtract(x, graph.number(INT8_MIN, DType::F32))};
+}
+
+/// In floats. `sum(input, weights)` is the layer, whose channels `trailing`
+/// axes follow.
+template <class Op>
+static Results expandQuantized(Op op, GraphBuilder &graph, int64_t trailing,
+                               function_ref<Value(Value, Value)> sum) {
+  auto byChannel = [&](Value list) {
+    return graph.alongAxis(graph.cast(list, DType::F32), 0, trailing + 1);
+  };
+  Value x = graph.cast(op->getOperand(0), DType::F32),
+        residual = op.getResidual();
+  if (op.getZeroPoint())
+    x = graph.subtract(x, byChannel(op.getZeroPoint()));
+  x = graph.multiply(sum(x, graph.cast(op->getOperand(1), DType::F32)),
+                     byChannel(op.getScale()));
+  if (op.getBias())
+    x = graph.add(x, byChannel(op.getBias()));
+  if (op.getResidualScale())
+    residual = graph.multiply(graph.cast(residual, DType::F32),
+                              byChannel(op.getResidualScale()));
+  return {residual ? graph.add(x, residual) : x};
+}
+
+static Results expand(QuantizedConv2dOp op, GraphBuilder &graph) {
+  return expandQuantized(op, graph, op.getDataFormat() == "NCHW" ? 2 : 0,
+                         [&](Value x, Value filter) {
+                           return unfused<Conv2dOp>(graph, op, {x, filter});
+                         });
+}
+
+static Results expand(QuantizedMatmulOp op, GraphBuilder &graph) {
+  return expandQuantized(op, graph, 0, [&](Value x, Value y) {
+    Value sums = graph.matmul(x, false, y, false);
+    return op.getRowScale()
+               ? graph.multiply(sums, graph.cast(op.getRowScale(), DType::F32))
+               : sums;
+  });
+}
+
 static Results expand(GuardedSqueezeOp op, GraphBuilder &graph) {
   return {createOp(graph.builder, graph.loc, SqueezeOp::getSchema(),
                    groupsOf(op), {}, op->getResultTypes())
@@ -225,7 +272,8 @@ LogicalResult pd::expandFused(func::FuncOp program) {
   addDecompositions<FusedMatmulOp, FusedConv2dOp, FusedConv2dTransposeOp,
                     FusedConv2dSumOp, DeformableUnfoldOp, FusedAttentionOp,
                     FusedAddLayerNormOp, ElementwisePreluOp, RoundAwayOp,
-                    GuardedSqueezeOp, SumLikeOp>(
+                    GuardedSqueezeOp, SumLikeOp, RoundToU8Op, QuantizedConv2dOp,
+                    QuantizedMatmulOp>(
       patterns, Width::AsGiven,
       [](auto op, GraphBuilder &graph) { return expand(op, graph); });
   return applyPatterns(program, std::move(patterns));

@@ -15,8 +15,9 @@ mlir::Value makeQuantize(GraphBuilder &graph, mlir::Value x, mlir::Value scale,
 mlir::Value makeDequantize(GraphBuilder &graph, mlir::Value x,
                            mlir::Value scale, int64_t axis, int64_t bits = 8);
 
-/// The op's levels before they are rounded.
-mlir::Value scaleToLevels(QuantizeLinearOp op, GraphBuilder &graph);
+/// The levels that the op would give `x`, before they are rounded.
+mlir::Value scaleToLevels(QuantizeLinearOp op, mlir::Value x,
+                          GraphBuilder &graph);
 int64_t lowestLevel(QuantizeLinearOp op);
 /// Replaces each `quantize_linear` of constants with its levels.
 mlir::LogicalResult foldQuantizedConstants(mlir::func::FuncOp program);

@@ -8,6 +8,7 @@
 #include "pirc/Dialect/PdOp/IntegerOps.h"
 #include "pirc/Dialect/PdOp/PassObserver.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/SpatialOps.h"
 #include "pirc/Dialect/PdOp/WeightMemory.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
@@ -204,14 +205,29 @@ std::optional<IntegerWeights> IntegerWeights::of(const DenseLayer &layer,
   return areBytes ? std::optional(weights) : std::nullopt;
 }
 
+/// With one scale, values are rounded before they are joined or repeated, which
+/// then moves bytes.
+static Value roundEarly(QuantizeLinearOp op, Value x, GraphBuilder &graph) {
+  auto maker = x.getDefiningOp<SchemaOp>();
+  if (op.getQuantAxis() >= 0 ||
+      !isa_and_present<ConcatOp, NearestInterpOp>(maker) || !x.hasOneUse() ||
+      maker->getBlock() != op->getBlock())
+    return graph.make<RoundToU8Op>(
+        {scaleToLevels(op, x, graph)},
+        {{"min", lowestLevel(op)}, {"max", op.getQmax()}});
+  SmallVector<Value> operands(maker->getOperands());
+  for (auto [index, value] : llvm::enumerate(operands))
+    if (isData(specOf(maker, index).role))
+      value = roundEarly(op, value, graph);
+  return recreate(graph.builder, graph.loc, maker, operands)->getResult(0);
+}
+
 Value Quantizer::levelsOf(QuantizeLinearOp op) {
   Value &levels = rounded[op];
   if (!levels) {
     OpBuilder before(op);
     GraphBuilder graph{before, helperLoc(op.getLoc())};
-    levels = graph.make<RoundToU8Op>(
-        {scaleToLevels(op, graph)},
-        {{"min", lowestLevel(op)}, {"max", op.getQmax()}});
+    levels = roundEarly(op, op.getX(), graph);
   }
   return levels;
 }
