@@ -9,11 +9,18 @@ add_subdirectory(Kernels/CUDA)
 pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
 pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
 target_link_libraries(PircPortableKernels PRIVATE Eigen3::Eigen)
+target_link_libraries(PircRuntime PRIVATE Eigen3::Eigen)
 target_compile_options(PircMeta PRIVATE -O1)
 target_compile_options(PircPortableKernels PRIVATE -O2)
 # Highway includes each file once per instruction set. These few are enough:
 # AVX-512 with and without bf16 instructions, AVX2, and the baseline.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
+# In a unity build, it is the joined file that Highway includes again.
+set(again "#undef HWY_TARGET_INCLUDE\n#define HWY_TARGET_INCLUDE __BASE_FILE__")
+set_target_properties(PircSimdKernels PROPERTIES UNITY_BUILD_BATCH_SIZE 12
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "${again}\n#include <hwy/foreach_target.h>"
+  UNITY_BUILD_CODE_AFTER_INCLUDE "${again}")
+set_property(SOURCE Kernels/SIMD/Simd.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT PIRC_SANITIZE)
   set(avx512 "HWY_AVX3_ZEN4|HWY_AVX3|")
 endif()

@@ -47,14 +47,17 @@ static std::vector<std::string> listFolder(StringRef folder,
 /// JSON too, and one model in both Paddle 3's format and an older one.
 static std::vector<std::string> findPrograms(ArrayRef<std::string> entries) {
   auto rankOf = [](StringRef file) {
-    bool isJson = file.ends_with(".json");
-    if ((!isJson && !hasLegacyName(file)) || fs::is_directory(file))
+    bool isJson = file.ends_with(".json"),
+         isSaved = path::filename(file) == "inference.mlirbc";
+    if ((!isJson && !isSaved && !hasLegacyName(file)) || fs::is_directory(file))
       return 0;
+    if (isSaved)
+      return 2;
     if (path::filename(file) == "inference.json")
-      return 5;
+      return 6;
     if (fs::exists(withExtension(file, "pdiparams")))
-      return isJson ? 4 : 3;
-    return isJson ? 1 : 2;
+      return isJson ? 5 : 4;
+    return isJson ? 1 : 3;
   };
   std::vector<std::string> programs;
   int best = 1;
@@ -118,7 +121,7 @@ static std::string findProgram(StringRef given) {
   if (exists && !given.ends_with(".pdiparams"))
     return given.str();
   std::string prefix = exists ? withExtension(given, "") : given.str();
-  for (const char *extension : {".json", ".pdmodel"})
+  for (const char *extension : {".json", ".pdmodel", ".mlirbc"})
     if (fs::exists(prefix + extension))
       return prefix + extension;
   require(!exists, given, ": it holds only weights, and neither ", prefix,

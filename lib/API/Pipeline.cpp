@@ -63,7 +63,7 @@ void pirc::buildPipeline(OpPassManager &manager,
   // All before AMP, so that weights are folded in f32 and rounded only once.
   if (optimizes) {
     if (!isGpu)
-      passes.addPass(pd::createQuantizePass({.isa = options.isa}));
+      passes.addPass(pd::createQuantizePass());
     passes.addPass(pd::createSimulateQuantizationPass());
     passes.addPass(pd::createFuseAttentionPass(
         {.device = device, .isa = options.isa, .precision = precision}));

@@ -9,7 +9,7 @@
 using namespace pirc;
 using namespace pirc::paddle;
 using llvm::StringRef;
-using Array = simdjson::dom::array;
+using JsonArray = simdjson::dom::array;
 using Json = simdjson::dom::element;
 
 /// What follows the dialect's number and the kind: "f32" in "0.t_f32".
@@ -22,7 +22,7 @@ static StringRef tagOf(Json json) {
 static std::vector<Json> itemsOf(Json json, std::string_view key) {
   std::vector<Json> items;
   if (Json value; !json[key].get(value) && !value.is_null())
-    for (Json item : Array(value))
+    for (Json item : JsonArray(value))
       items.push_back(item);
   return items;
 }
@@ -33,7 +33,7 @@ static Type readType(Json json) {
     return {};
   if (tag == "dtensor") {
     std::vector<int64_t> sizes;
-    for (Json size : Array(json["D"].at(1)))
+    for (Json size : JsonArray(json["D"].at(1)))
       sizes.push_back(size);
     return declaredTensor(&DTypeNames::json, tagOf(json["D"].at(0)), sizes);
   }
@@ -64,7 +64,7 @@ static Attribute readData(Json json) {
   if (json.is_null())
     return {};
   Attribute::List list;
-  for (Json element : Array(json))
+  for (Json element : JsonArray(json))
     list.push_back(readData(element));
   return {list};
 }
@@ -133,7 +133,7 @@ static Block readRegion(Json region, int depth) {
   for (Json json : blocks) {
     for (Json argument : itemsOf(json, "args"))
       block.arguments.push_back({argument["#"], readType(argument["TT"])});
-    for (Json op : Array(json["ops"])) {
+    for (Json op : JsonArray(json["ops"])) {
       try {
         block.ops.push_back(readOp(op, depth));
       } catch (const simdjson::simdjson_error &error) {

@@ -7,16 +7,16 @@ using namespace pirc;
 using namespace pirc::paddle;
 using llvm::StringRef;
 using Array = llvm::json::Array;
-using Json = llvm::json::Value;
+using JsonValue = llvm::json::Value;
 using Object = llvm::json::Object;
 
 namespace {
 class Writer {
 public:
-  Json region(const Block &block);
+  JsonValue region(const Block &block);
 
 private:
-  Json op(const Op &op);
+  JsonValue op(const Op &op);
 
   int regions = 0;
 };
@@ -30,11 +30,11 @@ static Array mapped(const Range &range, Function function) {
   return array;
 }
 
-static Json text(const std::string &string) {
+static JsonValue text(const std::string &string) {
   return llvm::json::fixUTF8(string);
 }
 
-static Json writeType(const Type &type) {
+static JsonValue writeType(const Type &type) {
   if (type.kind == Type::List)
     return Object{{"#", "0.t_vec"}, {"D", mapped(type.elements, writeType)}};
   if (type.kind != Type::Tensor && type.kind != Type::Array)
@@ -49,10 +49,11 @@ static Json writeType(const Type &type) {
                             "NCHW", Array(), 0}}};
 }
 
-static Json writeAttribute(const Attribute &attr) {
-  auto tagged = [](StringRef prefix, StringRef tag, Json data,
+static JsonValue writeAttribute(const Attribute &attr) {
+  auto tagged = [](StringRef prefix, StringRef tag, JsonValue data,
                    StringRef key = "D") {
-    return Json(Object{{"#", (prefix + tag).str()}, {key, std::move(data)}});
+    return JsonValue(
+        Object{{"#", (prefix + tag).str()}, {key, std::move(data)}});
   };
   if (attr.tag == "place")
     return tagged("1.a_", attr.tag, Array{1, 0, ""});
@@ -84,11 +85,11 @@ static Json writeAttribute(const Attribute &attr) {
                 "VD");
 }
 
-static Json writeResult(const Value &result) {
+static JsonValue writeResult(const Value &result) {
   return Object{{"%", result.id}, {"TT", writeType(result.type)}};
 }
 
-Json Writer::op(const Op &op) {
+JsonValue Writer::op(const Op &op) {
   // Paddle's predictor crashes on a parameter that is not marked persistable.
   if (op.name == "builtin.parameter")
     return Object{{"#", "p"},
@@ -115,7 +116,7 @@ Json Writer::op(const Op &op) {
   return json;
 }
 
-Json Writer::region(const Block &block) {
+JsonValue Writer::region(const Block &block) {
   std::string number = std::to_string(regions++);
   Object json{
       {"#", "block_" + number},
@@ -130,7 +131,7 @@ Json Writer::region(const Block &block) {
 
 void paddle::writeJson(const Block &program, llvm::raw_ostream &os,
                        Format format) {
-  os << Json(Object{
+  os << JsonValue(Object{
             {"base_code", Object{{"magic", "pir"},
                                  {"trainable", true},
                                  {"version", static_cast<int>(format)}}},

@@ -1,5 +1,6 @@
 #include "pirc/Runtime/Rounding.h"
 
+#include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 
@@ -73,9 +74,52 @@ std::vector<double> WeightMatrix::reach() const {
   return shares;
 }
 
+namespace {
+/// One term's rounding error can be made up for by the terms after it, as far
+/// as their inputs move with its own. This is the method of GPTQ (Frantar et
+/// al., 2022).
+class Compensation {
+public:
+  /// `covariance(a, b)` is of two of the terms' inputs, as seen in `rows` rows.
+  template <class Covariance>
+  Compensation(int64_t size, int64_t rows, Covariance covariance)
+      : size(size), shares(size * size) {
+    double mean = 0;
+    for (int64_t i = 0; rows > 0 && i < size; ++i)
+      mean += covariance(i, i) / double(size);
+    if (!(mean > 0 && std::isfinite(mean)))
+      return;
+    Eigen::MatrixXd matrix =
+        Eigen::MatrixXd::NullaryExpr(size, size, [&](int64_t a, int64_t b) {
+          return covariance(a, b) / mean;
+        });
+    // Few rows show likenesses that are not there.
+    double damping = 0.003 + 0.2 * double(size) / double(rows);
+    matrix.diagonal().array() += damping * (matrix.diagonal().array() + 0.1);
+    auto factors =
+        matrix.llt().solve(Eigen::MatrixXd::Identity(size, size)).eval().llt();
+    const Eigen::MatrixXd &lower = factors.matrixLLT();
+    for (int64_t i = 0; factors.info() == Eigen::Success && i < size; ++i)
+      for (int64_t j = i + 1; j < size; ++j)
+        shares[i * size + j] = float(-lower(j, i) / lower(i, i));
+  }
+
+  /// Adds to each later term its share of what `term` lost.
+  void spread(int64_t term, float lost, float *__restrict terms) const {
+    for (int64_t j = term + 1; j < size; ++j)
+      terms[j] += lost * shares[term * size + j];
+  }
+
+private:
+  int64_t size;
+  std::vector<float> shares;
+};
+} // namespace
+
 RoundedWeights::RoundedWeights(const WeightMatrix &weights,
                                std::span<const double> factors,
-                               std::span<const double> means)
+                               std::span<const double> means,
+                               const ChannelCovariance *inputs)
     : levels(Tensor::allocate(DType::I8,
                               {weights.outs * weights.ins * weights.taps})),
       steps(weights.outs), errors(weights.outs) {
@@ -91,12 +135,47 @@ RoundedWeights::RoundedWeights(const WeightMatrix &weights,
     steps[out] /= INT8_MAX;
     inverses[out] = steps[out] > 0 ? 1 / steps[out] : 0;
   }
-  forWeights(weights,
-             [&, to = levels.as<int8_t>()](int64_t i, int64_t out, int64_t in) {
-               constexpr double kRounder = 0x1.8p52;
-               double exact = weights.data[i] * scales[in],
-                      level = exact * inverses[out] + kRounder - kRounder;
-               to[i] = int8_t(level);
-               errors[out] += (level * steps[out] - exact) * shares[in];
-             });
+  // The covariance of two terms is taken to be that of their channels, times
+  // one number for any two different taps.
+  constexpr int64_t kBlock = ChannelCovariance::kBlock;
+  // Far taps are less alike than neighbours.
+  constexpr double kTrust = 0.8;
+  int64_t taps = weights.taps;
+  double smoothness = inputs ? kTrust * inputs->smoothness() : 0;
+  std::vector<float> terms(taps * kBlock);
+  for (int64_t first = 0; first < weights.ins; first += kBlock) {
+    int64_t count = std::min(kBlock, weights.ins - first);
+    Compensation channels(count, inputs ? inputs->drawn : 0,
+                          [&](int64_t a, int64_t b) {
+                            return inputs->between(first + a, first + b) /
+                                   (scales[first + a] * scales[first + b]);
+                          });
+    for (int64_t out = 0; out < weights.outs; ++out) {
+      auto indexOf = [&](int64_t in, int64_t tap) {
+        return weights.isTransposed ? in * weights.outs + out
+                                    : (out * weights.ins + in) * taps + tap;
+      };
+      auto exact = [&](int64_t in, int64_t tap) {
+        return weights.data[indexOf(in, tap)] * scales[in] * inverses[out];
+      };
+      for (int64_t tap = 0; tap < taps; ++tap)
+        for (int64_t c = 0; c < count; ++c)
+          terms[tap * kBlock + c] = float(exact(first + c, tap));
+      for (int64_t c = 0; c < count; ++c) {
+        double owed = 0;
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          constexpr double kRounder = 0x1.8p52, kMost = INT8_MAX;
+          float *row = &terms[tap * kBlock];
+          double share = smoothness / (1 + double(taps - tap - 1) * smoothness),
+                 level = std::clamp(row[c] + owed * share, -kMost, kMost) +
+                         kRounder - kRounder;
+          levels.as<int8_t>()[indexOf(first + c, tap)] = int8_t(level);
+          errors[out] +=
+              (level - exact(first + c, tap)) * steps[out] * shares[first + c];
+          owed += row[c] - level;
+          channels.spread(c, float(row[c] - level), row);
+        }
+      }
+    }
+  }
 }

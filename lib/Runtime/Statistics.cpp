@@ -1,6 +1,7 @@
 #include "pirc/Runtime/Statistics.h"
 
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Random.h"
 
 #include <algorithm>
 #include <cmath>
@@ -27,6 +28,50 @@ void ChannelRanges::add(const TensorView &tensor) {
 bool ChannelRanges::isFinite() const {
   return std::ranges::all_of(sums,
                              [](double sum) { return std::isfinite(sum); });
+}
+
+void ChannelCovariance::add(const TensorView &tensor) {
+  constexpr int64_t kMostRows = 2048, kLeastRows = 8;
+  int64_t channels = tensor.shape.back(),
+          count = tensor.shape.dropBack(1).product();
+  if (count == 0)
+    return;
+  const float *data = tensor.as<float>();
+  if (tensors++ == 0) {
+    origin.assign(data, data + channels);
+    products.resize(channels * kBlock);
+    sums.resize(channels);
+    changes.resize(channels);
+  }
+  int64_t taken = std::min(count, std::max(kMostRows / tensors, kLeastRows));
+  float weight = float(count) / float(taken);
+  std::vector<float> centred(channels);
+  for (int64_t i = 0; i < taken; ++i) {
+    int64_t index =
+        (i * count + int64_t(uniformAt(/*seed=*/0, drawn++) * double(count))) /
+        taken;
+    const float *row = data + index * channels,
+                *next = data + (index + 1) % count * channels;
+    std::transform(row, row + channels, origin.begin(), centred.begin(),
+                   std::minus());
+    for (int64_t c = 0; c < channels; ++c) {
+      float value = weight * centred[c], *__restrict to = &products[c * kBlock];
+      int64_t first = c / kBlock * kBlock;
+      sums[c] += value;
+      changes[c] += weight * (next[c] - row[c]) * (next[c] - row[c]);
+      for (int64_t j = 0, n = std::min(kBlock, channels - first); j < n; ++j)
+        to[j] += value * centred[first + j];
+    }
+  }
+  rows += double(count);
+}
+
+double ChannelCovariance::smoothness() const {
+  double total = 0;
+  for (int64_t c = 0; c < std::ssize(sums); ++c)
+    if (double share = changes[c] / rows / (2 * between(c, c)); share >= 0)
+      total += std::max(1 - share, 0.0);
+  return total / double(sums.size());
 }
 
 void OutputError::add(const TensorView &got, const TensorView &want) {

@@ -174,6 +174,7 @@ MODES = [
     Mode("oneDNN, packed weights", passes=ONEDNN, hides_sizes=True, first_constant=1),
     Mode("folded", first_constant=0),
 ]
+AVX2_VNNI = Mode("AVX-VNNI", environment=(("PIRC_MAX_ISA", "avx2_vnni"),), first_constant=1)
 SMALL_MODES = [
     Mode("portable, small values", flags=("-O0",), factor=2**-20),
     Mode("tuned, small values", factor=2**-20),
@@ -234,7 +235,7 @@ def unused_kernels(backend, mode, ops):
     return [f"no {backend} kernel ran {op}" for op in ops if backend not in ran[op]]
 
 
-def main(module, *, simd="", onednn="", with_small_values=False):
+def main(module, *, simd="", onednn="", with_small_values=False, more_modes=()):
     """Runs the cases, unless the file was only imported for its list of them.
 
     `simd` and `onednn` list the ops that each of those backends must run.
@@ -242,10 +243,11 @@ def main(module, *, simd="", onednn="", with_small_values=False):
     if module != "__main__":
         return
     assert CASES
-    modes = [*MODES, *CUDA_MODES, declining("fused"), declining("all")]
+    modes = [*MODES, *CUDA_MODES, declining("fused"), declining("all"), *more_modes]
     modes += SMALL_MODES if with_small_values else []
     faults = [fault for mode in modes for fault in faults_in(mode, CASES)]
     faults += unused_kernels("simd", Mode("", first_constant=1), simd.split())
-    faults += unused_kernels("onednn", Mode("", passes=ONEDNN, first_constant=1), onednn.split())
+    with_vnni = ("--pd-simplify", "--pd-select-kernels=skip=simd isa=avx512_vnni")
+    faults += unused_kernels("onednn", Mode("", passes=with_vnni, first_constant=1), onednn.split())
     print(*faults, sep="\n")
     sys.exit(1 if faults else 0)

@@ -20,7 +20,7 @@ assert len(ops) > 100
 scenarios = "".join(Path(__file__).with_name(x).read_text() for x in ("arrays.py", "seeds.py"))
 tested = {case.op for case in CASES} | set(re.findall(r'program.op\(\s*"(\w+)"', scenarios))
 assert not (missing := ops.keys() - tested), missing
-float_ops = {name for name, text in ops.items() if re.search(r"operand: data \|.*f32", text)}
+float_ops = {name for name, text in ops.items() if re.search(r"operand: data \|.*f(16|64)", text)}
 assert "conv2d" in float_ops
 assert not (missing := float_ops - {case.op for case in CASES if case.is_float()}), missing
 # These take complex numbers by a decomposition of their own.

@@ -17,6 +17,8 @@ for shape, perm in itertools.product(
     [(0, 2, 3, 1), (0, 3, 1, 2)],
 ):
     case("transpose", [randn(*shape)], partial(np.transpose, axes=perm), perm=perm)
+    pixels = ints(0, 256, *shape, dtype="uint8")
+    case("transpose", [pixels], partial(np.transpose, axes=perm), perm=perm)
 case("transpose", [np.array(1.0)], np.transpose, perm=[])
 
 for axis in (0, 1, -1):
@@ -24,6 +26,8 @@ for axis in (0, 1, -1):
     case("stack", [[x, 2 * x]], partial(np.stack, axis=axis), axis=axis)
 case("concat", [[x, randn(3, 0, 6), randn(3, 1, 6)], np.array([1])], lambda p, _: np.hstack(p))
 case("concat", [[randn(900, 19), randn(900, 8)], 1], lambda p, _: np.hstack(p))
+levels = [ints(0, 256, 90, width, dtype="uint8") for width in (3, 70, 16)]
+case("concat", [levels, 1], lambda p, _: np.hstack(p))
 case("stack", [[np.array(1), np.array(2)]], np.stack)
 NEGATIVE = "needs its exporter to have resolved a negative axis"
 case("split", [x, (1, -1, 2), -1], lambda x, *_: np.split(x, [1, 4], -1), unlike_paddle=NEGATIVE)

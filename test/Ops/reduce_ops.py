@@ -43,6 +43,10 @@ case("any", [x * 0], np.any)
 case("prod", [whole, (0,)], lambda x, _: x.prod(dtype="int32"), reduce_all=True)
 case("max", [whole, np.array([1])], partial(over, np.max, False))
 case("max", [np.array([1, np.nan, 2]), ()], partial(over, np.max, False))
+for width in (16, 37):
+    long_rows = uniform(-9, -1, 3, width)
+    long_rows[1, -1] = np.nan
+    case("max", [long_rows, (-1,)], partial(over, np.max, False))
 for operand in (whole, whole > 0, np.array(2.0), randn(0, 3)):
     case("sum", [operand, ()], partial(over, np.sum, False))
 case("sum", [x, (0,)], lambda x, _: Host(x.sum(0)), dtype=DType("f64"))
@@ -108,4 +112,4 @@ for shape in ((), (2, 3), (2, 0)):
 case("mean", [np.array([[-1, -2], [1, 2]]), (1,)], lambda *_: np.array([-1, 1]))
 case("mean", [np.array([[True, False], [False, False]]), (1,)], lambda x, _: x.any(1))
 
-main(__name__, simd="mean")
+main(__name__, simd="mean max")

@@ -137,7 +137,6 @@ class Settings(unittest.TestCase):
         predictor = inference.create_predictor(config)
         for owner, name in (
             (config, "enable_low_precision_io"),
-            (config, "enable_mkldnn_int8"),
             (predictor, "register_output_hook"),
             (predictor.get_input_handle("image"), "set_lod"),
             (inference, "XpuConfig"),

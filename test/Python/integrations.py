@@ -160,6 +160,16 @@ class RapidOcr(WithStandIns):
         self.assertLoadedWith(device="cuda:2", threads=1)
         self.assertRaisesRegex(pirc.Error, "use_npu", self.session, use_npu=True)
 
+    def test_takes_a_saved_model(self):
+        self.install_rapidocr()
+        rapidocr.register()
+        with tempfile.TemporaryDirectory() as folder:
+            self.session({"model_dir": folder})
+            self.assertEqual(self.load.call_args.args, (SHAPES / "inference.json",))
+            Path(folder, "inference.mlirbc").touch()
+            self.session({"model_dir": folder})
+            self.assertEqual(self.load.call_args.args, (folder,))
+
     def test_names_what_is_missing(self):
         self.assertRaisesRegex(pirc.Error, r"pip install 'rapidocr==3\.10", rapidocr.register)
         self.install_rapidocr()

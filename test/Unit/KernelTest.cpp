@@ -16,7 +16,8 @@ TEST(Registry, EveryOpHasAKernelForEveryDTypeThatItTakes) {
     auto data = std::ranges::find(op->operands, Role::Data, &OperandSpec::role);
     if (op->has(OpFlag::Decomposed) || data == op->operands.end())
       continue;
-    if (data->dtypes.overlaps(kFloat))
+    // Quantisation is done in f32.
+    if (data->dtypes.overlaps(kFloat) && op->step != StepKind::RoundToU8)
       for (DType dtype : kFloat.members())
         EXPECT_TRUE(data->dtypes.contains(dtype))
             << message(op->name, " refuses ", dtype);
@@ -52,24 +53,36 @@ static Tensor guarded(DType dtype, const Dims &shape, bool atEnd) {
   tensor.owner = {base, [=](void *) { munmap(base, room + 2 * page); }};
   tensor.data = base + page + (atEnd ? room - tensor.numBytes() : 0);
   for (int64_t i = 0; i < tensor.numElements(); ++i)
-    store(tensor, i, uniformAt(shape.size(), i) - 0.5);
+    store(tensor, i,
+          (uniformAt(shape.size(), i) - 0.5) * (sizeOf(dtype) == 1 ? 255 : 1));
   return tensor;
 }
 
-/// Runs the op's Highway kernel between guard pages, beside its portable one.
-/// Each list of operands takes `listed` of the shapes.
-static void compare(std::string_view name, const std::vector<Dims> &shapes,
-                    const std::map<std::string_view, AttrValue> &settings = {},
-                    Dims list = {}, int listed = 0,
-                    std::vector<Step> steps = {},
-                    Algorithm algorithm = Algorithm::Direct) {
+using Attributes = std::map<std::string_view, AttrValue>;
+
+static const OpSchema &schemaNamed(std::string_view name) {
   std::vector schemas = builtinSchemas();
-  const OpSchema &op = **std::ranges::find(schemas, name, &OpSchema::name);
+  return **std::ranges::find(schemas, name, &OpSchema::name);
+}
+
+static std::vector<AttrValue> attrsOf(const OpSchema &op,
+                                      const Attributes &settings) {
   std::vector<AttrValue> attrs;
   for (const AttrSpec &spec : op.attrs)
     attrs.push_back(spec.name == "data_format"     ? AttrValue("NHWC")
                     : settings.contains(spec.name) ? settings.at(spec.name)
                                                    : spec.makeDefault());
+  return attrs;
+}
+
+/// Runs the op's Highway kernel between guard pages, beside its portable one.
+/// Each list of operands takes `listed` of the shapes.
+static void compare(std::string_view name, const std::vector<Dims> &shapes,
+                    const Attributes &settings = {}, Dims list = {},
+                    int listed = 0, std::vector<Step> steps = {},
+                    Algorithm algorithm = Algorithm::Direct) {
+  const OpSchema &op = schemaNamed(name);
+  std::vector<AttrValue> attrs = attrsOf(op, settings);
   for (auto [dtype, atEnd] : {std::pair(DType::F32, false),
                               {DType::F32, true},
                               {DType::BF16, false},
@@ -118,8 +131,8 @@ TEST(SimdKernels, StayWithinTheirTensors) {
     Dims image{2, 5, 19, c};
     for (int64_t size : {1, 3, 5}) {
       for (int64_t stride : {1, 2}) {
-        std::map<std::string_view, AttrValue> window{
-            {"strides", List(2, stride)}, {"paddings", List(2, size / 2)}};
+        Attributes window{{"strides", List(2, stride)},
+                          {"paddings", List(2, size / 2)}};
         Dims result{2, 4 / stride + 1, 18 / stride + 1, c};
         compare("fused_conv2d", {image, {c, c, size, size}, {c}, result},
                 window);
@@ -157,9 +170,54 @@ TEST(SimdKernels, StayWithinTheirTensors) {
     compare("multiply", {image, {c}});
     compare("hardswish", {image});
     compare("softmax", {image});
+    compare("max", {{3, c + 16}}, {}, {1});
     compare("mean", {image}, {}, {1, 2});
     compare("layer_norm", {{3, c}, {c}, {c}});
     compare("nearest_interp", {image}, {{"scale", std::vector(2, 1.5)}});
     compare("bilinear_interp", {image}, {{"scale", std::vector(2, 1.5)}});
+  }
+}
+
+/// `shapes` are those of the levels and the weights.
+static void compareIntegers(std::string_view name,
+                            const std::array<Dims, 2> &shapes, int64_t channels,
+                            const Attributes &settings) {
+  const OpSchema &op = schemaNamed(name);
+  std::vector<AttrValue> attrs = attrsOf(op, settings);
+  for (bool atEnd : {false, true}) {
+    std::vector held{guarded(DType::U8, shapes[0], atEnd),
+                     guarded(DType::I8, shapes[1], atEnd),
+                     guarded(DType::F32, {channels}, atEnd),
+                     guarded(DType::U8, {channels}, atEnd)};
+    std::vector<int32_t> groups(op.operands.size());
+    std::fill_n(groups.begin(), held.size(), 1);
+    std::vector<TensorView> operands(held.begin(), held.end()), results(1);
+    ThreadPool threads(2);
+    KernelContext context(threads);
+    Call call{&op, attrs, groups, operands, results, &context};
+    Tensor want = evaluate(builtinKernels(), call).front(),
+           got = guarded(DType::F32, want.shape, atEnd);
+    results[0] = got;
+    builtinKernels()
+        .find(op, Backend::Simd, DType::F32)
+        ->create(call)
+        ->run(call);
+    EXPECT_TRUE(test::isClose(got, want, 1e-6))
+        << message(name, " of ", operands[0]);
+  }
+}
+
+TEST(SimdKernels, IntegerOnesStayWithinTheirTensors) {
+  for (int64_t c : {1, 2, 3, 8, 13, 33, 70}) {
+    Dims image{2, 5, 19, c};
+    compareIntegers("quantized_matmul", {{{7, c}, {c, c}}}, c, {});
+    for (int64_t size : {1, 3, 5})
+      for (int64_t stride : {1, 2})
+        for (int64_t groups : {int64_t{1}, c})
+          compareIntegers("quantized_conv2d",
+                          {{image, {c, c / groups, size, size}}}, c,
+                          {{"strides", std::vector(2, stride)},
+                           {"paddings", std::vector(2, size / 2)},
+                           {"groups", groups}});
   }
 }

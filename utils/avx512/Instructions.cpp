@@ -54,6 +54,14 @@ void emulateCvtneps2bf16(Vector<uint16_t, 16> &out, const Floats &a) {
   }
 }
 
+void emulateVpdpbusd(Vector<int32_t, 16> &out, const Vector<uint8_t, 64> &a,
+                     const Vector<int8_t, 64> &b,
+                     const Vector<int32_t, 16> &sum) {
+  out = sum;
+  for (int i = 0; i < 64; ++i)
+    out[i / 4] += a[i] * b[i];
+}
+
 void emulateDpbf16ps(Floats &out, const Floats &sum,
                      const Vector<uint16_t, 32> &a,
                      const Vector<uint16_t, 32> &b) {

@@ -33,9 +33,11 @@ struct WeightMatrix {
 /// i8 levels, in the order of the weights.
 struct RoundedWeights {
   /// Rounds the weights times `factors`, by input channel; none means ones.
-  /// `means` are those channels' mean values, if they are known.
+  /// `means` are those channels' mean values, and `inputs` how they vary, if
+  /// that is known. A depthwise filter has one input channel.
   RoundedWeights(const WeightMatrix &weights, std::span<const double> factors,
-                 std::span<const double> means);
+                 std::span<const double> means,
+                 const ChannelCovariance *inputs);
 
   Tensor levels;
   /// By output channel: one level's value, and the mean error of its sums.

@@ -20,6 +20,31 @@ struct ChannelRanges {
   int64_t rows = 0;
 };
 
+/// How the positions of the last axis vary together, within blocks of them. It
+/// is estimated from fewer and fewer rows of each tensor.
+class ChannelCovariance {
+public:
+  static constexpr int64_t kBlock = 128;
+
+  void add(const TensorView &tensor);
+  /// Of two channels of one block.
+  double between(int64_t a, int64_t b) const {
+    return products[a * kBlock + b % kBlock] / rows -
+           sums[a] * sums[b] / (rows * rows);
+  }
+  /// The correlation of each row with the next, such as a pixel's neighbour.
+  double smoothness() const;
+  /// How many rows were looked at.
+  int64_t drawn = 0;
+
+private:
+  /// Rows are taken less this one, so that a large mean costs no precision.
+  std::vector<float> origin, products;
+  std::vector<double> sums, changes;
+  double rows = 0;
+  int64_t tensors = 0;
+};
+
 /// How far an output is from what it should be, over any number of runs.
 class OutputError {
 public:

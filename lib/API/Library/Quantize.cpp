@@ -115,8 +115,10 @@ void Calibrator::State::observe(std::span<const TensorView> inputs) {
             return;
           pd::WeightedLayer &layer = calibration.layers[op.origin];
           layer.flops += op.schema->countFlops(call);
-          if (layer.usual == Quantization::Static)
+          if (layer.usual == Quantization::Static) {
             layer.ranges.add(call.operands[0]);
+            layer.covariance.add(call.operands[0]);
+          }
         };
   }
   runOn(*observed, inputs);

@@ -40,15 +40,15 @@ static void split(const Op &op, int64_t axis) {
            });
 }
 
-static void copySlice(const OpView &op, const TensorView &x, const Slice &slice,
-                      const TensorView &out) {
+static void copySlice(const OpView &op, const TensorView &x,
+                      const pirc::Slice &slice, const TensorView &out) {
   gatherInto(op, {out.dtype, slice.shape, out.data},
              {x.data, slice.strides, slice.offset});
 }
 
 static void setValue(const ops::SetValueWithTensor &op) {
-  Slice slice(op.x.shape, op.axes, op.starts, op.ends, &op.steps,
-              op.decreaseAxes);
+  pirc::Slice slice(op.x.shape, op.axes, op.starts, op.ends, &op.steps,
+                    op.decreaseAxes);
   slice.reshape(op.decreaseAxes, op.noneAxes);
   TensorView values = op.values;
   while (values.rank() > slice.shape.size() && values.shape[0] == 1)

@@ -201,7 +201,7 @@ const char *checkConvSum(const Call &call) {
 }
 
 /// For the inputs at full size.
-Algorithm chooseAlgorithm(const Call &call, const Cpu &cpu) {
+Algorithm chooseSumAlgorithm(const Call &call, const Cpu &cpu) {
   Op op(call);
   std::vector<int64_t> depths;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
@@ -216,7 +216,7 @@ Algorithm chooseAlgorithm(const Call &call, const Cpu &cpu) {
 
 void addConvSum(KernelRegistry &registry) {
   registry.add({&Op::kSchema, Backend::Simd, kDTypes, createKernel<ConvSum>,
-                Layout::Any, checkConvSum, nullptr, chooseAlgorithm});
+                Layout::Any, checkConvSum, nullptr, chooseSumAlgorithm});
 }
 
 } // namespace

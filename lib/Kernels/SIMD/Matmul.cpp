@@ -139,7 +139,7 @@ private:
 };
 
 template <class... Ops>
-void addAll(KernelRegistry &registry) {
+void addLayers(KernelRegistry &registry) {
   (registry.add({&Ops::kSchema, Backend::Simd, kDTypes,
                  createKernel<Matmul<Ops>>, Layout::Any, nullptr,
                  yieldToMatrixUnit}),
@@ -147,7 +147,7 @@ void addAll(KernelRegistry &registry) {
 }
 
 void addMatmuls(KernelRegistry &registry) {
-  addAll<ops::Matmul, ops::FusedMatmul>(registry);
+  addLayers<ops::Matmul, ops::FusedMatmul>(registry);
 }
 
 } // namespace

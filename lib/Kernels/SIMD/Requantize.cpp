@@ -109,7 +109,7 @@ HWY_INLINE Vec loadLevels(const uint8_t *from, Access access) {
   return hn::ConvertTo(kTag, hn::PromoteTo(kIntTag, bytes));
 }
 
-struct Destination {
+struct Sink {
   Data rows;
   int64_t stride;
 };
@@ -119,7 +119,7 @@ struct Destination {
 template <int kVectors, class Access>
 HWY_NOINLINE HWY_FLATTEN void
 finishColumns(const float *sums, Patch patch, const OutputTile &output,
-              const RegisterEpilogue &activation, Destination to, int64_t left,
+              const RegisterEpilogue &activation, Sink to, int64_t left,
               Access access) {
   const Dequantization in =
       output.dequantization ? *output.dequantization : Dequantization();
@@ -195,7 +195,7 @@ finishColumns(const float *sums, Patch patch, const OutputTile &output,
 }
 
 void finishPatch(const float *sums, Patch patch, const OutputTile &output,
-                 const RegisterEpilogue &inRegisters, Destination to) {
+                 const RegisterEpilogue &inRegisters, Sink to) {
   int64_t left = 0;
   for (; left + 4 * kLanes <= patch.width; left += 4 * kLanes)
     finishColumns<4>(sums, patch, output, inRegisters, to, left, FullVector());

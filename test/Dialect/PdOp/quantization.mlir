@@ -1,6 +1,7 @@
 // RUN: pirc-opt %s --pd-decompose --pd-simplify --pd-fuse --emit=bytecode -o %t
 // RUN: pirc-opt %t | FileCheck %s --check-prefix=KEPT
-// RUN: pirc-opt %t --pirc-pipeline | FileCheck %s --implicit-check-not=phi_kernel.call
+// RUN: pirc-opt %t --pd-simulate-quantization --pirc-pipeline | FileCheck %s --implicit-check-not=phi_kernel.call
+// RUN: pirc-opt %t --pirc-pipeline | FileCheck %s --check-prefix=INTEGERS
 
 !x = tensor<?x2x4x4xf32>
 !w = tensor<2x2x1x1xf32>
@@ -11,6 +12,9 @@
 // KEPT: pd_op.dequantize_linear(%[[Q]],
 // KEPT: pd_op.quantize_linear
 // KEPT: pd_op.dequantize_linear
+
+// INTEGERS: phi_kernel.call fused_conv2d{{.*}} steps [<round_to_u8 0
+// INTEGERS-NEXT: phi_kernel.call quantized_conv2d
 
 // The filters are constants, and the layout lasts from one layer to the next.
 // CHECK: phi_kernel.call {{.*}}transpose

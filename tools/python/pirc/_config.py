@@ -138,7 +138,8 @@ class Config:
         program, weights = os.fspath(model), os.fspath(params or "")
         if weights and os.path.isdir(program):
             stem = os.path.join(program, weights)
-            if found := [stem + x for x in (".json", ".pdmodel") if os.path.isfile(stem + x)]:
+            programs = [stem + x for x in (".json", ".pdmodel", ".mlirbc")]
+            if found := list(filter(os.path.isfile, programs)):
                 program, weights = found[0], stem + ".pdiparams"
             elif not os.path.isfile(weights):
                 raise Error(f"{program}: the folder has no {weights}.json or {weights}.pdmodel")

@@ -32,6 +32,7 @@ struct WeightedLayer {
   bool isMatmul = false;
   /// Of its input. The caller fills these in, and counts its operations.
   ChannelRanges ranges;
+  ChannelCovariance covariance;
   double flops = 0;
 };
 

@@ -31,9 +31,6 @@ def SimplifyPass : Pd_Pass<"pd-simplify"> {
 
 def QuantizePass : Pd_Pass<"pd-quantize"> {
   let summary = "Give layers on quantised values to the integer kernels";
-  let options = [
-    Option<"isa", "isa", "std::string", [{"host"}], "The CPU's instruction set">
-  ];
 }
 
 def SimulateQuantizationPass : Pd_Pass<"pd-simulate-quantization"> {

@@ -22,7 +22,7 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-static constexpr StringLiteral kRewrite = "low-precision";
+static constexpr StringLiteral kCastRewrite = "low-precision";
 
 namespace {
 
@@ -196,10 +196,10 @@ bool Caster::runsLow(SchemaOp op) const {
   PassObserver *observer = PassObserver::of(op.getContext());
   bool isBlack = kind == AmpClass::Black;
   if (observer && isBlack && (hasLow || op.getSchema().amp == AmpClass::White))
-    observer->missed(op, kRewrite,
+    observer->missed(op, kCastRewrite,
                      need.reason ? need.reason : "it is on the black list");
   else if (observer && hasLow && hasWide)
-    observer->missed(op, kRewrite, "some of its data has to stay in f32");
+    observer->missed(op, kCastRewrite, "some of its data has to stay in f32");
   return !isBlack && hasLow && !hasWide;
 }
 
@@ -225,7 +225,7 @@ Value Caster::as(DType dtype, Value value, Operation *user, bool isFilter) {
 LogicalResult Caster::visit(SchemaOp op) {
   bool low = runsLow(op);
   if (low)
-    countStatistic(op, kRewrite);
+    countStatistic(op, kCastRewrite);
   bool isCast = isa<CastOp>(op);
   // An op such as `full_like` takes its dtype from an operand that it does not
   // read.

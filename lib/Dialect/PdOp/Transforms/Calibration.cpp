@@ -99,7 +99,10 @@ static const char *whyOnlyFloats(Operation *op, bool weightsOnly) {
                    dense->groups == dense->outChannels
                ? nullptr
                : "there is no integer kernel for its groups";
-  if (terms < kFewTerms || dense->outChannels <= 4)
+  // A first layer gains little, and would round an image's pixels a second
+  // time.
+  if (terms < (dense->inChannels <= 4 ? 4 * kFewTerms : kFewTerms) ||
+      dense->outChannels <= 4)
     return "it has too few channels to gain";
   if (dense->isConv &&
       typeOf(op->getOperand(0)).shape.slice(1, 3) == Dims{1, 1} &&
@@ -117,10 +120,28 @@ static std::string nameOfLayer(Operation *op) {
              : message(names[0].value, " in ", names[0].layer);
 }
 
+/// The integer product reads its left matrix by rows.
+static void transposeRowsFirst(Operation *op) {
+  if (!isa<MatmulOp, FusedMatmulOp>(op) || !isConstant(op->getOperand(1)) ||
+      !op->getAttrOfType<BoolAttr>("transpose_x").getValue())
+    return;
+  OpBuilder builder(op);
+  Dims order;
+  for (int64_t axis = 0; axis < typeOf(op->getOperand(0)).rank(); ++axis)
+    order.append(axis);
+  if (order.size() < 2 || typeOf(op->getOperand(1)).rank() != 2)
+    return;
+  std::swap(order[order.size() - 2], order.back());
+  op->setOperand(0, GraphBuilder{builder, helperLoc(op->getLoc())}.transpose(
+                        op->getOperand(0), order));
+  op->setAttr("transpose_x", builder.getBoolAttr(false));
+}
+
 Calibration::Calibration(ModuleOp module, bool weightsOnly)
     : state(std::make_unique<State>()) {
   state->holder = ModuleOp::create(module.getLoc());
   state->holder->push_back(state->module = module.clone());
+  state->module.walk(transposeRowsFirst);
   for (Operation *op : opsInOrder(findProgram(state->module))) {
     if (!isa<FusedConv2dSumOp>(op) &&
         !(isa<LayerOp, EmbeddingOp>(op) && isConstant(op->getOperand(1))))
@@ -209,7 +230,8 @@ const StoredWeights &Calibration::State::weightsOf(const WeightedLayer &layer,
   if (stored.levels)
     return stored;
   std::vector<double> factors, means;
-  if (form != Quantization::Weights)
+  // The mean error of large rows would swamp small ones.
+  if (form == Quantization::Static)
     for (double sum : layer.ranges.sums)
       means.push_back(sum / double(layer.ranges.rows));
   bool mixes = form != Quantization::Weights && !isDepthwise(layer.op);
@@ -217,7 +239,9 @@ const StoredWeights &Calibration::State::weightsOf(const WeightedLayer &layer,
     factors = stepsOf(layer.op->getOperand(0));
   Tensor floats = floatWeightsOf(layer.op);
   RoundedWeights rounded(matrixOf(layer.op, floats), factors,
-                         mixes ? means : std::vector<double>{1});
+                         mixes ? means : std::vector<double>{1},
+                         form == Quantization::Weights ? nullptr
+                                                       : &layer.covariance);
   // A depthwise filter has its own channel for an input.
   for (size_t c = 0; !mixes && c < rounded.errors.size(); ++c)
     rounded.errors[c] *= means.empty() ? 0 : means[c];

@@ -16,7 +16,7 @@ static std::string among(std::string labels, StringRef wanted,
 
 namespace {
 /// A tensor with a label for each axis.
-struct Term {
+struct Factor {
   Dims axesOf(StringRef wanted) const {
     Dims axes;
     for (char label : wanted)
@@ -63,8 +63,8 @@ struct Term {
 } // namespace
 
 /// `needed` holds the labels that later operands or the result have.
-static Term contract(GraphBuilder &graph, Term x, Term y,
-                     const std::string &needed) {
+static Factor contract(GraphBuilder &graph, Factor x, Factor y,
+                       const std::string &needed) {
   x.sumAllBut(graph, needed + y.labels);
   y.sumAllBut(graph, needed + x.labels);
   std::string shared = among(x.labels, y.labels), batch = among(shared, needed),
@@ -105,9 +105,9 @@ static Results expand(EinsumOp op, GraphBuilder &graph) {
   EinsumLabels labels(
       op.getEquation(),
       llvm::map_to_vector(op.getX(), [](Value x) { return typeOf(x); }));
-  Term total;
+  Factor total;
   for (auto [index, operand] : llvm::enumerate(op.getX())) {
-    Term term{operand, labels.operands[index]};
+    Factor term{operand, labels.operands[index]};
     term.takeDiagonals(graph);
     total = index ? contract(graph, total, term,
                              labels.result +

@@ -17,7 +17,7 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-static constexpr StringLiteral kRewrite = "fuse-elementwise";
+static constexpr StringLiteral kChainRewrite = "fuse-elementwise";
 
 static bool isElementwise(Operation *given) {
   auto op = dyn_cast_or_null<SchemaOp>(given);
@@ -80,11 +80,11 @@ static void explainSeams(ArrayRef<Operation *> ops,
   };
   for (Operation *op : ops) {
     if (const char *reason = reasons.lookup(op))
-      observer.missed(op, kRewrite, reason);
+      observer.missed(op, kChainRewrite, reason);
     else if (isElementwise(op) && !isStep(op) &&
              (llvm::any_of(op->getUsers(), isStep) ||
               llvm::any_of(op->getOperands(), comesFromStep)))
-      observer.missed(op, kRewrite, "no step of a chain computes it");
+      observer.missed(op, kChainRewrite, "no step of a chain computes it");
   }
 }
 
@@ -105,9 +105,9 @@ void pd::fuseChains(func::FuncOp program, const Target &target) {
       continue;
     SmallVector<Operation *> chain(llvm::reverse(tree));
     if (target.supports(CallSite(chain).describe().get()))
-      countStatistic(fuse(chain), kRewrite);
+      countStatistic(fuse(chain), kChainRewrite);
     else if (observer)
-      observer->missed(tree.front(), kRewrite,
+      observer->missed(tree.front(), kChainRewrite,
                        "the target has no fast kernel for the chain");
   }
 }

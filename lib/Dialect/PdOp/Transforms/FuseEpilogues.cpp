@@ -8,7 +8,7 @@ using namespace mlir;
 using namespace pirc;
 using namespace pirc::pd;
 
-static constexpr StringLiteral kRewrite = "fuse-epilogue";
+static constexpr StringLiteral kEpilogueRewrite = "fuse-epilogue";
 
 /// The first op of the block, outside `ops`, that reads one of their results or
 /// holds an op that does.
@@ -48,7 +48,7 @@ static void explain(Operation *layer, const Target &target,
     const char *reason = user->getBlock() != layer->getBlock()
                              ? "the layer is outside its region"
                              : whyNotFused({layer, user}, target);
-    observer.missed(user, kRewrite,
+    observer.missed(user, kEpilogueRewrite,
                     reason ? reason : "the layer's result has other readers");
   }
 }
@@ -69,7 +69,7 @@ void pd::fuseEpilogues(func::FuncOp program, const Target &target) {
       whole = onlyLastEscapes(ops) ? ops.size() : whole;
     }
     if (whole > 1)
-      countStatistic(fuse(ArrayRef(ops).take_front(whole)), kRewrite);
+      countStatistic(fuse(ArrayRef(ops).take_front(whole)), kEpilogueRewrite);
     else if (PassObserver *observer = PassObserver::of(program.getContext()))
       explain(layer, target, *observer);
   }

@@ -10,6 +10,7 @@
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/SpatialOps.h"
 #include "pirc/Dialect/PdOp/WeightMemory.h"
+#include "pirc/Kernels/Registration.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
@@ -87,8 +88,7 @@ struct IntegerWeights {
 
 class Quantizer {
 public:
-  Quantizer(MLIRContext *context, const Target &target)
-      : builder(context), target(target) {}
+  explicit Quantizer(MLIRContext *context) : builder(context) {}
   /// Why a layer with quantised operands stays as it is, or null.
   const char *visit(const DenseLayer &layer);
 
@@ -96,10 +96,8 @@ private:
   Value levelsOf(QuantizeLinearOp op);
   Value levelsOf(const Activation &activation, int64_t axis,
                  GraphBuilder &graph);
-  bool isFast(SchemaOp op) const;
 
   OpBuilder builder;
-  Target target;
   DenseMap<Operation *, Value> rounded;
 };
 
@@ -208,12 +206,16 @@ std::optional<IntegerWeights> IntegerWeights::of(const DenseLayer &layer,
 /// With one scale, values are rounded before they are joined or repeated, which
 /// then moves bytes.
 static Value roundEarly(QuantizeLinearOp op, Value x, GraphBuilder &graph) {
+  // Moves a half outwards, by less than a layer's own rounding error.
+  constexpr double kAwayFromZero = 1 + 0x1p-22;
   auto maker = x.getDefiningOp<SchemaOp>();
   if (op.getQuantAxis() >= 0 ||
       !isa_and_present<ConcatOp, NearestInterpOp>(maker) || !x.hasOneUse() ||
       maker->getBlock() != op->getBlock())
     return graph.make<RoundToU8Op>(
-        {scaleToLevels(op, x, graph)},
+        {op.getRoundType() == 0
+             ? scaleToLevels(op, x, graph)
+             : graph.scale(scaleToLevels(op, x, graph), kAwayFromZero)},
         {{"min", lowestLevel(op)}, {"max", op.getQmax()}});
   SmallVector<Value> operands(maker->getOperands());
   for (auto [index, value] : llvm::enumerate(operands))
@@ -241,12 +243,12 @@ Value Quantizer::levelsOf(const Activation &activation, int64_t axis,
                       axis);
 }
 
-bool Quantizer::isFast(SchemaOp op) const {
+static bool isFast(SchemaOp op) {
   StaticCall call(op);
   // Images are put in that layout later.
   if (int format = call.schema.findAttr("data_format"); format >= 0)
     call.attrs[format] = std::string("NHWC");
-  return target.supports(call.get());
+  return Target{&builtinKernels()}.supports(call.get());
 }
 
 /// Takes a factor for each row off the input of a matmul.
@@ -361,7 +363,7 @@ const char *Quantizer::visit(const DenseLayer &layer) {
                                            : QuantizedMatmulOp::getSchema(),
                               groups, op->getAttrs());
   if (!isFast(integer))
-    return "the target has no fast integer kernel for it";
+    return "there is no fast integer kernel for it";
   countStatistic(op, input ? "quantize-layer" : "quantize-weights");
   op->replaceAllUsesWith(integer);
   op->erase();
@@ -370,11 +372,9 @@ const char *Quantizer::visit(const DenseLayer &layer) {
 
 namespace {
 struct QuantizePass : pd::impl::QuantizePassBase<QuantizePass> {
-  using Base::Base;
   void runOnOperation() override {
     func::FuncOp program = getOperation();
-    FailureOr<Target> target = parseTarget(program, "cpu", isa);
-    if (failed(target) || failed(decompose(program)))
+    if (failed(decompose(program)))
       return signalPassFailure();
     if (!hasOp(program, [](SchemaOp op) {
           return op.getSchema().has(OpFlag::Quantizes);
@@ -383,7 +383,7 @@ struct QuantizePass : pd::impl::QuantizePassBase<QuantizePass> {
     auto quantizeAll = [&] {
       if (failed(foldQuantizedConstants(program)))
         return failure();
-      Quantizer quantizer(&getContext(), *target);
+      Quantizer quantizer(&getContext());
       PassObserver *observer = PassObserver::of(&getContext());
       for (Operation *op : opsInOrder(program)) {
         std::optional<DenseLayer> layer = DenseLayer::of(op);

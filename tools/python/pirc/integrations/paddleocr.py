@@ -104,6 +104,9 @@ def _define_engine(engine_base: Any, runner_base: Any) -> None:
         def get_supported_model_formats(self) -> tuple[str, ...]:
             return ("paddle",)
 
+        def ensure_model_files(self, model_dir: Path) -> None:
+            """PaddleX does not know a saved model, and `load` says what is missing."""
+
         def prepare_config_dict(
             self, raw: _Settings, *, device: str | None = None, **_: Any
         ) -> _Settings:

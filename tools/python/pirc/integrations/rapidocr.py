@@ -33,13 +33,15 @@ def register() -> None:
         engine = _RAPIDOCR.module("inference_engine.paddle", "PaddleInferSession.setup_model")
 
     class PircSession(engine.PaddleInferSession):  # type: ignore[misc, name-defined]
-        """RapidOCR's own class still finds the model's files."""
+        """RapidOCR's own class still finds or fetches Paddle's files."""
 
         def __init__(self, cfg: Any) -> None:
             options = _load_options(cfg)
             self.model_root_dir = Path(cfg["model_root_dir"])
             self.model_root_dir.mkdir(parents=True, exist_ok=True)
-            self._model = Resizable.load(*self.setup_model(cfg), **options)
+            folder = cfg.get("model_dir")
+            is_saved = folder and Path(folder, "inference.mlirbc").exists()
+            self._model = Resizable.load(*[folder] if is_saved else self.setup_model(cfg), **options)
 
         def __call__(self, image: NDArray[Any]) -> NDArray[Any]:
             names = [spec.name for spec in self._model.inputs]
