@@ -1,10 +1,11 @@
 """Runs clang-tidy for utils/lint.  usage: tidy.py DATABASE FILE...
 
-It checks those of the files that the database has.
+It checks those of the files that the database has, alone or in a unity file.
 """
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -25,13 +26,26 @@ def run_all(commands: list[list[str]], folder: Path) -> None:
         sys.exit(1)
 
 
+def sources_of(file: str) -> list[Path]:
+    if Path(file).parent.name != "Unity":
+        return [Path(file)]
+    return list(map(Path, re.findall(r'^#include "(.*)"', Path(file).read_text(), re.M)))
+
+
 def main() -> None:
     database, *files = (Path(x).resolve() for x in sys.argv[1:])
     # clang-tidy cannot read the precompiled headers of another version of Clang.
     entries = json.loads(database.read_text().replace(".hxx.pch", ".hxx.tidy.pch"))
     SCRATCH.mkdir(exist_ok=True)
-    (SCRATCH / database.name).write_text(json.dumps(entries))
-    checked = [x for x in entries if Path(x["file"]) in files]
+    checked = [x for x in entries if set(sources_of(x["file"])) & set(files)]
+    # The check for unused using-declarations sees only a main file.
+    alone = [
+        x | {"file": str(source), "command": x["command"].replace(x["file"], str(source))}
+        for x in checked
+        for source in sources_of(x["file"])
+        if str(source) != x["file"] and re.search(r"^ *using [\w:]+[;,]", source.read_text(), re.M)
+    ]
+    (SCRATCH / database.name).write_text(json.dumps(entries + alone))
     headers = [
         CLANG + shlex.split(x["command"])[1:]
         for x in entries
@@ -39,7 +53,9 @@ def main() -> None:
     ]
     run_all(headers, database.parent)
     tidy = [f"{TOOLCHAIN}/tidy/bin/clang-tidy", "-p", str(SCRATCH), "--quiet"]
-    run_all([[*tidy, x] for x in sorted({x["file"] for x in checked})], database.parent)
+    commands = [[*tidy, x] for x in sorted({x["file"] for x in checked})]
+    commands += [[*tidy, "--checks=-*,misc-unused-using-decls", x["file"]] for x in alone]
+    run_all(commands, database.parent)
 
 
 if __name__ == "__main__":

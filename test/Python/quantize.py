@@ -109,9 +109,7 @@ class FromPython(WithModel):
             self.assertLess(self.error(*flags), 0.03, flags)
 
         self.assertEqual(self.lowered().count("call quantized_conv2d<simd"), 4)
-        self.assertEqual(
-            len(re.findall(r"call quantized_conv2d.*round_to_u8", self.lowered())),
-            3)
+        self.assertEqual(len(re.findall(r"call quantized_conv2d.*round_to_u8", self.lowered())), 3)
         self.assertIn("quantized_conv2d<onednn", self.lowered("amx"))
         exported = self.folder / "inference.json"
         call(["pirc-opt", self.saved, "--emit=paddle-json", "-o", exported], "")

@@ -3,7 +3,8 @@
 It needs pirc's wheel and
 `pip install paddleocr==3.7.0 rapidocr==3.10.0 paddlepaddle==3.2.2 paddle2onnx onnxruntime`.
 A model's folder holds its inference.yml, as Paddle publishes it, and an inference.onnx if
-paddle2onnx cannot export it. Nothing is downloaded.
+paddle2onnx cannot export it. If both have a quantised inference.mlirbc too, those get a column.
+Nothing is downloaded.
 
 Each pair of a package and an engine has a process of its own, and they take turns at each page.
 The first page only warms them up, and no page is read twice.
@@ -123,23 +124,34 @@ def stage(model: Path, folder: Path) -> Path:
     return folder
 
 
-def race(client: str, models: list[Path], pages: list[Path]) -> list[str]:
+def stage_quantized(model: Path, folder: Path) -> Path:
+    folder.mkdir()
+    for name in ("inference.yml", "inference.mlirbc"):
+        shutil.copyfile(model / name, folder / name)
+    return folder
+
+
+def race(client: str, columns: list[tuple[str, list[Path]]], pages: list[Path]) -> list[str]:
     """Returns a row of the table."""
     context = multiprocessing.get_context("spawn")
     with ExitStack() as stack:
-        workers = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in ENGINES]
-        for worker, engine in zip(workers, ENGINES.values(), strict=True):
+        workers = [stack.enter_context(ProcessPoolExecutor(1, context)) for _ in columns]
+        for worker, (engine, models) in zip(workers, columns, strict=True):
             worker.submit(start, client, engine, models).result()
         rounds = [[worker.submit(read, page).result() for worker in workers] for page in pages]
     by_engine = list(zip(*rounds[1:], strict=True))
     seconds = [statistics.mean(seconds for seconds, _ in own) for own in by_engine]
     if not any(text for _, text in by_engine[1]):
         sys.exit(f"error: {client} found no text on Paddle, so no recogniser was timed")
-    agreement = statistics.mean(
-        difflib.SequenceMatcher(None, ours, paddles, autojunk=False).ratio()
-        for (_, ours), (_, paddles) in zip(*by_engine[:2], strict=True)
-    )
-    return [client, *(f"{x:.2f}" for x in seconds), f"{agreement:.1%}"]
+    agreements = [
+        statistics.mean(
+            difflib.SequenceMatcher(None, ours, paddles, autojunk=False).ratio()
+            for (_, ours), (_, paddles) in zip(own, by_engine[1], strict=True)
+        )
+        for own, (engine, _) in zip(by_engine, columns, strict=True)
+        if engine == "pirc"
+    ]
+    return [client, *(f"{x:.2f}" for x in seconds), ", ".join(f"{x:.1%}" for x in agreements)]
 
 
 def main() -> None:
@@ -159,10 +171,13 @@ def main() -> None:
         os.environ.update(PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK="True")
         os.environ.update(PADDLE_PDX_CACHE_HOME=scratch)
         models = [stage(getattr(args, x), Path(scratch, x)) for x in ("detector", "recogniser")]
-        rows = [race(client, models, args.pages) for client in CLIENTS]
+        columns = {name: (engine, models) for name, engine in ENGINES.items()}
+        if all((model / "inference.mlirbc").exists() for model in models):
+            columns["pirc, INT8"] = "pirc", [stage_quantized(x, x / "int8") for x in models]
+        rows = [race(client, list(columns.values()), args.pages) for client in CLIENTS]
     print(f"Mean seconds a page, over {len(args.pages) - 1} pages, on {THREADS} threads\n")
-    print("| Through |", " | ".join(ENGINES), "| pirc's text like Paddle's |")
-    print("|---|" + "--:|" * (len(ENGINES) + 1))
+    print("| Through |", " | ".join(columns), "| pirc's text like Paddle's |")
+    print("|---|" + "--:|" * (len(columns) + 1))
     for row in rows:
         print("|", " | ".join(row), "|")
 

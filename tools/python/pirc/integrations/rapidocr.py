@@ -41,7 +41,9 @@ def register() -> None:
             self.model_root_dir.mkdir(parents=True, exist_ok=True)
             folder = cfg.get("model_dir")
             is_saved = folder and Path(folder, "inference.mlirbc").exists()
-            self._model = Resizable.load(*[folder] if is_saved else self.setup_model(cfg), **options)
+            self._model = Resizable.load(
+                *[folder] if is_saved else self.setup_model(cfg), **options
+            )
 
         def __call__(self, image: NDArray[Any]) -> NDArray[Any]:
             names = [spec.name for spec in self._model.inputs]
