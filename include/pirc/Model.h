@@ -32,7 +32,8 @@ struct Options {
   /// "f32", "bf16" or "f16", or Paddle's names for them, such as "fp16" and
   /// "bfloat16". Inputs and outputs keep their dtypes.
   std::string precision = "f32";
-  /// 0 means as many as affinity and the container's limit allow.
+  /// The most for one run. 0 means as many as affinity and the container's
+  /// limit allow.
   int threads = 0;
   /// 2, or 0 for portable kernels and no optimisation.
   int optLevel = 2;
@@ -61,6 +62,9 @@ struct Options {
   /// In 16 bits: further ops that run in that precision, and that stay in f32.
   /// An entry is a kind of op, "softmax", or a layer, "/Head/Conv2D_1".
   std::vector<std::string> ampWhite, ampBlack;
+  /// Gives the model worker threads of its own. By default, all the models of a
+  /// process share one set, which keeps them from competing for the cores.
+  bool ownThreads = false;
 };
 
 struct RunOptions {

@@ -3,6 +3,7 @@
 #include "pirc/Support/Elements.h"
 
 #include <gtest/gtest.h>
+#include <latch>
 #include <map>
 #include <random>
 
@@ -69,6 +70,57 @@ TEST(ThreadPool, RethrowsAndStaysUsable) {
   pool.forRanges(100001, /*cost=*/1,
                  [&](int64_t begin, int64_t end) { covered += end - begin; });
   EXPECT_EQ(covered, 100001);
+}
+
+/// How many threads a job gets. Each waits until all have come.
+static int threadsOf(Executor::Team &team, int wanted) {
+  int count = team.recruit(wanted);
+  std::latch meeting(count);
+  team.run(count, [&](int) { meeting.arrive_and_wait(); });
+  return count;
+}
+
+TEST(ThreadPool, CallersShareAnExecutorFairly) {
+  auto executor = std::make_shared<Executor>(8);
+  std::vector<Executor::Team> teams(9, {executor, 8});
+  teams[0].enter();
+  EXPECT_EQ(threadsOf(teams[0], 3), 3);
+  EXPECT_EQ(threadsOf(teams[0], 8), 8);
+  // The first gives workers back at its next job.
+  teams[1].enter();
+  EXPECT_EQ(threadsOf(teams[1], 8), 1);
+  EXPECT_EQ(threadsOf(teams[0], 8), 4);
+  EXPECT_EQ(threadsOf(teams[1], 8), 4);
+  // What one caller does not want goes to the other, until it does.
+  teams[1].leave();
+  teams[1].enter();
+  EXPECT_EQ(threadsOf(teams[1], 2), 2);
+  EXPECT_EQ(threadsOf(teams[0], 8), 6);
+  EXPECT_EQ(threadsOf(teams[1], 8), 2);
+  EXPECT_EQ(threadsOf(teams[0], 8), 4);
+  EXPECT_EQ(threadsOf(teams[1], 8), 4);
+  for (Executor::Team &team : std::span(teams).subspan(2))
+    team.enter();
+  for (Executor::Team &team : teams)
+    EXPECT_EQ(threadsOf(team, 8), 1);
+  for (Executor::Team &team : teams)
+    team.leave();
+}
+
+TEST(ThreadPool, ManyCallersRunEachTaskOnce) {
+  auto executor = std::make_shared<Executor>(6);
+  std::array<std::jthread, 4> callers;
+  for (std::jthread &caller : callers)
+    caller = std::jthread([&] {
+      ThreadPool pool(5, executor);
+      for (int count = 0; count < 100; ++count) {
+        ThreadPool::Turn turn(pool);
+        std::vector<int> runs(count);
+        for (int job = 0; job < 3; ++job)
+          pool.run(count, [&](int64_t task, int) { ++runs[task]; });
+        ASSERT_EQ(runs, std::vector(count, 3));
+      }
+    });
 }
 
 TEST(ArenaLayout, LiveBuffersNeverOverlap) {

@@ -163,6 +163,22 @@ void Report::addProfile(ArrayRef<internal::ProfileEntry> entries) {
   json["profile"] = std::move(list);
 }
 
+void Report::addBound(ArrayRef<internal::Parallelism> entries, int threads) {
+  double alone = 0, together = 0;
+  for (auto [entry, listed] : llvm::zip(entries, *json.getArray("profile"))) {
+    alone += entry.alone;
+    together += entry.together;
+    (*listed.getAsObject())["bound_ms"] = entry.together * 1e3;
+  }
+  double bound = together > 0 ? alone / together : 1;
+  text += formatv("{0,9:f1} times one thread's speed is the most that the "
+                  "tasks allow at {1} threads: "
+                  "a bound, which leaves out memory and waiting\n",
+                  bound, threads);
+  json["speedup_bound"] = bound;
+  json["bound_threads"] = threads;
+}
+
 void Report::addPlans(const internal::PlanProfile &plans) {
   double arena = double(plans.arenaBytes) / 0x1p20,
          live = double(plans.liveBytes) / 0x1p20;

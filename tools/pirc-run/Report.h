@@ -18,6 +18,8 @@ public:
                   llvm::ArrayRef<Tensor> outputs);
   void addBenchmark(std::vector<double> milliseconds);
   void addProfile(llvm::ArrayRef<internal::ProfileEntry> entries);
+  /// After `addProfile`.
+  void addBound(llvm::ArrayRef<internal::Parallelism> entries, int threads);
   void addPlans(const internal::PlanProfile &plans);
   void addVerification(const internal::Verification &verification);
   void addQuantization(internal::QuantizeReport report);

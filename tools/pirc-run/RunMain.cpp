@@ -85,6 +85,9 @@ struct Flags {
       cl::desc("For --benchmark on a GPU: keep inputs and outputs there")};
   cl::opt<bool> profile{"profile", own,
                         cl::desc("Show time, GFLOP/s and kernel for each op")};
+  cl::opt<int> boundThreads{
+      "bound-threads", cl::init(16), cl::value_desc("N"), own,
+      cl::desc("For --profile: bound the speed-up at this many threads")};
   cl::opt<std::string> save{
       "save", cl::value_desc("FILE.mlirbc"), own,
       cl::desc("Save the model with its weights; with no inputs, run nothing")};
@@ -186,6 +189,8 @@ static void quantizeModel(const Flags &flags, Report &report) {
 }
 
 static void runModel(const Flags &flags, Report &report) {
+  require(flags.boundThreads >= 1 && flags.boundThreads <= 1024,
+          "--bound-threads is from 1 to 1024, not ", int(flags.boundThreads));
   require(!flags.maxError.getNumOccurrences(), "--max-error needs --calibrate");
   require(!flags.benchmark.getNumOccurrences() || flags.benchmark > 0,
           "--benchmark takes a number of runs above 0");
@@ -233,6 +238,10 @@ static void runModel(const Flags &flags, Report &report) {
                                         flags.benchmark > 0 ? flags.benchmark
                                                             : kProfiledRuns));
     report.addPlans(internal::profilePlans(session, inputs));
+    if (model.gpuIndex() < 0)
+      report.addBound(internal::profileTasks(model, inputs, flags.boundThreads,
+                                             kProfiledRuns),
+                      flags.boundThreads);
   }
   if (!flags.outputDir.empty())
     writeOutputs(flags.outputDir, model.outputs(), outputs, written);

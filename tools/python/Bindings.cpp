@@ -210,6 +210,7 @@ NB_MODULE(_core, module) {
       .def_rw("amp_white", &Options::ampWhite)
       .def_rw("amp_black", &Options::ampBlack)
       .def_rw("threads", &Options::threads)
+      .def_rw("own_threads", &Options::ownThreads)
       .def_rw("opt_level", &Options::optLevel)
       .def_rw("memory_limit", &Options::memoryLimit)
       .def_rw("tf32", &Options::allowTf32)

@@ -57,6 +57,18 @@ PIRC_API std::vector<ProfileEntry>
 profile(Session &session, const std::map<std::string, TensorView> &inputs,
         int runs);
 
+/// An instruction's seconds on one core, and on several if the lengths of its
+/// tasks were the only limit.
+struct Parallelism {
+  double alone = 0, together = 0;
+};
+
+/// In the order of `profile`'s entries.
+PIRC_API std::vector<Parallelism>
+profileTasks(const Model &model,
+             const std::map<std::string, TensorView> &inputs, int threads,
+             int runs);
+
 /// What a run spends on plans if its shapes are new, and what they need.
 struct PlanProfile {
   double seconds;

@@ -1,37 +1,56 @@
 #ifndef PIRC_RUNTIME_THREADPOOL_H
 #define PIRC_RUNTIME_THREADPOOL_H
 
-#include "pirc/Support/FunctionRef.h"
-#include "pirc/Support/Memory.h"
+#include "pirc/Runtime/Executor.h"
 
-#include <atomic>
-#include <cstdint>
 #include <exception>
-#include <thread>
 #include <utility>
-#include <vector>
 
 namespace pirc {
 
-/// The threads that all kernels of a model share, oneDNN's included. They start
-/// when there is first work for them, and again in the child of a fork.
+/// One caller's way to an executor's threads, for all its kernels, oneDNN's
+/// included. Work is divided by `size()` alone, so results do not depend on how
+/// many threads are free.
 class ThreadPool {
 public:
-  /// `count` includes the calling thread.
-  explicit ThreadPool(int count);
-  ~ThreadPool();
-  ThreadPool(const ThreadPool &) = delete;
-  ThreadPool &operator=(const ThreadPool &) = delete;
+  /// Keeps the caller's threads from one job to the next, while it lives.
+  class Turn {
+  public:
+    explicit Turn(ThreadPool &pool)
+        : team(pool.team.hasEntered() ? nullptr : &pool.team) {
+      if (team)
+        team->enter();
+    }
+    ~Turn() {
+      if (team)
+        team->leave();
+    }
+    Turn(const Turn &) = delete;
+    Turn &operator=(const Turn &) = delete;
 
-  /// The cores that affinity and the container's quota leave this process.
-  static int availableCores();
+  private:
+    Executor::Team *team;
+  };
+
+  /// Of jobs: the seconds of all their tasks, and how long they would take if
+  /// there were a core for each thread.
+  struct Timing {
+    double work = 0, span = 0;
+  };
+
+  /// `count` is the most threads, the calling one included.
+  ThreadPool(int count, std::shared_ptr<Executor> executor)
+      : team(std::move(executor), count), shares(count) {}
+  /// With an executor of its own.
+  explicit ThreadPool(int count)
+      : ThreadPool(count, std::make_shared<Executor>(count)) {}
 
   int size() const { return static_cast<int>(shares.size()); }
 
   /// Calls `body(task, thread)` for each task in [0, count), and rethrows the
   /// first exception. Thread t starts on the t-th share of the tasks, so that
   /// consecutive kernels find their rows in its cache, and then helps the
-  /// others. While the pool is busy, another caller works alone, as thread 0.
+  /// others. A job within a task runs on that thread alone, as thread 0.
   void run(int64_t count, FunctionRef<void(int64_t, int)> body);
 
   /// Calls `body(begin, end)` on ranges that cover [0, count). `cost` estimates
@@ -42,26 +61,20 @@ public:
   void forRanges(int64_t count, int64_t cost,
                  FunctionRef<void(int64_t, int64_t, int)> body);
 
+  /// If set, tasks run one after the other, and their times are added to it.
+  Timing *timing = nullptr;
+
 private:
   struct alignas(kAlignment) Share {
     std::atomic<int64_t> next;
     int64_t end;
   };
 
-  void serve(int thread);
-  void work(int thread);
-  void start();
-  /// In the child of a fork, which has none of the workers.
-  void forgetWorkers();
+  void timeTasks(int64_t count, FunctionRef<void(int64_t, int)> body);
 
+  Executor::Team team;
   std::vector<Share> shares;
-  std::vector<std::thread> workers;
-  const FunctionRef<void(int64_t, int)> *job = nullptr;
-  std::exception_ptr failure;
-  std::atomic_flag busy, failed, stopping;
-  /// Odd while a job is open.
-  alignas(kAlignment) std::atomic<uint32_t> epoch = 0;
-  alignas(kAlignment) std::atomic<int> helping = 0;
+  std::atomic_flag busy;
 };
 
 } // namespace pirc

@@ -166,7 +166,7 @@ static int threadCountOf(const Options &options) {
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the number of threads is from 1 to ", kMaxThreads, ", not ",
           options.threads);
-  return options.threads ? options.threads : ThreadPool::availableCores();
+  return options.threads ? options.threads : Executor::availableCores();
 }
 
 /// -1 for the CPU.
@@ -179,7 +179,10 @@ static int gpuIndexOf(StringRef device) {
 ModelState::ModelState(const Options &given, std::string fileName,
                        Purpose purpose)
     : options(given), fileName(std::move(fileName)), purpose(purpose),
-      threads(threadCountOf(given)), gpuIndex(gpuIndexOf(given.device)) {
+      threadCount(threadCountOf(given)),
+      executor(given.ownThreads ? std::make_shared<Executor>(threadCount)
+                                : Executor::shared(threadCount)),
+      gpuIndex(gpuIndexOf(given.device)) {
   options.onWarning = options.onRemark = nullptr;
   if (gpuIndex >= 0)
     device = gpu::Device::open(
@@ -246,8 +249,10 @@ Compiler::compileVariant(func::FuncOp program, ModelState &model,
   SqueezeOutcomes guesses = lower(program, model, hints, consumesWeights);
   if (!model.first)
     model.outputs = specsOf(program, program.getResultTypes(), pd::outputName);
+  ThreadPool threads(model.threadCount, model.executor);
+  ThreadPool::Turn turn(threads);
   std::optional<interp::Executable> executable = interp::buildExecutable(
-      program, model.threads, model.device.get(), consumesWeights);
+      program, threads, model.device.get(), consumesWeights);
   if (!executable)
     fail(errors);
   return std::make_shared<Variant>(std::move(*executable), std::move(guesses));

@@ -55,6 +55,36 @@ internal::profile(Session &session,
   return entries;
 }
 
+std::vector<Parallelism>
+internal::profileTasks(const Model &model,
+                       const std::map<std::string, TensorView> &inputs,
+                       int threads, int runs) {
+  Session session = Access::wrap(
+      std::make_unique<SessionState>(Access::ownerOf(model), threads));
+  ThreadPool::Timing timing;
+  Access::stateOf(session).threads.timing = &timing;
+  session.run(inputs);
+  std::map<uint32_t, std::vector<Parallelism>> byPosition;
+  int run = 0;
+  Access::interpreterOf(session)
+      .observer = [&](const interp::Instruction &instruction, const Call &,
+                      double seconds) {
+    Parallelism &own =
+        byPosition.try_emplace(instruction.position, runs).first->second[run];
+    own.alone += seconds;
+    own.together += seconds - timing.work + timing.span;
+    timing = {};
+  };
+  for (timing = {}; run < runs; ++run)
+    session.run(inputs);
+  std::vector<Parallelism> medians;
+  for (auto &[position, times] : byPosition) {
+    std::ranges::sort(times, {}, &Parallelism::together);
+    medians.push_back(times[times.size() / 2]);
+  }
+  return medians;
+}
+
 internal::PlanProfile
 internal::profilePlans(Session &session,
                        const std::map<std::string, TensorView> &inputs) {

@@ -10,7 +10,8 @@ const std::vector<TensorSpec> &Model::outputs() const { return impl->outputs; }
 int Model::gpuIndex() const { return impl->gpuIndex; }
 
 Session Model::session() const {
-  return Session(std::make_unique<internal::SessionState>(impl));
+  return Session(
+      std::make_unique<internal::SessionState>(impl, impl->threadCount));
 }
 
 Session::Session(std::unique_ptr<internal::SessionState> impl)

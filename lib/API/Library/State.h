@@ -53,7 +53,8 @@ struct ModelState : ReturnsPages {
   Options options;
   std::string fileName;
   Purpose purpose;
-  ThreadPool threads;
+  int threadCount;
+  std::shared_ptr<Executor> executor;
   int gpuIndex;
   std::unique_ptr<gpu::Device> device;
   /// For saving, further variants and diagnoses. Never null if `first` guesses.
@@ -68,9 +69,10 @@ private:
 };
 
 struct SessionState {
-  explicit SessionState(const std::shared_ptr<ModelState> &model)
+  SessionState(const std::shared_ptr<ModelState> &model, int threadCount)
       : model(model), variant(model->first),
-        interpreter(variant, model->threads, model->device.get(),
+        threads(threadCount, model->executor),
+        interpreter(variant, threads, model->device.get(),
                     model->options.memoryLimit) {}
 
   /// Runs the variant that fits the inputs, which have been checked.
@@ -83,6 +85,7 @@ struct SessionState {
 
   std::shared_ptr<ModelState> model;
   std::shared_ptr<const Variant> variant;
+  ThreadPool threads;
   interp::Interpreter interpreter;
 
 private:
@@ -95,7 +98,13 @@ struct Access {
   static Model wrap(std::shared_ptr<ModelState> state) {
     return Model(std::move(state));
   }
+  static Session wrap(std::unique_ptr<SessionState> state) {
+    return Session(std::move(state));
+  }
   static ModelState &stateOf(const Model &model) { return *model.impl; }
+  static const std::shared_ptr<ModelState> &ownerOf(const Model &model) {
+    return model.impl;
+  }
   static SessionState &stateOf(Session &session) { return *session.impl; }
   static interp::Interpreter &interpreterOf(Session &session) {
     return session.impl->interpreter;

@@ -441,6 +441,7 @@ void Interpreter::recover() {
 
 void Interpreter::run(std::span<const TensorView> inputs,
                       std::span<Tensor> outputs, const RunOptions &options) {
+  ThreadPool::Turn turn(contexts.cpu.threads);
   deadline.start(options.timeoutSeconds, options.isCancelled);
   demand = 0;
   try {

@@ -201,7 +201,8 @@ def load(
     """Loads a folder with inference.json and its .pdiparams, a .mlirbc, or any other model.
 
     `shapes` replaces the declared shapes of inputs, by name; -1 or None is a size that varies.
-    Further options are `opt_level`, `memory_limit` in bytes, and for a GPU `tf32` and `tune`.
+    Further options are `opt_level`, `memory_limit` in bytes, `own_threads`, and for a GPU `tf32`
+    and `tune`.
     In 16 bits, `amp_level` is "O1" or "O2", and `amp_white` and `amp_black` list ops or layers.
     """
     settings = {"device": device, "precision": precision, "threads": threads, **options}
