@@ -8,10 +8,13 @@ pirc_library(PircOneDnnKernels Kernels/OneDNN LINK PircSimdKernels DNNL::dnnl)
 add_subdirectory(Kernels/CUDA)
 pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
 pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
-target_link_libraries(PircPortableKernels PRIVATE Eigen3::Eigen)
+target_link_libraries(PircPortableKernels PRIVATE Eigen3::Eigen hwy::hwy_contrib)
 target_link_libraries(PircRuntime PRIVATE Eigen3::Eigen)
 target_compile_options(PircMeta PRIVATE -O1)
 target_compile_options(PircPortableKernels PRIVATE -O2)
+# Checking each complex product for infinities would double the time of an FFT.
+set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY COMPILE_OPTIONS -fcx-limited-range)
+set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 # Highway includes each file once per instruction set. These few are enough:
 # AVX-512 with and without bf16 instructions, AVX2, and the baseline.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)

@@ -222,7 +222,7 @@ std::optional<SmallVector<Value>> Lowering::lowerCall(const CallSite &site,
   SmallVector<Attribute> steps;
   for (const Step &step : site.steps)
     steps.push_back(
-        phi::StepAttr::get(op->getContext(), step.kind, step.x, step.y,
+        phi::StepAttr::get(op->getContext(), step.kind, step.x, step.y, step.z,
                            builder.getDenseF64ArrayAttr(step.constants)));
   auto lowered = phi::CallOp::create(builder, loc, types, call.schema.name, key,
                                      operands, site.groupSizes, dictionary,

@@ -22,12 +22,21 @@ int pirc::arityOf(StepKind kind) {
 
 std::optional<Step> pirc::stepOf(const Call &call) {
   const OpSchema &op = *call.schema;
-  if (!op.fuses || !kFloat.contains(call.operands[0].dtype) || !op.fuses(call))
+  if (!op.fuses)
     return std::nullopt;
-  for (const TensorView &scalar : call.operands.subspan(arityOf(op.step)))
+  using enum StepKind;
+  int arity = arityOf(op.step);
+  DTypeSet taken = op.step == Cast ? kReal : kFloat;
+  if (std::ranges::count(
+          std::array{LogicalAnd, LogicalOr, LogicalXor, LogicalNot}, op.step))
+    taken = kBool;
+  if (!taken.contains(call.operands[arity - 1].dtype) || !op.fuses(call))
+    return std::nullopt;
+  for (const TensorView &scalar : call.operands.subspan(arity))
     if (!scalar.data)
       return std::nullopt;
-  return Step{op.step, 0, arityOf(op.step) - 1, call.constants()};
+  return Step{op.step, 0, std::min(arity - 1, 1), call.constants(),
+              arity == 3 ? 2 : 0};
 }
 
 static const char *checkEpilogueInputs(const Call &call) {
@@ -37,9 +46,22 @@ static const char *checkEpilogueInputs(const Call &call) {
                         : call.layout() == Layout::NCHW ? 1
                                                         : result.size() - 1;
   for (const TensorView &input : call.stepInputs())
-    if (std::optional<int64_t> axis = broadcastAxis(input.shape, result);
-        !axis || (*axis >= 0 && *axis != channelAxis))
+    if (!kFloat.contains(input.dtype))
+      return "an operand of the epilogue is not a float";
+    else if (std::optional<int64_t> axis = broadcastAxis(input.shape, result);
+             !axis || (*axis >= 0 && *axis != channelAxis))
       return "an operand of the epilogue is not one number for each channel";
+  return nullptr;
+}
+
+/// A chain computes in f32, into which it reads any other number, or all in
+/// f64.
+static const char *checkWidths(std::span<const TensorView> inputs,
+                               DType result) {
+  for (const TensorView &input : inputs)
+    if ((input.dtype == DType::F64) != (result == DType::F64) ||
+        !kReal.contains(input.dtype))
+      return "only some of its values are f64";
   return nullptr;
 }
 
@@ -58,23 +80,24 @@ const char *pirc::checkSteps(const Call &call) {
           : count > Step::kMaxEpilogueSteps || extra > Step::kMaxEpilogueInputs)
     return "the fusion has too many steps or inputs";
   for (const Step &step : call.steps) {
-    if (std::min(step.x, step.y) < 0 || std::max(step.x, step.y) >= known++)
+    if (std::min({step.x, step.y, step.z}) < 0 ||
+        std::max({step.x, step.y, step.z}) >= known++)
       return "a step reads a value that does not exist";
     if (step.kind == StepKind::RoundToU8 &&
         (&step != &call.steps.back() || step.x != (count > 1 ? known - 2 : 0) ||
          (!isChain && call.keyType() != DType::F32)))
       return "levels are made last, of the f32 value before";
   }
-  return isChain ? nullptr : checkEpilogueInputs(call);
+  return isChain ? checkWidths(call.operands, call.results[0].dtype)
+                 : checkEpilogueInputs(call);
 }
 
 void ops::FusedElementwise::infer() const {
-  out = {requireDType(dtype, endsInLevels(call.steps) ? kU8 : kFloat), {}};
-  DType computed = dtype == DType::U8 ? DType::F32 : computeType(dtype);
+  out = {requireDType(dtype, endsInLevels(call.steps) ? kU8 : kFloat | kBool),
+         {}};
   for (const TensorView &input : inputs) {
-    require(kFloat.contains(input.dtype) &&
-                computeType(input.dtype) == computed,
-            "cannot compute ", dtype, " from ", input);
+    require(!checkWidths({&input, 1}, dtype), "cannot compute ", dtype,
+            " from ", input);
     out.shape = broadcastShapes(out.shape, input.shape);
   }
 }

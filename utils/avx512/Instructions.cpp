@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <hwy/contrib/sort/vqsort.h>
 #include <hwy/targets.h>
 
 template <class T, int kLanes>
@@ -70,6 +71,16 @@ void emulateDpbf16ps(Floats &out, const Floats &sum,
     out[i / 2] = std::fma(widen(a[i]), widen(b[i]), out[i / 2]);
 }
 }
+
+// Highway's library would take the claim below at its word.
+namespace hwy {
+#define PIRC_SORT(T)                                                           \
+  void VQSort(T *keys, size_t n, SortAscending) { std::sort(keys, keys + n); }
+PIRC_SORT(int32_t)
+PIRC_SORT(int64_t)
+PIRC_SORT(uint64_t)
+PIRC_SORT(uint128_t)
+} // namespace hwy
 
 [[gnu::constructor]] static void claimTheInstructions() {
   hwy::SetSupportedTargetsForTest(HWY_AVX3_ZEN4 | HWY_SSE2);

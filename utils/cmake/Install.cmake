@@ -38,7 +38,7 @@ add_custom_target(product)
 add_dependencies(product ${runtime} _core op-reference)
 install(TARGETS ${runtime} COMPONENT Runtime RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 # Each gets a name of pirc's own: a process may have another build of it, as Paddle has of oneDNN.
-foreach(library DNNL::dnnl hwy::hwy protobuf-c::protobuf-c simdjson::simdjson)
+foreach(library DNNL::dnnl hwy::hwy hwy::hwy_contrib protobuf-c::protobuf-c simdjson::simdjson)
   string(REGEX REPLACE ".*::(.*)" "libpirc_\\1.so" name ${library})
   install(PROGRAMS $<TARGET_FILE:${library}> RENAME ${name} COMPONENT Runtime DESTINATION lib/pirc)
   list(APPEND renames --replace-needed $<TARGET_SONAME_FILE_NAME:${library}> ${name})

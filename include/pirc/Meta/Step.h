@@ -9,7 +9,7 @@ namespace pirc {
 /// One for each `Pd_Fusible` op. Steps.h lists them.
 enum class StepKind : uint8_t;
 
-/// An elementwise op inside a fusion, as kernels take it.
+/// An elementwise op inside a fusion, as kernels take it. A bool is 0 or 1.
 struct Step {
   static constexpr int kMaxSteps = 16, kMaxInputs = 7;
   /// An epilogue leaves room for its layer's sums, bias and residual.
@@ -26,6 +26,8 @@ struct Step {
   /// epilogue's first input is its layer's result. A unary step has y = x.
   int x, y;
   std::array<double, 3> constants;
+  /// The third operand, which only `where` has.
+  int z = 0;
 };
 
 } // namespace pirc

@@ -19,7 +19,7 @@ std::span<const OpSchema *const> fusibleOps();
 inline const OpSchema &schemaOf(StepKind kind) {
   return *fusibleOps()[static_cast<size_t>(kind)];
 }
-/// How many tensors a step of this kind reads: 1 or 2.
+/// How many tensors a step of this kind reads: from 1 to 3.
 int arityOf(StepKind kind);
 
 /// Whether the steps give u8, whatever they compute in.

@@ -105,11 +105,11 @@ static std::optional<StepKind> parseStepKind(std::string_view name) {
 /// 0.
 Attribute StepAttr::parse(AsmParser &parser, Type) {
   StepKind kind{};
-  int x = 0, y = 0;
+  int x = 0, y = 0, z = 0;
   SmallVector<double> constants;
   if (parser.parseLess() || parseName(parser, kind, "step", parseStepKind) ||
-      parser.parseInteger(x) ||
-      (arityOf(kind) == 2 && parser.parseInteger(y)) ||
+      parser.parseInteger(x) || (arityOf(kind) > 1 && parser.parseInteger(y)) ||
+      (arityOf(kind) > 2 && parser.parseInteger(z)) ||
       parser.parseCommaSeparatedList(
           AsmParser::Delimiter::OptionalSquare,
           [&] { return parser.parseFloat(constants.emplace_back()); }) ||
@@ -120,14 +120,16 @@ Attribute StepAttr::parse(AsmParser &parser, Type) {
                             "a step has too many constants"),
            Attribute();
   constants.resize(Step().constants.size());
-  return get(parser.getContext(), kind, x, arityOf(kind) == 2 ? y : x,
+  return get(parser.getContext(), kind, x, arityOf(kind) > 1 ? y : x, z,
              parser.getBuilder().getDenseF64ArrayAttr(constants));
 }
 
 void StepAttr::print(AsmPrinter &printer) const {
   printer << '<' << schemaOf(getKind()).name << ' ' << getX();
-  if (arityOf(getKind()) == 2)
+  if (arityOf(getKind()) > 1)
     printer << ' ' << getY();
+  if (arityOf(getKind()) > 2)
+    printer << ' ' << getZ();
   ArrayRef<double> constants = getConstants();
   while (!constants.empty() && std::bit_cast<uint64_t>(constants.back()) == 0)
     constants = constants.drop_back();

@@ -35,7 +35,8 @@ pd::StaticCall CallOp::getStaticCall() {
                       getInputs(), getResultTypes());
   call.algorithm = getKey().getAlgorithm();
   for (StepAttr step : getSteps().getAsRange<StepAttr>()) {
-    call.steps.push_back({step.getKind(), step.getX(), step.getY()});
+    call.steps.push_back(
+        {step.getKind(), step.getX(), step.getY(), {}, step.getZ()});
     llvm::copy(step.getConstants().asArrayRef(),
                call.steps.back().constants.begin());
   }

@@ -59,7 +59,6 @@ void pirc::addBinaryKernels(KernelRegistry &r) {
   addBinary<LogicalXor, body::LogicalXor>(r, NumbersAndBool());
   addBinary<Fmax, body::Fmax>(r, Numbers());
   addBinary<Fmin, body::Fmin>(r, Numbers());
-  addBinary<Atan2, body::Atan2>(r, Floats());
   addBinary<Equal, body::Equal>(r, Numbers());
   addBinary<NotEqual, body::NotEqual>(r, Numbers());
   addBinary<LessThan, body::LessThan>(r, Numbers());

@@ -23,8 +23,9 @@ static void visitForm(StepKind kind, Visitor visitor) {
 GpuChain::GpuChain(std::span<const Step> steps) : type("pirc::body::Chain<") {
   for (size_t i = 0; i < steps.size(); ++i) {
     visitForm(steps[i].kind, [&]<class Form>() {
-      type += message(i ? ", " : "", "pirc::body::StepOn<", typeName<Form>(),
-                      ", ", steps[i].x, ", ", steps[i].y, ">");
+      type +=
+          message(i ? ", " : "", "pirc::body::StepOn<", typeName<Form>(), ", ",
+                  steps[i].x, ", ", steps[i].y, ", ", steps[i].z, ">");
     });
     body.constants[i] = steps[i].constants;
   }
@@ -60,7 +61,7 @@ static void mapSteps(const OpView &op, std::span<const Step> steps,
       visitForm(step.kind, [&, to = values[++last]]<class Form>() {
         for (int64_t i = 0; i < count; ++i)
           to[i] = body::applyForm(step.as<Form>(), values[step.x][i],
-                                  values[step.y][i]);
+                                  values[step.y][i], values[step.z][i]);
       });
     for (int64_t i = 0; i < count; ++i)
       store(out, first + i, values[last][i]);
@@ -97,14 +98,14 @@ void pirc::applyEpilogue(const OpView &op, const Epilogue &epilogue,
   };
   for (const Step &step : epilogue.steps)
     steps[count++] = {step.kind, renumber(step.x), renumber(step.y),
-                      step.constants};
+                      step.constants, renumber(step.z)};
   mapSteps(op, std::span(steps).first(count),
            std::span(inputs).first(inputCount), out);
 }
 
 void pirc::addChainKernels(KernelRegistry &registry) {
   addPortable<ops::FusedElementwise>(
-      registry, kFloat | kU8, [](const ops::FusedElementwise &op) {
+      registry, kFloat | kU8 | kBool, [](const ops::FusedElementwise &op) {
         mapSteps(op, op.call.steps, op.inputs, op.out);
       });
 }
@@ -122,7 +123,9 @@ void pirc::addScalarFormKernels(KernelRegistry &registry) {
   for (const OpSchema *op : fusibleOps())
     if (!registry.find(*op, Backend::Cpu, DType::F32))
       visitForm(op->step, [&]<class Form>() {
-        addForm<Form, float>(registry, *op);
-        addForm<Form, double>(registry, *op);
+        if constexpr (!std::is_same_v<Form, body::Where>) {
+          addForm<Form, float>(registry, *op);
+          addForm<Form, double>(registry, *op);
+        }
       });
 }

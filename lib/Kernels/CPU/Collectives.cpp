@@ -1,9 +1,63 @@
 #include "pirc/Kernels/Bodies/Collectives.h"
 #include "pirc/Kernels/Collectives.h"
 
+#include <hwy/contrib/sort/vqsort.h>
 #include <numeric>
 
 using namespace pirc;
+
+/// Sorts each key with its position as one number, which keeps equal ones in
+/// order.
+template <class T>
+static const int64_t *sortOnHost(const OpView &op, const T *x,
+                                 const AxisSplit &split, int64_t count,
+                                 bool descending) {
+  using Body = body::MakeKeys<T>;
+  constexpr bool kIsWide = sizeof(T) == 8;
+  using Item = std::conditional_t<kIsWide, hwy::uint128_t, uint64_t>;
+  int64_t size = split.size, total = split.lines() * size;
+  require(kIsWide || size <= UINT32_MAX, "cannot sort ", size, " elements");
+  // To find the best few, it keeps some more, and then takes only better ones.
+  int64_t room = std::min(size, 4 * count + 64);
+  auto *positions = scratchFor<int64_t>(op, total);
+  auto *lists = scratchFor<Item>(op, split.lines() * room);
+  forHostRanges(op, total && count ? split.lines() : 0, 4 * size + 32 * room,
+                [&](int64_t begin, int64_t end) {
+                  for (int64_t line = begin; line < end; ++line) {
+                    const T *own = x + split.start(line);
+                    Item *items = lists + line * room;
+                    int64_t held = 0;
+                    bool isFiltered = false;
+                    typename Body::Key limit = 0;
+                    for (int64_t i = 0, step = split.inner; i < size; ++i) {
+                      auto key = Body::keyOf(own[i * step], descending);
+                      if (isFiltered && key >= limit)
+                        continue;
+                      if constexpr (kIsWide)
+                        items[held++] = {uint64_t(i), key};
+                      else
+                        items[held++] = uint64_t{key} << 32 | i;
+                      if (held < room || i + 1 == size)
+                        continue;
+                      hwy::VQSort(items, held, hwy::SortAscending());
+                      countWork(32 * held);
+                      held = count;
+                      isFiltered = true;
+                      if constexpr (kIsWide)
+                        limit = items[count - 1].hi;
+                      else
+                        limit = items[count - 1] >> 32;
+                    }
+                    hwy::VQSort(items, held, hwy::SortAscending());
+                    for (int64_t i = 0; i < count; ++i)
+                      if constexpr (kIsWide)
+                        positions[line * size + i] = int64_t(items[i].lo);
+                      else
+                        positions[line * size + i] = uint32_t(items[i]);
+                  }
+                });
+  return positions;
+}
 
 template <class T>
 static const int64_t *sortAs(const OpView &op, const T *x,
@@ -11,11 +65,13 @@ static const int64_t *sortAs(const OpView &op, const T *x,
                              bool descending) {
   using Key = typename body::MakeKeys<T>::Key;
   int64_t size = split.size, total = split.lines() * size;
+  if (!streamOf(op))
+    return sortOnHost(op, x, split, count, descending);
   auto *keys = scratchFor<Key>(op, total);
   auto *positions = scratchFor<int64_t>(op, total);
   forEach(op, total, /*cost=*/16,
           body::MakeKeys<T>{x, keys, positions, split, descending});
-  if (gpu::Stream *stream = streamOf(op); stream && total > 0) {
+  if (gpu::Stream *stream = streamOf(op); total > 0) {
     auto *sorted = scratchFor<int64_t>(op, total);
     stream->collectives().sortRows({sizeof(Key) == 8 ? DType::I64 : DType::I32,
                                     {split.lines(), size},
@@ -24,22 +80,7 @@ static const int64_t *sortAs(const OpView &op, const T *x,
                                    sorted, scratchOf(op));
     return sorted;
   }
-  forHostRanges(
-      op, total ? split.lines() : 0, 64 * size,
-      [&](int64_t begin, int64_t end) {
-        constexpr int64_t kBatch = 1 << 12;
-        int64_t comparisons = 0;
-        for (int64_t line = begin; line < end; ++line) {
-          int64_t *order = positions + line * size;
-          auto precedes = [&, own = keys + line * size](int64_t a, int64_t b) {
-            if (++comparisons % kBatch == 0)
-              countWork(8 * kBatch);
-            return own[a] != own[b] ? own[a] < own[b] : a < b;
-          };
-          std::nth_element(order, order + count, order + size, precedes);
-          std::sort(order, order + count, precedes);
-        }
-      });
+
   return positions;
 }
 
@@ -65,9 +106,10 @@ TensorView pirc::findNonzero(const OpView &op, const TensorView &tensor) {
                                  positions + size, scratchOf(op));
     count = readBack(op, positions + size);
   } else {
-    for (int64_t i = 0; i < size; ++i)
-      if (flags.as<Bool8>()[i])
-        positions[count++] = i;
+    for (int64_t i = 0; i < size; ++i) {
+      positions[count] = i;
+      count += flags.as<Bool8>()[i] ? 1 : 0;
+    }
   }
   return {DType::I64, {count}, positions};
 }

@@ -40,13 +40,16 @@ class LineTransform {
 public:
   using Line = std::vector<std::complex<double>>;
 
-  LineTransform(int64_t size, bool isForward) : isForward(isForward) {
+  static bool hasSmallFactors(int64_t size) {
     constexpr int64_t kLargestFactor = 64;
-    int64_t rest = size;
     for (int64_t factor = 2; factor <= kLargestFactor; ++factor)
-      while (rest % factor == 0)
-        rest /= factor;
-    if (rest == 1)
+      while (size % factor == 0)
+        size /= factor;
+    return size == 1;
+  }
+
+  LineTransform(int64_t size, bool isForward) : isForward(isForward) {
+    if (hasSmallFactors(size))
       return;
     padded.resize(std::bit_ceil<uint64_t>(2 * size));
     for (int64_t i = 0; i < size; ++i) {
@@ -111,8 +114,44 @@ static TensorView transformed(const OpView &op, const TensorView &x,
 }
 
 template <class Op>
+static double divisorOf(const Op &op, int64_t points) {
+  return op.normalization == "ortho" ? std::sqrt(double(points))
+         : (op.normalization == "forward") == op.forward ? double(points)
+                                                         : 1;
+}
+
+/// A spectrogram's rows are real and contiguous, so they take half the work,
+/// and no copy of the whole.
+static void transformRealRows(const ops::FftR2c &op) {
+  int64_t size = op.x.shape.back(), kept = op.out.shape.back();
+  double factor = 1 / divisorOf(op, size);
+  op.call.context->threads.forRanges(
+      op.x.numElements() / size, 8 * size, [&](int64_t begin, int64_t end) {
+        Eigen::FFT<double> fft;
+        fft.SetFlag(fft.HalfSpectrum);
+        std::vector<double> from(size);
+        LineTransform::Line to(size);
+        for (int64_t row = begin; row < end; ++row) {
+          op.call.context->checkDeadline();
+          std::copy_n(op.x.as<float>() + row * size, size, from.begin());
+          fft.fwd(to.data(), from.data(), size);
+          for (int64_t i = 0; i < kept; ++i)
+            op.out.as<std::complex<float>>()[row * kept + i] =
+                std::complex<float>(to[i] * factor);
+        }
+      });
+}
+
+template <class Op>
 static void fft(const Op &op) {
   int64_t last = normalizeAxis(op.axes.back(), op.x.rank());
+  if constexpr (std::is_same_v<Op, ops::FftR2c>)
+    if (int64_t size = op.x.shape[last];
+        !streamOf(op) && op.x.dtype == DType::F32 && op.forward &&
+        op.onesided && op.axes.size() == 1 && last + 1 == op.x.rank() &&
+        size > 1 && size <= INT32_MAX / 4 &&
+        LineTransform::hasSmallFactors(size))
+      return transformRealRows(op);
   TensorView data = widened(op, op.x, last, op.x.shape[last], false);
   for (int64_t axis : op.axes.first(op.axes.size() - 1))
     data = transformed(op, data, axis, op.forward);
@@ -120,10 +159,7 @@ static void fft(const Op &op) {
     data = widened(op, data, last, op.out.shape[last], /*isHermitian=*/true);
   data = transformed(op, data, last, op.forward);
 
-  auto points = double(permute(data.shape, op.axes).product());
-  double divisor = op.normalization == "ortho" ? std::sqrt(points)
-                   : (op.normalization == "forward") == op.forward ? points
-                                                                   : 1;
+  double divisor = divisorOf(op, permute(data.shape, op.axes).product());
   forEach(op, op.out.numElements(), /*cost=*/32,
           body::StorePhasors{
               data.as<body::Phasor>(), asParts(op.out),

@@ -18,6 +18,20 @@ static void gatherListed(const OpView &op, const TensorView &x,
                          const TensorView &index, int64_t axis,
                          const TensorView &out) {
   AxisSplit split(x.shape, axis);
+  // Single numbers would spend most of their time on finding their row.
+  if (int64_t count = index.numElements();
+      !streamOf(op) && split.inner * sizeOf(x.dtype) == sizeof(float))
+    return forHostRanges(
+        op, split.outer, 2 * count, [&](int64_t begin, int64_t end) {
+          using Word = body::Word<sizeof(float)>;
+          for (int64_t row = begin; row < end; ++row)
+            std::transform(index.as<int64_t>(), index.as<int64_t>() + count,
+                           out.as<Word>() + row * count,
+                           [from = x.as<Word>() + row * split.size,
+                            size = split.size](int64_t at) {
+                             return from[wrapIndex(at, size)];
+                           });
+        });
   gatherRows(op, x, out, split.inner,
              body::ListedRows{index.as<int64_t>(), index.numElements(), split});
 }

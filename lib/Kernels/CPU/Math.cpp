@@ -31,21 +31,6 @@ static void clip(const Clip &op) {
 void pirc::addMathKernels(KernelRegistry &r) {
   addUnary<Abs, body::Abs>(r, Numbers());
   addUnary<Square, body::Square>(r, Numbers());
-  addUnary<Sin, body::Sin>(r, Floats());
-  addUnary<Cos, body::Cos>(r, Floats());
-  addUnary<Tan, body::Tan>(r, Floats());
-  addUnary<Asin, body::Asin>(r, Floats());
-  addUnary<Acos, body::Acos>(r, Floats());
-  addUnary<Atan, body::Atan>(r, Floats());
-  addUnary<Sinh, body::Sinh>(r, Floats());
-  addUnary<Cosh, body::Cosh>(r, Floats());
-  addUnary<Asinh, body::Asinh>(r, Floats());
-  addUnary<Acosh, body::Acosh>(r, Floats());
-  addUnary<Atanh, body::Atanh>(r, Floats());
-  addUnary<Expm1, body::Expm1>(r, Floats());
-  addUnary<Log1p, body::Log1p>(r, Floats());
-  addUnary<Log2, body::Log2>(r, Floats());
-  addUnary<Log10, body::Log10>(r, Floats());
   addUnary<Sign, body::Sign>(r, Numbers());
   addUnary<Increment, body::Increment>(r, Numbers());
   addUnary<Isinf, body::Isinf>(r, Numbers());

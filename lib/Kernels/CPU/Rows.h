@@ -12,6 +12,8 @@ namespace pirc {
 
 /// Fills `out` with rows of `width` elements; row i starts at x[offsetOf(i)],
 /// or is zero where that is negative. Offsets are multiples of `width`.
+/// `offsetOf.runAt(i)`, if it exists, counts the rows from i on that lie end to
+/// end in x, or that are all zero.
 template <class OffsetOf>
 void gatherRows(const OpView &op, const TensorView &x, const TensorView &out,
                 int64_t width, const OffsetOf &offsetOf) {
@@ -20,17 +22,26 @@ void gatherRows(const OpView &op, const TensorView &x, const TensorView &out,
   if (out.numElements() == 0)
     return;
   if (!streamOf(op))
-    return forHostRanges(op, out.numElements() / width, 16 + width,
-                         [&](int64_t begin, int64_t end) {
-                           for (int64_t row = begin; row < end; ++row) {
-                             char *target = out.as<char>() + row * bytes;
-                             if (int64_t offset = offsetOf(row); offset >= 0)
-                               std::memcpy(target, x.as<char>() + offset * size,
-                                           bytes);
-                             else
-                               std::memset(target, 0, bytes);
-                           }
-                         });
+    return forHostRanges(
+        op, out.numElements() / width, 16 + width,
+        [&](int64_t begin, int64_t end) {
+          // A copy, which the stores cannot change.
+          OffsetOf own = offsetOf;
+          const char *source = x.as<char>();
+          for (char *target = out.as<char>() + begin * bytes; begin < end;) {
+            int64_t offset = own(begin), rows = 1;
+            if constexpr (requires { own.runAt(begin); })
+              rows = std::min(own.runAt(begin), end - begin);
+            if (offset < 0)
+              std::memset(target, 0, rows * bytes);
+            else if (rows * bytes == sizeof(float))
+              std::memcpy(target, source + offset * size, sizeof(float));
+            else
+              std::memcpy(target, source + offset * size, rows * bytes);
+            begin += rows;
+            target += rows * bytes;
+          }
+        });
   auto launch = [&]<int kBytes>() {
     using Body = body::GatherWords<body::Word<kBytes>, OffsetOf>;
     Body body{x.as<char>(), out.as<body::Word<kBytes>>(), bytes / kBytes, size,

@@ -4,6 +4,8 @@
 #include "pirc/Kernels/Collectives.h"
 #include "pirc/Meta/SortOps.h"
 
+#include <hwy/contrib/sort/vqsort.h>
+
 using namespace pirc;
 using namespace pirc::ops;
 
@@ -77,6 +79,18 @@ static void group(const Op &op, TensorView *indices, TensorView *inverse) {
                               op.out.template as<T>(), viewOf(indices),
                               viewOf(inverse), viewOf(op.counts), split,
                               groups});
+}
+
+/// Without positions, the values themselves can be sorted.
+template <class T>
+static void uniqueIntegers(const Unique &op) {
+  int64_t size = op.x.numElements();
+  T *values = scratchFor<T>(op, size);
+  std::copy_n(op.x.as<T>(), size, values);
+  hwy::VQSort(values, size, hwy::SortAscending());
+  int64_t count = std::unique(values, values + size) - values;
+  op.call.context->allocate(op.out, {count});
+  std::copy_n(values, count, op.out.as<T>());
 }
 
 static void bincount(const Bincount &op) {
@@ -162,6 +176,10 @@ void pirc::addSortKernels(KernelRegistry &r) {
   });
   addPortable<Mode>(r, AllNumbers(), PIRC_TYPED(mode));
   addPortable<Unique>(r, Numbers(), []<class T>(const Unique &op) {
+    if constexpr (std::is_integral_v<T>)
+      if (!streamOf(op) && op.axis.empty() && !op.indices && !op.inverse &&
+          !op.counts)
+        return uniqueIntegers<T>(op);
     group<T>(op, op.indices, op.inverse);
   });
   addPortable<UniqueConsecutive>(r, Numbers(),

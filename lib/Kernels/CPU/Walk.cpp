@@ -79,6 +79,52 @@ Reduction Reduction::over(const Dims &shape, unsigned axes) {
   return {Addressing::of(kept, strides), Addressing::of(reduced, strides)};
 }
 
+/// Transposes 4 x 4 words of four bytes in registers.
+static void transposeBlock(const char *from, int64_t fromStride, char *to,
+                           int64_t toStride) {
+  using Row [[gnu::vector_size(16)]] = uint32_t;
+  Row rows[4];
+  for (int i = 0; i < 4; ++i)
+    std::memcpy(&rows[i], from + 4 * i * fromStride, sizeof(Row));
+  auto low = [](Row a, Row b) {
+    return __builtin_shufflevector(a, b, 0, 4, 1, 5);
+  };
+  auto high = [](Row a, Row b) {
+    return __builtin_shufflevector(a, b, 2, 6, 3, 7);
+  };
+  Row a = low(rows[0], rows[2]), b = low(rows[1], rows[3]),
+      c = high(rows[0], rows[2]), d = high(rows[1], rows[3]);
+  Row columns[] = {low(a, b), high(a, b), low(c, d), high(c, d)};
+  for (int i = 0; i < 4; ++i)
+    std::memcpy(to + 4 * i * toStride, &columns[i], sizeof(Row));
+}
+
+/// Takes its arguments by value, as a store of bytes could change anything
+/// else.
+template <class Word>
+static void transposeTile(const Word *source, int64_t columnStride,
+                          Word *target, int64_t rowStride, int64_t tall,
+                          int64_t wide) {
+  if (sizeof(Word) == 4 && std::min(tall, wide) >= 4) {
+    // A last block overlaps the one before it.
+    for (int64_t down = 0; down < tall; down += 4)
+      for (int64_t across = 0; across < wide; across += 4) {
+        int64_t row = std::min(down, tall - 4),
+                column = std::min(across, wide - 4);
+        transposeBlock(source[column * columnStride + row].data(), columnStride,
+                       target[row * rowStride + column].data(), rowStride);
+      }
+  } else if (tall > wide) {
+    for (int64_t column = 0; column < wide; ++column)
+      for (int64_t row = 0; row < tall; ++row)
+        target[row * rowStride + column] = source[column * columnStride + row];
+  } else {
+    for (int64_t row = 0; row < tall; ++row)
+      for (int64_t column = 0; column < wide; ++column)
+        target[row * rowStride + column] = source[column * columnStride + row];
+  }
+}
+
 /// Copies by tiles when the two sides are contiguous along different axes, so
 /// that each cache line is fetched once. Returns false if they are not.
 template <class Word>
@@ -102,20 +148,10 @@ static bool copyTransposed(ThreadPool &threads, const Walk &walk,
   auto copyTile = [&](int64_t tile) {
     Walk::Offsets at = planes.offsetsAt(tile / (down * across));
     int64_t top = tile / across % down * height, left = tile % across * width;
-    int64_t tall = std::min(height, rows - top);
-    int64_t wide = std::min(width, columns - left);
-    const Word *source = from + at[0] + top + left * columnStride;
-    Word *target = to + at[1] + top * rowStride + left;
-    if (tall > wide)
-      for (int64_t column = 0; column < wide; ++column)
-        for (int64_t row = 0; row < tall; ++row)
-          target[row * rowStride + column] =
-              source[column * columnStride + row];
-    else
-      for (int64_t row = 0; row < tall; ++row)
-        for (int64_t column = 0; column < wide; ++column)
-          target[row * rowStride + column] =
-              source[column * columnStride + row];
+    transposeTile(from + at[0] + top + left * columnStride, columnStride,
+                  to + at[1] + top * rowStride + left, rowStride,
+                  std::min(height, rows - top),
+                  std::min(width, columns - left));
   };
   threads.forRanges(planes.size() * down * across, kTile * kTile,
                     [&](int64_t begin, int64_t end) {
@@ -123,6 +159,27 @@ static bool copyTransposed(ThreadPool &threads, const Walk &walk,
                         copyTile(tile);
                     });
   return true;
+}
+
+/// The compiler vectorises the common steps, once they are constants.
+template <class Word>
+static void copyRun(const Word *__restrict from, int64_t fromStep,
+                    Word *__restrict to, int64_t toStep, int64_t length) {
+  auto copy = [=](int64_t readStep,
+                  int64_t writeStep) __attribute__((always_inline)) {
+    for (int64_t i = 0; i < length; ++i)
+      std::memcpy(to + i * writeStep, from + i * readStep, sizeof(Word));
+  };
+  if (toStep != 1)
+    copy(fromStep, toStep);
+  else if (fromStep == 1)
+    std::memcpy(to, from, length * sizeof(Word));
+  else if (fromStep == 0)
+    copy(0, 1);
+  else if (fromStep == -1)
+    copy(-1, 1);
+  else
+    copy(fromStep, 1);
 }
 
 template <size_t kSize>
@@ -133,16 +190,24 @@ static void copyWords(ThreadPool &threads, const Walk &walk,
   Word *to = static_cast<Word *>(target.data) + target.offset;
   if (copyTransposed(threads, walk, from, to))
     return;
-  auto copyRun = [=, fromStep = walk.step(0), toStep = walk.step(1)](
-                     const Walk::Offsets &at, int64_t length) {
-    if (fromStep == 1 && toStep == 1)
-      std::memcpy(to + at[1], from + at[0], length * kSize);
-    else
-      for (int64_t i = 0; i < length; ++i)
-        to[at[1] + i * toStep] = from[at[0] + i * fromStep];
-  };
-  threads.forRanges(walk.size(), /*cost=*/1, [&](int64_t begin, int64_t end) {
-    walk.forRuns(begin, end, copyRun);
+  // Runs are walked in runs too, as they may be short.
+  int64_t width = walk.shape.back(), fromStep = walk.step(0),
+          toStep = walk.step(1);
+  if (walk.shape.size() == 1 || width > 256)
+    return threads.forRanges(
+        walk.size(), /*cost=*/1, [&](int64_t begin, int64_t end) {
+          walk.forRuns(
+              begin, end, [&](const Walk::Offsets &at, int64_t length) {
+                copyRun(from + at[0], fromStep, to + at[1], toStep, length);
+              });
+        });
+  Walk rows(walk.shape.dropBack(1), {walk.strides[0], walk.strides[1]});
+  threads.forRanges(rows.size(), width, [&](int64_t begin, int64_t end) {
+    rows.forRuns(begin, end, [&](const Walk::Offsets &at, int64_t count) {
+      for (int64_t row = 0; row < count; ++row)
+        copyRun(from + at[0] + row * rows.step(0), fromStep,
+                to + at[1] + row * rows.step(1), toStep, width);
+    });
   });
 }
 

@@ -20,10 +20,11 @@ public:
   explicit Attender(const ops::FusedAttention &op)
       : op(op), shape(op), context(*op.call.context),
         keys(shape.depth, shape.keys), values(shape.keys, shape.valueDepth),
-        packedKeys(context, keys.packedSize()),
-        packedValues(context, values.packedSize()),
-        queries(context, kIsHalf<T> ? kQueries * shape.depth : 0),
-        scores(context, kQueries * shape.keys) {}
+        isThin(shape.queries <= kThinRows),
+        packedKeys(context, isThin ? 0 : keys.packedSize()),
+        packedValues(context, isThin ? 0 : values.packedSize()),
+        queries(context, kQueries * std::max(shape.depth, shape.valueDepth)),
+        scores(context, (isThin ? 1 : kQueries) * shape.keys) {}
 
   void run() const {
     // Heads are cut up only where there are too few for the threads.
@@ -33,6 +34,8 @@ public:
         std::min(blocks, ceilDiv<int64_t>(4 * context.threads.size(), heads));
     context.threads.run(heads * parts, [&](int64_t task, int thread) {
       int64_t head = task / parts, part = task % parts;
+      if (isThin)
+        return attendThin(head, thread);
       pack(head, thread);
       for (int64_t block = part * blocks / parts;
            block < (part + 1) * blocks / parts; ++block)
@@ -41,6 +44,20 @@ public:
   }
 
 private:
+  /// A decoder's step reads the keys and the values where they are.
+  void attendThin(int64_t head, int thread) const {
+    float *line = queries[thread], *own = scores[thread];
+    for (int64_t row = 0; row < shape.queries; ++row) {
+      copyRow(op.q.as<T>() + shape.q.at(head, row), line, shape.depth);
+      dotRows(line, shape.depth, op.k.as<T>() + shape.k.at(head), shape.keys,
+              shape.k.row, own);
+      weigh(own, shape.mask.at(head, row));
+      mixRows(own, shape.valueDepth, op.v.as<T>() + shape.v.at(head),
+              shape.keys, shape.v.row, line);
+      copyRow(line, op.out.as<T>() + shape.out.at(head, row), shape.valueDepth);
+    }
+  }
+
   void pack(int64_t head, int thread) const {
     keys.pack({op.k.as<T>() + shape.k.at(head), std::identity(), shape.k.row},
               packedKeys[thread], 0, keys.count);
@@ -91,6 +108,7 @@ private:
   AttentionGeometry shape;
   KernelContext &context;
   Panels keys, values;
+  bool isThin;
   PerThread<Word> packedKeys, packedValues;
   PerThread<float> queries, scores;
 };

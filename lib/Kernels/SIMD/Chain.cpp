@@ -20,11 +20,13 @@ static HWY_NOINLINE void mapPatch(Form form, StepOperand x, StepOperand y,
   if (patch.width == patch.stride && patch.width == x.stride &&
       patch.width == y.stride)
     patch = {1, patch.rows * patch.width, 0};
+  // Spare lanes hold ones, which keep every form on its fast path.
   auto compute = [&](int64_t at, auto access) __attribute__((always_inline)) {
     if constexpr (kIsUnary<Form>)
-      return form(access.load(x.data + at));
+      return form(access.load(x.data + at, splat(1)));
     else
-      return form(access.load(x.data + at), access.load(y.data + at));
+      return form(access.load(x.data + at, splat(1)),
+                  access.load(y.data + at, splat(1)));
   };
   // Several vectors at once hide the latency of a polynomial.
   constexpr int kWays = 4;
@@ -44,10 +46,25 @@ static HWY_NOINLINE void mapPatch(Form form, StepOperand x, StepOperand y,
   }
 }
 
+static void select(StepOperand holds, StepOperand x, StepOperand y, float *to,
+                   Patch patch) {
+  for (int64_t row = 0; row < patch.rows; ++row)
+    forVectors(patch.width, [&](int64_t at, auto access) {
+      auto read = [&](StepOperand from) {
+        return access.load(from.data + row * from.stride + at);
+      };
+      access.save(form::Where{}(read(holds), read(x), read(y)),
+                  to + row * patch.stride + at);
+    });
+}
+
 void applyStep(const Step &step, StepOperand x, StepOperand y, float *to,
-               Patch patch) {
+               Patch patch, StepOperand z) {
   visitForm(step.kind, [&]<class Form>() {
-    mapPatch(step.as<Form, float>(), x, y, to, patch);
+    if constexpr (kIsUnary<Form> || kIsBinary<Form>)
+      mapPatch(step.as<Form, float>(), x, y, to, patch);
+    else
+      select(x, y, z, to, patch);
   });
 }
 
@@ -55,28 +72,39 @@ void StepBlock::run(std::span<const Step> steps, size_t inputs, float *to,
                     Patch patch) {
   for (const Step &step : steps.first(steps.size() - 1)) {
     applyStep(step, values[step.x], values[step.y], buffers[inputs],
-              {patch.rows, patch.width, patch.width});
+              {patch.rows, patch.width, patch.width}, values[step.z]);
     values[inputs] = {buffers[inputs], patch.width};
     ++inputs;
   }
   applyStep(steps.back(), values[steps.back().x], values[steps.back().y], to,
-            patch);
+            patch, values[steps.back().z]);
 }
 
 namespace {
 
 /// Copies the elements [begin, end) of a broadcast input. Its runs move or
 /// stand still.
-template <class T>
-void gather(const Walk &walk, const T *input, int64_t begin, int64_t end,
-            float *to) {
-  walk.forRuns(begin, end, [&](const Walk::Offsets &at, int64_t length) {
-    if (walk.step(0) == 0)
-      std::fill_n(to, length, widen(input[at[0]]));
-    else
-      copyRow(input + at[0], to, length);
-    to += length;
+void gather(const Walk &walk, const TensorView &input, int64_t begin,
+            int64_t end, float *to) {
+  visitReal(input.dtype, [&]<class T>() {
+    walk.forRuns(begin, end, [&](const Walk::Offsets &at, int64_t length) {
+      const T *from = input.as<T>() + at[0];
+      float *__restrict run = std::exchange(to, to + length);
+      if (walk.step(0) == 0)
+        std::fill_n(run, length, convert<float>(*from));
+      else if constexpr (kDTypes.contains(kDTypeOf<T>))
+        copyRow(from, run, length);
+      else
+        for (int64_t i = 0; i < length; ++i)
+          run[i] = convert<float>(from[i]);
+    });
   });
+}
+
+void storeTruths(const float *__restrict from, uint8_t *__restrict to,
+                 int64_t count) {
+  for (int64_t i = 0; i < count; ++i)
+    to[i] = from[i] != 0;
 }
 
 /// For how many results an input repeats one row, or 0 if it does not.
@@ -109,9 +137,8 @@ public:
   }
 
   /// Returns where `count` results from `begin` on are: at `to`, unless there
-  /// are no steps. By default that is in the block. Those of a block that start
-  /// a
-  /// row may not be more than the last ones that did.
+  /// are no steps. By default that is in the block. A call that starts a row
+  /// may not ask for more than the last one that did.
   const float *compute(ChainBlock &block, int64_t begin, int64_t count,
                        float *to = nullptr) const {
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -127,9 +154,7 @@ public:
       int64_t was =
           std::exchange(block.held[i], repeats ? begin / stretch : -1);
       if (!repeats || was != block.held[i])
-        Data(input).visit([&](const auto *elements) {
-          gather(walks[i], elements, begin, begin + count, block.buffers[i]);
-        });
+        gather(walks[i], input, begin, begin + count, block.buffers[i]);
     }
     if (steps.empty())
       return block.values[0].data;
@@ -148,26 +173,35 @@ private:
 
 constexpr int64_t kBlock = StepBlock::kSize;
 
-void runChain(const ops::FusedElementwise &op) {
-  Chain chain(*op.call.context, op.call.steps, op.inputs, op.out.shape);
+void runSteps(const OpView &op, std::span<const Step> steps,
+              std::span<const TensorView> inputs) {
+  const TensorView &out = op.call.results[0];
+  Chain chain(*op.call.context, steps, inputs, out.shape);
   // Whole rows, where that leaves few lanes idle, so that a broadcast row is
   // gathered once.
-  int64_t size = op.out.numElements(),
-          unit = std::lcm(op.out.rank() ? op.out.shape.back() : 1, kLanes),
+  int64_t size = out.numElements(),
+          unit = std::lcm(out.rank() ? out.shape.back() : 1, kLanes),
           step = unit <= kBlock ? kBlock / unit * unit : kBlock;
   op.call.context->threads.forRanges(
-      ceilDiv(size, step), step * std::ssize(op.call.steps) / 2,
+      ceilDiv(size, step), step * std::ssize(steps) / 2,
       [&](int64_t first, int64_t last) {
         ChainBlock block;
         for (int64_t begin = first * step; begin < last * step; begin += step) {
           int64_t count = std::min(step, size - begin);
-          if (op.out.dtype == DType::BF16)
+          if (out.dtype == DType::BF16)
             copyRow(chain.compute(block, begin, count),
-                    op.out.as<BFloat16>() + begin, count);
+                    out.as<BFloat16>() + begin, count);
+          else if (out.dtype == DType::Bool)
+            storeTruths(chain.compute(block, begin, count),
+                        out.as<uint8_t>() + begin, count);
           else
-            chain.compute(block, begin, count, op.out.as<float>() + begin);
+            chain.compute(block, begin, count, out.as<float>() + begin);
         }
       });
+}
+
+void runChain(const OpView &op) {
+  runSteps(op, op.call.steps, op.call.operands);
 }
 
 /// A block is some whole rows, or a part of one.
@@ -216,15 +250,15 @@ void roundToLevels(const OpView &op) {
 
 const char *checkChain(const Call &call) {
   for (const TensorView &input : call.operands)
-    if (!kDTypes.contains(input.dtype))
-      return "it reads f32 and bf16";
+    if (input.dtype == DType::F16)
+      return "it does not read f16";
   return nullptr;
 }
 
 void addChain(KernelRegistry &registry) {
-  add<ops::FusedElementwise>(
-      registry, []<class T>(const auto &op) { runChain(op); }, Layout::Any,
-      checkChain);
+  registry.add({&ops::FusedElementwise::kSchema, Backend::Simd, kDTypes | kBool,
+                createStateless<OpView, decltype(PIRC_UNTYPED(runChain))>,
+                Layout::Any, checkChain});
   registry.add({&ops::FusedElementwise::kSchema, Backend::Simd, kU8,
                 createStateless<OpView, decltype(PIRC_UNTYPED(runLevelChain))>,
                 Layout::Any, checkChain});
@@ -233,6 +267,11 @@ void addChain(KernelRegistry &registry) {
 }
 
 } // namespace
+
+void runAsStep(const OpView &op) {
+  Step step = *stepOf(op.call);
+  runSteps(op, {&step, 1}, op.call.operands.first(arityOf(step.kind)));
+}
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -64,8 +64,9 @@ struct ConvAlgorithm {
 extern const ConvAlgorithm kDirectConv, kBf16DirectConv;
 /// One group and stride 1, with a 3x3 filter or with a larger one.
 extern const ConvAlgorithm kWinogradConv, kBlockedWinogradConv;
-/// One channel per group, and one source.
-extern const ConvAlgorithm kDepthwiseConv;
+/// These have one source. The first two have one input channel for each group,
+/// and one output channel or several.
+extern const ConvAlgorithm kDepthwiseConv, kMultipliedConv, kGroupedConv;
 
 /// An input whose pixels count `down` times down and `across` times across. Its
 /// panels have a column for each tap and output channel, in that order.

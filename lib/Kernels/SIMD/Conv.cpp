@@ -56,9 +56,9 @@ const ConvAlgorithm *algorithmFor(const Op &op) {
   if (conv.groups == 1)
     return &ConvAlgorithm::of(op.call.algorithm, conv, op.input.dtype,
                               {&conv.inChannels, 1});
-  return conv.groups == conv.inChannels && conv.groups == conv.outChannels
-             ? &kDepthwiseConv
-             : nullptr;
+  if (conv.groups != conv.inChannels)
+    return &kGroupedConv;
+  return conv.groups == conv.outChannels ? &kDepthwiseConv : &kMultipliedConv;
 }
 
 template <class Op>

@@ -209,8 +209,35 @@ void run(const ConvArguments &arguments) {
   });
 }
 
+/// Repeats each input channel for each of its filters.
+void runMultiplied(const ConvArguments &arguments) {
+  ConvGeometry conv = arguments.conv;
+  int64_t count = conv.batch * conv.h.in * conv.w.in * conv.inChannels,
+          copies = conv.outChannels / conv.inChannels;
+  const float *from = arguments.sources[0].data.as<float>();
+  auto *repeated = arguments.context.scratch<float>(count * copies);
+  arguments.context.threads.forRanges(
+      count, copies, [=](int64_t begin, int64_t end) {
+        constexpr int64_t kBlock = 256;
+        for (; begin < end; begin += kBlock)
+          for (int64_t copy = 0; copy < copies; ++copy)
+            for (int64_t i = begin; i < std::min(begin + kBlock, end); ++i)
+              repeated[i * copies + copy] = from[i];
+      });
+  conv.groups = conv.inChannels = conv.outChannels;
+  Source source{repeated, conv.inChannels};
+  run({arguments.context,
+       conv,
+       {&source, 1},
+       arguments.packed,
+       arguments.output});
+}
+
 } // namespace
 
+const ConvAlgorithm kMultipliedConv{
+    "depthwise",   packedSize,          pack,
+    runMultiplied, /*readsBf16=*/false, /*writesBf16=*/false};
 const ConvAlgorithm kDepthwiseConv{
     "depthwise",        packedSize,         pack, run,
     /*readsBf16=*/true, /*writesBf16=*/true};

@@ -88,7 +88,7 @@ private:
         arguments.sources[0].data.dtype == DType::U8 ? 128 : 32;
     const ConvGeometry &conv = arguments.conv;
     return conv.w.dilation == 1 && conv.inChannels < fewChannels &&
-                   arguments.sources.size() == 1
+                   arguments.sources.size() == 1 && conv.groups == 1
                ? conv.w.size
                : 1;
   }
@@ -140,6 +140,52 @@ constexpr ConvAlgorithm kDirect{"direct",
                                 /*readsBf16=*/kIsHalf<typename Product::Left>,
                                 /*writesBf16=*/true};
 
+/// Of one group.
+ConvGeometry groupOf(ConvGeometry conv) {
+  conv.inChannels /= conv.groups;
+  conv.outChannels /= conv.groups;
+  return conv;
+}
+
+int64_t groupedSize(const ConvGeometry &conv) {
+  return conv.groups * panelsOf<F32Product>(groupOf(conv)).packedSize();
+}
+
+void packGroups(ThreadPool &threads, const ConvGeometry &conv,
+                const float *filter, Word *packed) {
+  Panels panels = panelsOf<F32Product>(groupOf(conv));
+  for (int64_t group = 0; group < conv.groups; ++group)
+    packDirectly(threads, groupOf(conv), panels,
+                 filter + group * panels.k * panels.n,
+                 packed + group * panels.packedSize());
+}
+
+/// The groups share one table of pointers, and each reads its part of every
+/// run.
+void runGroups(const ConvArguments &arguments) {
+  const ConvGeometry &conv = arguments.conv;
+  Panels panels = panelsOf<F32Product>(groupOf(conv));
+  // In the partition, each group stands for a panel.
+  Panels all = panels;
+  all.count = conv.groups;
+  all.vectors *= conv.groups;
+  Partition partition(arguments.context.threads,
+                      conv.batch * conv.h.out * conv.w.out, all);
+  Patches patches(arguments, partition.height, /*wordSize=*/1, nullptr);
+  int64_t depth = conv.inChannels / conv.groups;
+  partition.run(
+      arguments.context, [&](const Partition::Task &task, int thread) {
+        Rows rows = patches.rowsOf(task.firstRow, task.rows, thread);
+        rows.lengths = {&depth, 1};
+        for (int64_t group = task.firstPanel; group < task.lastPanel; ++group) {
+          rows.offset = group * depth;
+          multiply(rows, panels, arguments.packed + group * panels.packedSize(),
+                   0, panels.count,
+                   arguments.output.from(task.firstRow, group * panels.n));
+        }
+      });
+}
+
 } // namespace
 
 void packDirectly(ThreadPool &threads, const ConvGeometry &conv,
@@ -167,6 +213,9 @@ void convolveDirectly(const ConvArguments &arguments, const Panels &panels,
 }
 
 const ConvAlgorithm kDirectConv = kDirect<F32Product>,
-                    kBf16DirectConv = kDirect<Bf16Product>;
+                    kBf16DirectConv = kDirect<Bf16Product>,
+                    kGroupedConv{"grouped",           groupedSize,
+                                 packGroups,          runGroups,
+                                 /*readsBf16=*/false, /*writesBf16=*/true};
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

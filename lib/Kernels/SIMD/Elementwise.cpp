@@ -105,19 +105,33 @@ const char *checkForm(const Call &call) {
 
 void addElementwise(KernelRegistry &registry) {
   add<ops::Cast>(registry, PIRC_TYPED(cast));
-  for (const OpSchema *op : fusibleOps())
-    if (op->step != StepKind::Cast && op->step != StepKind::RoundToU8)
-      visitForm(op->step, [&]<class Form>() {
-        if constexpr (kIsUnary<Form>)
-          registry.add({op, Backend::Simd, kDTypes,
-                        createStateless<OpView, RunUnary>, Layout::Any,
-                        checkForm});
-        else
-          add<OpView>(
-              registry,
-              []<class T>(const OpView &view) { binary<T, Form>(view); },
-              Layout::Any, checkForm, op);
-      });
+  using enum StepKind;
+  auto addBinary = [&]<class Form>(StepKind kind, Form) {
+    add<OpView>(
+        registry, []<class T>(const OpView &view) { binary<T, Form>(view); },
+        Layout::Any, checkForm, &schemaOf(kind));
+  };
+  // The commonest have loops of their own, which copy no broadcast operand.
+  addBinary(Add, form::Add());
+  addBinary(Subtract, form::Subtract());
+  addBinary(Multiply, form::Multiply());
+  addBinary(Divide, form::Divide());
+  for (const OpSchema *op : fusibleOps()) {
+    // Bools alone gain nothing from being widened.
+    if (registry.find(*op, Backend::Simd, DType::F32) ||
+        std::ranges::count(std::array{RoundToU8, LogicalAnd, LogicalOr,
+                                      LogicalXor, LogicalNot},
+                           op->step))
+      continue;
+    bool isUnary =
+        arityOf(op->step) == 1 &&
+        !std::ranges::count(std::array{Isnan, Isinf, Isfinite}, op->step);
+    registry.add(
+        {op, Backend::Simd, kDTypes,
+         isUnary ? createStateless<OpView, RunUnary>
+                 : createStateless<OpView, decltype(PIRC_UNTYPED(runAsStep))>,
+         Layout::Any, checkForm});
+  }
 }
 
 } // namespace

@@ -25,7 +25,10 @@ struct StepOperand {
 
 /// `to` may be the memory of an operand.
 void applyStep(const Step &step, StepOperand x, StepOperand y, float *to,
-               Patch patch);
+               Patch patch, StepOperand z = {});
+
+/// The kernel of any op that fuses.
+void runAsStep(const OpView &op);
 
 /// The values of some steps, for a block that stays in the first cache level.
 struct StepBlock {

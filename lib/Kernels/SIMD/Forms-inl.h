@@ -49,11 +49,64 @@ HWY_INLINE Vec fullRangeExp(Vec x) {
   return hn::Mul(root, root);
 }
 
-HWY_INLINE Vec byLane(Vec x, float (*function)(float)) {
-  float lanes[kLanes];
-  save(x, lanes);
-  std::ranges::transform(lanes, lanes, function);
-  return load(lanes);
+HWY_INLINE Vec truth(hn::Mask<decltype(kTag)> holds) {
+  return hn::IfThenElseZero(holds, splat(1));
+}
+HWY_INLINE auto isPositive(Vec x) { return hn::Gt(x, splat(0)); }
+
+// These are too long to inline. They are in Functions.cpp.
+Vec log(Vec x), log2(Vec x), log10(Vec x), log1p(Vec x), expm1(Vec x),
+    erf(Vec x), sin(Vec x), cos(Vec x), tan(Vec x), asin(Vec x), acos(Vec x),
+    atan(Vec x), sinh(Vec x), asinh(Vec x), acosh(Vec x), atanh(Vec x),
+    atan2(Vec y, Vec x), pow(Vec x, Vec y), modulo(Vec x, Vec y),
+    floorDivide(Vec x, Vec y);
+
+/// Small whole powers are products.
+HWY_INLINE Vec raise(Vec x, float power) {
+  if (power == 2)
+    return hn::Mul(x, x);
+  if (power == 3)
+    return hn::Mul(hn::Mul(x, x), x);
+  if (!(std::abs(power) <= 16) || power != float(int(power)))
+    return pow(x, splat(power));
+  Vec product = splat(1);
+  x = power < 0 ? hn::Div(product, x) : x;
+  for (int rest = std::abs(int(power)); rest > 0; rest /= 2, x = hn::Mul(x, x))
+    product = rest % 2 ? hn::Mul(product, x) : product;
+  return product;
+}
+
+/// `scale * expm1(x * rate)` where x is not positive.
+HWY_INLINE Vec elu(Vec x, float scale, float rate = 1) {
+  return hn::IfThenElse(
+      isPositive(x), x,
+      hn::Mul(splat(scale), expm1(hn::Mul(atMost(x, 0), splat(rate)))));
+}
+
+/// log(1 + e^x).
+HWY_INLINE Vec softplus(Vec x) {
+  return hn::Add(atLeast(x, 0), log1p(fullRangeExp(hn::Neg(hn::Abs(x)))));
+}
+
+HWY_INLINE Vec cosh(Vec x) {
+  Vec root = exp(hn::Mul(hn::Abs(x), splat(0.5F))),
+      half = hn::Mul(hn::Mul(root, splat(0.5F)), root);
+  return hn::Add(half, hn::Div(splat(0.25F), half));
+}
+
+/// Near 0 the difference would cancel, so its series stands in.
+HWY_INLINE Vec tanhShrink(Vec x) {
+  Vec square = hn::Mul(x, x),
+      series = polynomial(square,
+                          {1.0F / 3, -2.0F / 15, 17.0F / 315, -62.0F / 2835});
+  return hn::IfThenElse(hn::Lt(square, splat(1.0F / 16)),
+                        hn::Mul(hn::Mul(x, square), series),
+                        hn::Sub(x, tanh(x)));
+}
+
+HWY_INLINE Vec logit(Vec x, float epsilon) {
+  x = epsilon == 0 ? x : atLeast(atMost(x, 1 - epsilon), epsilon);
+  return log(hn::Div(x, hn::Sub(splat(1), x)));
 }
 
 PIRC_UNARY_FORM(Relu, atLeast(x, 0));
@@ -67,6 +120,25 @@ PIRC_UNARY_FORM(Swish, timesSigmoid(x, x));
 using Silu = Swish;
 PIRC_UNARY_FORM(Gelu, a != 0 ? geluTanh(x) : gelu(x));
 PIRC_UNARY_FORM(Mish, mish(x, a));
+PIRC_UNARY_FORM(Elu, elu(x, a));
+PIRC_UNARY_FORM(Selu, hn::Mul(elu(x, b), splat(a)));
+PIRC_UNARY_FORM(Celu, elu(x, a, 1 / a));
+PIRC_UNARY_FORM(Softsign, hn::Div(x, hn::Add(hn::Abs(x), splat(1))));
+PIRC_UNARY_FORM(Hardtanh,
+                hn::IfThenElse(hn::Lt(x, splat(a)), splat(a), atMost(x, b)));
+PIRC_UNARY_FORM(Logsigmoid, hn::Neg(softplus(hn::Neg(x))));
+PIRC_UNARY_FORM(ThresholdedRelu,
+                hn::IfThenElse(hn::Gt(x, splat(a)), x, splat(b)));
+PIRC_UNARY_FORM(Softplus,
+                hn::IfThenElse(hn::Gt(hn::Mul(x, splat(a)), splat(b)), x,
+                               hn::Div(softplus(hn::Mul(x, splat(a))),
+                                       splat(a))));
+PIRC_UNARY_FORM(Softshrink, hn::Sub(x, atMost(atLeast(x, -a), a)));
+PIRC_UNARY_FORM(Hardshrink,
+                hn::IfThenZeroElse(hn::Lt(hn::Abs(x), splat(a)), x));
+PIRC_UNARY_FORM(TanhShrink, tanhShrink(x));
+PIRC_UNARY_FORM(Stanh, hn::Mul(tanh(hn::Mul(x, splat(a))), splat(b)));
+PIRC_UNARY_FORM(Logit, logit(x, a));
 
 PIRC_BINARY_FORM(Add, hn::Add(x, y));
 PIRC_BINARY_FORM(Subtract, hn::Sub(x, y));
@@ -75,7 +147,30 @@ PIRC_BINARY_FORM(Divide, hn::Div(x, y));
 PIRC_BINARY_FORM(Maximum, larger(x, y));
 PIRC_BINARY_FORM(Minimum, hn::IfThenElse(hn::IsNaN(x), x, hn::Min(x, y)));
 PIRC_BINARY_FORM(ElementwisePrelu,
-                 hn::IfThenElse(hn::Gt(x, splat(0)), x, hn::Mul(x, y)));
+                 hn::IfThenElse(isPositive(x), x, hn::Mul(x, y)));
+PIRC_BINARY_FORM(FloorDivide, floorDivide(x, y));
+PIRC_BINARY_FORM(Remainder, modulo(x, y));
+PIRC_BINARY_FORM(ElementwisePow, pow(x, y));
+PIRC_BINARY_FORM(Atan2, atan2(x, y));
+PIRC_BINARY_FORM(Fmax,
+                 hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(y)), x, y));
+PIRC_BINARY_FORM(Fmin,
+                 hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(y)), x, y));
+
+PIRC_BINARY_FORM(Equal, truth(hn::Eq(x, y)));
+PIRC_BINARY_FORM(NotEqual, truth(hn::Not(hn::Eq(x, y))));
+PIRC_BINARY_FORM(LessThan, truth(hn::Lt(x, y)));
+PIRC_BINARY_FORM(LessEqual, truth(hn::Le(x, y)));
+PIRC_BINARY_FORM(GreaterThan, truth(hn::Gt(x, y)));
+PIRC_BINARY_FORM(GreaterEqual, truth(hn::Ge(x, y)));
+PIRC_BINARY_FORM(LogicalAnd, hn::And(x, y));
+PIRC_BINARY_FORM(LogicalOr, hn::Or(x, y));
+PIRC_BINARY_FORM(LogicalXor, hn::Xor(x, y));
+PIRC_UNARY_FORM(LogicalNot, hn::Sub(splat(1), x));
+PIRC_UNARY_FORM(Isnan, truth(hn::IsNaN(x)));
+PIRC_UNARY_FORM(Isinf, truth(hn::Eq(hn::Abs(x), splat(INFINITY))));
+PIRC_UNARY_FORM(Isfinite, truth(hn::Lt(hn::Abs(x), splat(INFINITY))));
+PIRC_FORM(Where, (Vec x, Vec y, Vec z), hn::IfThenElse(isPositive(x), y, z));
 
 PIRC_UNARY_FORM(Abs, hn::Abs(x));
 PIRC_UNARY_FORM(Square, hn::Mul(x, x));
@@ -83,8 +178,30 @@ PIRC_UNARY_FORM(Sqrt, hn::Sqrt(x));
 PIRC_UNARY_FORM(Rsqrt, hn::Div(splat(1), hn::Sqrt(x)));
 PIRC_UNARY_FORM(Reciprocal, hn::Div(splat(1), x));
 PIRC_UNARY_FORM(Exp, fullRangeExp(x));
-PIRC_UNARY_FORM(Log, byLane(x, logf));
-PIRC_UNARY_FORM(Erf, byLane(x, erff));
+PIRC_UNARY_FORM(Log, log(x));
+PIRC_UNARY_FORM(Log2, log2(x));
+PIRC_UNARY_FORM(Log10, log10(x));
+PIRC_UNARY_FORM(Log1p, log1p(x));
+PIRC_UNARY_FORM(Expm1, expm1(x));
+PIRC_UNARY_FORM(Erf, erf(x));
+PIRC_UNARY_FORM(Sin, sin(x));
+PIRC_UNARY_FORM(Cos, cos(x));
+PIRC_UNARY_FORM(Tan, tan(x));
+PIRC_UNARY_FORM(Asin, asin(x));
+PIRC_UNARY_FORM(Acos, acos(x));
+PIRC_UNARY_FORM(Atan, atan(x));
+PIRC_UNARY_FORM(Sinh, sinh(x));
+PIRC_UNARY_FORM(Cosh, cosh(x));
+PIRC_UNARY_FORM(Asinh, asinh(x));
+PIRC_UNARY_FORM(Acosh, acosh(x));
+PIRC_UNARY_FORM(Atanh, atanh(x));
+PIRC_UNARY_FORM(Pow, raise(x, a));
+PIRC_UNARY_FORM(Floor, hn::Floor(x));
+PIRC_UNARY_FORM(Ceil, hn::Ceil(x));
+PIRC_UNARY_FORM(Trunc, hn::Trunc(x));
+PIRC_UNARY_FORM(Sign,
+                hn::Sub(truth(isPositive(x)), truth(hn::Lt(x, splat(0)))));
+PIRC_UNARY_FORM(Increment, hn::Add(x, splat(a)));
 PIRC_UNARY_FORM(Scale, c != 0 ? hn::MulAdd(x, splat(a), splat(b))
                               : hn::Mul(hn::Add(x, splat(b)), splat(a)));
 PIRC_UNARY_FORM(Clip, atMost(atLeast(x, a), b));
@@ -101,6 +218,8 @@ PIRC_UNARY_FORM(RoundAway,
 
 template <class Form>
 inline constexpr bool kIsUnary = requires(Form form, Vec x) { form(x); };
+template <class Form>
+inline constexpr bool kIsBinary = requires(Form form, Vec x) { form(x, x); };
 
 /// Calls `visitor.operator()<Form>()`.
 template <class Visitor>

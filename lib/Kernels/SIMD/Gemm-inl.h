@@ -186,6 +186,15 @@ void multiplyDense(KernelContext &context, const Word *left, int64_t rows,
                    const Panels &panels, const Word *packed,
                    const OutputTile &output);
 
+/// Up to this many rows of a left matrix do not repay packing the right one.
+inline constexpr int64_t kThinRows = 4;
+/// For `count` unpacked rows of `length`, `stride` apart: each one's product
+/// with x, and their sum when each is multiplied by its factor.
+void dotRows(const float *x, int64_t length, Data rows, int64_t count,
+             int64_t stride, float *out);
+void mixRows(const float *factors, int64_t length, Data rows, int64_t count,
+             int64_t stride, float *out);
+
 /// A left matrix as the product reads it.
 inline const Word *wordsOf(KernelContext &context, Data data, int64_t count,
                            const Panels &panels) {

@@ -30,13 +30,17 @@ public:
   void run(const Call &call) const override {
     Op op(call);
     MatmulGeometry product = MatmulGeometry::of(op);
-    const Word *left = leftOf(op, product);
+    int64_t rows =
+        product.m * (matricesIn(op.y) == 1 ? product.batch.product() : 1);
     runFused(op, Epilogue::of(op), product.outputShape, product.n,
              [&](const OutputTile &output) {
-               if (matricesIn(op.y) == 1)
-                 runAsOne(op, product, left, output);
+               if (!weights.isConstant() && rows <= kThinRows &&
+                   op.y.rank() > 1)
+                 runThin(op, product, output);
+               else if (matricesIn(op.y) == 1)
+                 runAsOne(op, product, leftOf(op, product), output);
                else
-                 runBatches(op, product, left, output);
+                 runBatches(op, product, leftOf(op, product), output);
              });
   }
 
@@ -67,8 +71,50 @@ private:
     };
   }
 
-  /// Dense rows of words.
+  /// Which of its matrices each product of the batch takes.
+  static Addressing numbering(const TensorView &tensor,
+                              const MatmulGeometry &product) {
+    return Addressing::of(
+        product.batch, broadcastStrides(tensor.shape.dropBack(std::min<int64_t>(
+                                            tensor.rank(), 2)),
+                                        product.batch));
+  }
+
+  static void runThin(const Op &op, const MatmulGeometry &product,
+                      const OutputTile &output) {
+    KernelContext &context = *op.call.context;
+    int64_t m = product.m, k = product.k, n = product.n,
+            width = op.transposeY ? 32 : 256, strips = ceilDiv(n, width);
+    const float *x =
+        widened(context, denseRows(op, product), op.x.numElements());
+    Addressing xMatrix = numbering(op.x, product),
+               yMatrix = numbering(op.y, product);
+    forRows(op, product.batch.product() * strips,
+            m * k * std::min(width, n) / kLanes + 64, [&](int64_t task) {
+              int64_t batch = task / strips, left = task % strips * width,
+                      count = std::min(width, n - left);
+              Data y = Data(op.y) + yMatrix(batch) * k * n;
+              for (int64_t row = 0; row < m; ++row) {
+                float sums[256];
+                const float *own = x + (xMatrix(batch) * m + row) * k;
+                if (op.transposeY)
+                  dotRows(own, k, y + left * k, count, k, sums);
+                else
+                  mixRows(own, count, y + left, k, n, sums);
+                OutputTile tile = output.from(batch * m + row, left);
+                if (tile.bias)
+                  std::transform(sums, sums + count, tile.bias, sums,
+                                 std::plus());
+                storeResults(sums, {1, count, count}, tile);
+              }
+            });
+  }
+
   static const Word *leftOf(const Op &op, const MatmulGeometry &product) {
+    return wordsOf(*op.call.context, denseRows(op, product), op.x.numElements(),
+                   panelsOf(op, product));
+  }
+  static TensorView denseRows(const Op &op, const MatmulGeometry &product) {
     KernelContext &context = *op.call.context;
     TensorView x = op.x;
     if (op.transposeX && x.rank() > 1) {
@@ -77,7 +123,7 @@ private:
       copyStrided(op, x.shape, x.dtype, {op.x.data, {m * k, 1, m}},
                   Strided::of(x));
     }
-    return wordsOf(context, x, x.numElements(), panelsOf(op, product));
+    return x;
   }
 
   /// A batch times one matrix is a single product with more rows.
@@ -97,14 +143,8 @@ private:
                   const OutputTile &output) const {
     KernelContext &context = *op.call.context;
     Panels panels = panelsOf(op, product);
-    auto numbering = [&](const TensorView &tensor) {
-      return Addressing::of(
-          product.batch,
-          broadcastStrides(
-              tensor.shape.dropBack(std::min<int64_t>(tensor.rank(), 2)),
-              product.batch));
-    };
-    Addressing xMatrix = numbering(op.x), yMatrix = numbering(op.y);
+    Addressing xMatrix = numbering(op.x, product),
+               yMatrix = numbering(op.y, product);
     int64_t batches = product.batch.product(), size = panels.packedSize();
     if (batches == 0)
       return;

@@ -11,53 +11,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 
-template <class T>
-static void softmaxAs(const T *x, float *powers, T *out, int64_t count) {
-  // Two chains hide the latency of a maximum.
-  Vec lowest = splat(-INFINITY), peak = lowest, other = lowest;
-  forVectors(count, [&](int64_t at, auto access) {
-    Vec next = hn::Max(access.load(x + at, lowest), other);
-    other = peak;
-    peak = next;
-  });
-  peak = hn::MaxOfLanes(kTag, hn::Max(peak, other));
-  double total = sumOver(count, [&](int64_t at, auto access) {
-    Vec power = exp(hn::Sub(access.load(x + at, lowest), peak));
-    access.save(power, powers + at);
-    return power;
-  });
-  Vec factor = splat(static_cast<float>(1 / total));
-  forVectors(count, [&](int64_t at, auto access) {
-    access.save(hn::Mul(access.load(powers + at), factor), out + at);
-  });
-}
-
-void softmaxRow(const float *x, float *out, int64_t count) {
-  softmaxAs(x, out, out, count);
-}
-
 namespace {
-
-template <class T>
-void softmax(const ops::Softmax &op) {
-  int64_t count = AxisSplit(op.x.shape, op.axis).size;
-  KernelContext &context = *op.call.context;
-  PerThread<float> powers(context, count);
-  context.threads.forRanges(op.x.numElements() / count, 2 * count + 64,
-                            [&](int64_t begin, int64_t end, int thread) {
-                              for (int64_t at = begin * count; at < end * count;
-                                   at += count)
-                                softmaxAs(op.x.as<T>() + at, powers[thread],
-                                          op.out.as<T>() + at, count);
-                            });
-}
-
-const char *checkSoftmax(const Call &call) {
-  ops::Softmax op(call);
-  return AxisSplit(op.x.shape, op.axis).inner == 1
-             ? nullptr
-             : "it works along the last axis";
-}
 
 struct RowMoments {
   template <class T>
@@ -164,6 +118,89 @@ void instanceNorm(const ops::InstanceNorm &op) {
   });
 }
 
+/// In NHWC, each group's moments come from those of its channels.
+template <class T>
+void groupNormLast(const ops::GroupNorm &op, const AxisSplit &split) {
+  KernelContext &context = *op.call.context;
+  int64_t channels = split.inner, width = channels / op.groups,
+          count = split.outer * channels;
+  constexpr int64_t kRows = 64;
+  int64_t blocks = ceilDiv(split.size, kRows);
+  auto *means = context.scratch<float>(count),
+       *scales = context.scratch<float>(count),
+       *squares = context.scratch<float>(count * blocks);
+  auto forBlocks = [&](auto body) {
+    forRows(op, split.outer * blocks, kRows * channels / 4, [&](int64_t block) {
+      int64_t image = block / blocks, top = block % blocks * kRows;
+      body(block, image * channels, (image * split.size + top) * channels,
+           std::min(kRows, split.size - top));
+    });
+  };
+  auto averageGroups = [&](float *list) {
+    for (float *group = list; group < list + count; group += width)
+      std::fill_n(
+          group, width,
+          float(std::accumulate(group, group + width, 0.0) / double(width)));
+  };
+  reduceMiddle(context, Fold::Mean, op.x, split, means);
+  averageGroups(means);
+  forBlocks([&](int64_t block, int64_t first, int64_t start, int64_t rows) {
+    forVectors(channels, [&](int64_t c, auto access) {
+      Vec mean = access.load(means + first + c), sum = splat(0);
+      for (int64_t row = 0; row < rows; ++row) {
+        Vec distance = hn::Sub(
+            access.load(op.x.as<T>() + start + row * channels + c), mean);
+        sum = hn::MulAdd(distance, distance, sum);
+      }
+      access.save(hn::Div(sum, splat(float(split.size))),
+                  squares + block * channels + c);
+    });
+  });
+  reduceMiddle(context, Fold::Sum, squares,
+               AxisSplit({split.outer, blocks, channels}, 1), scales);
+  averageGroups(scales);
+  for (int64_t i = 0; i < count; ++i) {
+    storeOptional(dataOf<float>(op.mean), i / width, means[i]);
+    storeOptional(dataOf<float>(op.variance), i / width, scales[i]);
+    scales[i] = float(elementOr(dataOf<float>(op.scale), i % channels, 1.0F) /
+                      std::sqrt(scales[i] + op.epsilon));
+  }
+  const float *bias = dataOf<float>(op.bias);
+  forBlocks([&](int64_t, int64_t first, int64_t start, int64_t rows) {
+    for (; rows > 0; --rows, start += channels)
+      forVectors(channels, [&](int64_t c, auto access) {
+        access.save(hn::MulAdd(hn::Sub(access.load(op.x.as<T>() + start + c),
+                                       access.load(means + first + c)),
+                               access.load(scales + first + c),
+                               bias ? access.load(bias + c) : splat(0)),
+                    op.y.as<T>() + start + c);
+      });
+  });
+}
+
+template <class T>
+void groupNorm(const ops::GroupNorm &op) {
+  const Dims &shape = op.x.shape;
+  if (op.dataFormat == "NHWC")
+    return groupNormLast<T>(
+        op, AxisSplit({shape[0], shape.dropFront(1).dropBack(1).product(),
+                       shape.back()},
+                      1));
+  int64_t width = shape[1] / op.groups, pixels = shape.dropFront(2).product();
+  forRows(op, shape[0] * op.groups, width * pixels + 64, [&](int64_t group) {
+    RowMoments moments(op.x.as<T>() + group * width * pixels, width * pixels,
+                       op.epsilon);
+    for (int64_t plane = group * width; plane < (group + 1) * width; ++plane)
+      normalize(op.x.as<T>() + plane * pixels, op.y.as<T>() + plane * pixels,
+                pixels, float(moments.mean),
+                moments.inverse *
+                    elementOr(dataOf<float>(op.scale), plane % shape[1], 1.0F),
+                elementOr(dataOf<float>(op.bias), plane % shape[1], 0.0F));
+    storeOptional(dataOf<float>(op.mean), group, moments.mean);
+    storeOptional(dataOf<float>(op.variance), group, moments.variance);
+  });
+}
+
 template <class T>
 void batchNorm(const ops::BatchNorm &op) {
   AxisSplit split(op.x.shape, op.dataFormat == "NHWC" ? -1 : 1);
@@ -204,7 +241,7 @@ const char *checkBatchNorm(const Call &call) {
 }
 
 void addNorms(KernelRegistry &registry) {
-  add<ops::Softmax>(registry, PIRC_TYPED(softmax), Layout::Any, checkSoftmax);
+  add<ops::GroupNorm>(registry, PIRC_TYPED(groupNorm));
   add<ops::LayerNorm>(registry, PIRC_TYPED(layerNorm));
   add<ops::FusedAddLayerNorm>(registry, PIRC_TYPED(addLayerNorm));
   add<ops::InstanceNorm>(registry, PIRC_TYPED(instanceNorm));

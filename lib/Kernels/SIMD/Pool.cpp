@@ -1,6 +1,3 @@
-// Pools, and the means over whole images that they often are.
-
-#include "pirc/Meta/ReduceOps.h"
 #include "pirc/Meta/SpatialOps.h"
 #include "pirc/Meta/Window.h"
 
@@ -14,77 +11,21 @@ HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 namespace {
 
-/// out = factor * the sum of the rows.
-template <class In, class Out>
-void sumRows(const In *x, int64_t rows, int64_t width, float factor, Out *out) {
-  forVectors(width, [&](int64_t at, auto access) {
-    constexpr int kChains = 4;
-    Vec sums[kChains] = {splat(0), splat(0), splat(0), splat(0)};
-    int64_t row = 0;
-    for (; row + kChains <= rows; row += kChains)
-      for (int i = 0; i < kChains; ++i)
-        sums[i] = hn::Add(sums[i], access.load(x + (row + i) * width + at));
-    for (; row < rows; ++row)
-      sums[0] = hn::Add(sums[0], access.load(x + row * width + at));
-    Vec total = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
-    access.save(hn::Mul(total, splat(factor)), out + at);
-  });
-}
-
-/// The mean over the middle axis of [outer, rows, width]. It adds up blocks of
-/// rows, and then the blocks, which is parallel, accurate and kind to the
-/// cache.
-template <class In, class Out>
-void meanOfRows(const OpView &op, const In *x, int64_t outer, int64_t rows,
-                int64_t width, float factor, Out *out) {
-  int64_t height = std::max<int64_t>(4096 / width, 32),
-          blocks = std::max<int64_t>(ceilDiv(rows, height), 1);
-  auto sumBlocks = [&](float share, auto *to) {
-    forRows(op, outer * blocks, height * width / 4, [&](int64_t index) {
-      int64_t top = index % blocks * height;
-      sumRows(x + (index / blocks * rows + top) * width,
-              std::min(height, rows - top), width, share, to + index * width);
-    });
-  };
-  if (blocks == 1)
-    return sumBlocks(factor, out);
-  auto *partial = op.call.context->scratch<float>(outer * blocks * width);
-  sumBlocks(1, partial);
-  meanOfRows(op, partial, outer, blocks, width, factor, out);
-}
-
-/// The reduced axes as [first, last), if they are next to each other.
-std::optional<std::pair<int, int>> adjacentAxes(const ops::Mean &op) {
-  if (!op.axis.data || op.x.rank() == 0)
-    return std::nullopt;
-  unsigned mask = reducedAxes(readDims(op.axis, "axis"), op.x.rank());
-  int first = std::countr_zero(mask), last = std::bit_width(mask);
-  return std::popcount(mask) == last - first
-             ? std::optional(std::pair(first, last))
-             : std::nullopt;
-}
-
-template <class T>
-void mean(const ops::Mean &op) {
-  auto [first, last] = adjacentAxes(op).value_or(std::pair(0, 0));
-  const Dims &shape = op.x.shape;
-  int64_t rows = shape.slice(first, last).product();
-  meanOfRows(op, op.x.as<T>(), shape.slice(0, first).product(), rows,
-             shape.dropFront(last).product(), 1 / static_cast<float>(rows),
-             op.out.as<T>());
-}
-
-const char *checkMean(const Call &call) {
-  ops::Mean op(call);
-  auto axes = adjacentAxes(op);
-  return axes && axes->second < op.x.rank()
-             ? nullptr
-             : "it reduces adjacent axes before the last";
-}
-
 template <bool kIsMax>
 HWY_INLINE Vec fold(Vec element, Vec others) {
   return kIsMax ? larger(element, others) : hn::Add(element, others);
+}
+
+template <bool kIsMax>
+HWY_INLINE float foldRun(const float *run, int64_t count) {
+  float total = kIsMax ? -INFINITY : 0;
+  bool hasNan = false;
+#pragma nounroll
+  for (int64_t i = 0; i < count; ++i) {
+    total = !kIsMax ? total + run[i] : run[i] > total ? run[i] : total;
+    hasNan |= kIsMax && std::isnan(run[i]);
+  }
+  return hasNan ? NAN : total;
 }
 
 /// Folds the rows under the window into `line`, and then that along the row.
@@ -116,6 +57,12 @@ void poolRow(const PoolGeometry &pool, const PoolGeometry::Span *spans,
       });
       continue;
     }
+    if (channels == 1) {
+      *out = convert<T>(
+          foldRun<kIsMax>(line + columns.begin, columns.end - columns.begin) *
+          (kIsMax ? 1 : hn::GetLane(share)));
+      continue;
+    }
     forVectors(channels, [&](int64_t c, auto access) {
       Vec value = nothing;
 #pragma nounroll
@@ -129,11 +76,15 @@ void poolRow(const PoolGeometry &pool, const PoolGeometry::Span *spans,
 template <class T>
 void pool2d(const ops::Pool2d &op) {
   PoolGeometry pool = PoolGeometry::of(op);
+  // Each plane of NCHW is an image with one channel.
+  if (!pool.channelsLast)
+    pool.batch *= std::exchange(pool.channels, 1);
   int64_t pixels = pool.h.in * pool.w.in, width = pool.w.out * pool.channels;
-  if (pool.adaptive && !pool.isMax && pool.h.out == 1 && pool.w.out == 1)
-    return meanOfRows(op, op.x.as<T>(), pool.batch, pixels, pool.channels,
-                      1 / static_cast<float>(pixels), op.out.as<T>());
   KernelContext &context = *op.call.context;
+  if (pool.adaptive && pool.h.out == 1 && pool.w.out == 1 && pixels > 0)
+    return reduceMiddle(context, pool.isMax ? Fold::Max : Fold::Mean, op.x,
+                        AxisSplit({pool.batch, pixels, pool.channels}, 1),
+                        op.out);
   auto *spans = context.scratch<PoolGeometry::Span>(pool.w.out);
   for (int64_t x = 0; x < pool.w.out; ++x)
     spans[x] = pool.span(pool.w, x);
@@ -150,31 +101,8 @@ void pool2d(const ops::Pool2d &op) {
       });
 }
 
-template <class T>
-void maxOfRows(const ops::Max &op) {
-  int64_t width = op.x.shape.back();
-  forRows(op, op.out.numElements(), width, [&](int64_t row) {
-    Vec most = splat(-INFINITY);
-    forVectors(width, [&](int64_t at, auto access) {
-      most = larger(most, access.load(op.x.as<T>() + row * width + at, most));
-    });
-    bool hasNan = !hn::AllFalse(kTag, hn::IsNaN(most));
-    op.out.as<T>()[row] = convert<T>(hasNan ? NAN : hn::ReduceMax(kTag, most));
-  });
-}
-
-const char *checkMax(const Call &call) {
-  ops::Max op(call);
-  bool isLast = op.axis.data && op.x.rank() > 0 && op.x.shape.back() >= 16 &&
-                reducedAxes(readDims(op.axis, "axis"), op.x.rank()) ==
-                    1U << (op.x.rank() - 1);
-  return isLast ? nullptr : "it reduces long rows of a known size";
-}
-
 void addPools(KernelRegistry &registry) {
-  add<ops::Pool2d>(registry, PIRC_TYPED(pool2d), Layout::NHWC);
-  add<ops::Mean>(registry, PIRC_TYPED(mean), Layout::Any, checkMean);
-  add<ops::Max>(registry, PIRC_TYPED(maxOfRows), Layout::Any, checkMax);
+  add<ops::Pool2d>(registry, PIRC_TYPED(pool2d));
 }
 
 } // namespace

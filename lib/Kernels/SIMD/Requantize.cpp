@@ -59,11 +59,11 @@ Requantization::Requantization(KernelContext &context,
   // Inputs that no step reads any more are dropped from the end.
   int needed = 1;
   for (const Step &step : steps.first(count))
-    for (int value : {step.x, step.y})
+    for (int value : {step.x, step.y, step.z})
       needed = value < inputCount ? std::max(needed, value + 1) : needed;
   inputs = given.first(needed - first);
   std::ranges::transform(steps.first(count), kept.begin(), [&](Step step) {
-    for (int *value : {&step.x, &step.y})
+    for (int *value : {&step.x, &step.y, &step.z})
       *value -= *value < inputCount ? 0 : inputCount - needed;
     return step;
   });

@@ -73,5 +73,9 @@ void pirc::addSimdKernels(KernelRegistry &registry) {
   simd::addNormKernels(registry);
   simd::addPoolKernels(registry);
   simd::addQuantizedKernels(registry);
+  simd::addFunctionsKernels(registry);
+  simd::addReduceKernels(registry);
+  simd::addSoftmaxKernels(registry);
+  simd::addWideMatmulKernels(registry);
   simd::addResizeKernels(registry);
 }

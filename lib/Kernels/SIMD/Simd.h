@@ -21,6 +21,10 @@ void addMovementKernels(KernelRegistry &registry);
 void addNormKernels(KernelRegistry &registry);
 void addPoolKernels(KernelRegistry &registry);
 void addQuantizedKernels(KernelRegistry &registry);
+void addFunctionsKernels(KernelRegistry &registry);
+void addReduceKernels(KernelRegistry &registry);
+void addSoftmaxKernels(KernelRegistry &registry);
+void addWideMatmulKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);
 
 /// Defines one of those, which calls `add` of the best instruction set.

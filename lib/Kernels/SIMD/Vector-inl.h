@@ -220,7 +220,12 @@ HWY_INLINE Vec gelu(Vec x) {
   return hn::NegMulAdd(hn::Mul(size, root), root, atLeast(x, 0));
 }
 
-/// In Norm.cpp. `x` and `out` may be the same.
+enum class Fold : uint8_t { Sum, Mean, Max, Min, Norm };
+/// In Reduce.cpp. Folds the middle axis of [outer, size, inner].
+void reduceMiddle(KernelContext &context, Fold fold, Data x,
+                  const AxisSplit &split, Data out);
+
+/// In Softmax.cpp. `x` and `out` may be the same.
 void softmaxRow(const float *x, float *out, int64_t count);
 
 } // namespace pirc::simd::HWY_NAMESPACE

@@ -33,7 +33,7 @@ def Phi_KernelKeyAttr : AttrDef<PhiKernel_Dialect, "KernelKey"> {
 def Phi_StepAttr : AttrDef<PhiKernel_Dialect, "Step"> {
   let mnemonic = "step";
   let summary = "An elementwise op that is fused into a call";
-  let parameters = (ins "::pirc::StepKind":$kind, "int":$x, "int":$y,
+  let parameters = (ins "::pirc::StepKind":$kind, "int":$x, "int":$y, "int":$z,
                         "::mlir::DenseF64ArrayAttr":$constants);
   let hasCustomAssemblyFormat = 1;
 }

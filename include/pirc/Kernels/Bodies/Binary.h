@@ -80,6 +80,7 @@ struct Where {
   T operator()(Bool8 holds, T x, T y) const {
     return holds ? x : y;
   }
+  double a, b, c;
 };
 
 struct AddAll {

@@ -9,29 +9,33 @@
 namespace pirc::body {
 
 template <class Form, class T>
-T applyForm(Form form, T x, T y) {
+T applyForm(Form form, T x, T y, T z) {
   if constexpr (requires { form(x); })
-    return form(x);
+    return T(form(x));
+  else if constexpr (requires { form(x, y); })
+    return T(form(x, y));
   else
-    return form(x, y);
+    return form(x != 0, y, z);
 }
 
-template <class Form, int kX, int kY>
+template <class Form, int kX, int kY, int kZ>
 struct StepOn {
   template <class T>
   static T of(const T *values, const std::array<double, 3> &constants) {
     return applyForm(Form{constants[0], constants[1], constants[2]}, values[kX],
-                     values[kY]);
+                     values[kY], values[kZ]);
   }
 };
 
 /// Steps as template arguments. The host fills in a `Chain<>`.
 template <class... Steps>
 struct Chain {
-  template <class T, class... Ts>
-  T operator()(T first, Ts... others) const {
-    constexpr int kInputs = 1 + sizeof...(Ts);
-    T values[kInputs + sizeof...(Steps)] = {first, others...};
+  template <class... Ts>
+  auto operator()(Ts... inputs) const {
+    using T =
+        std::conditional_t<(std::is_same_v<Ts, double> || ...), double, float>;
+    constexpr int kInputs = sizeof...(Ts);
+    T values[kInputs + sizeof...(Steps)] = {T(inputs)...};
     int step = 0;
     ((values[kInputs + step] = Steps::of(values, constants[step]), ++step),
      ...);

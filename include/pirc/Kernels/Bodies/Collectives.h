@@ -9,18 +9,24 @@ template <class T>
 struct MakeKeys {
   using Key = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
 
+  static Key keyOf(T element, bool descending) {
+    constexpr int kLast = 8 * sizeof(Key) - 1;
+    auto value = widen(element);
+    // Adding zero makes -0 the same as 0.
+    Key key = std::bit_cast<Key>(decltype(value)(value + 0));
+    // A negative float has all its bits flipped, and any other number its sign.
+    key ^=
+        Key{1} << kLast | (std::is_integral_v<T> ? 0 : Key{0} - (key >> kLast));
+    if constexpr (!std::is_integral_v<T>)
+      key = std::isnan(value) ? ~Key{0} : key;
+    return descending ? ~key : key;
+  }
+
   void operator()(int64_t index) const {
-    constexpr Key kSign = Key{1} << (8 * sizeof(Key) - 1);
-    int64_t position = index % split.size;
-    auto value =
-        widen(x[split.start(index / split.size) + position * split.inner]);
-    Key key = std::bit_cast<Key>(value == 0 ? 0 : value);
-    if constexpr (std::is_integral_v<T>)
-      key ^= kSign;
-    else
-      key = std::isnan(value) ? ~Key{0} : key & kSign ? ~key : key | kSign;
-    keys[index] = descending ? ~key : key;
-    positions[index] = position;
+    positions[index] = index % split.size;
+    keys[index] = keyOf(
+        x[split.start(index / split.size) + positions[index] * split.inner],
+        descending);
   }
 
   const T *x;

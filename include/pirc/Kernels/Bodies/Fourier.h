@@ -66,7 +66,11 @@ struct StorePhasors {
 template <class T>
 struct Modulus {
   void operator()(int64_t i) const {
-    out[i] = std::hypot(x[2 * i], x[2 * i + 1]);
+    // In f64, the squares of f32 cannot overflow.
+    double real = x[2 * i], imag = x[2 * i + 1],
+           square = real * real + imag * imag;
+    out[i] = sizeof(T) == 4 && !std::isnan(square) ? T(std::sqrt(square))
+                                                   : T(std::hypot(real, imag));
   }
   const T *x;
   T *out;

@@ -24,6 +24,17 @@ struct ShiftedRows {
     }
     return offset;
   }
+  int64_t runAt(int64_t row) const {
+    if (to.size() == 0)
+      return 1;
+    int64_t last = to.size() - 1, column = row % to[last],
+            at = column - shifts[last];
+    if (border == Border::Wrap)
+      at = (at % from[last] + from[last]) % from[last];
+    return at < 0 || at >= from[last]
+               ? 1
+               : std::min(from[last] - at, to[last] - column);
+  }
   Dims from, to, shifts;
   int64_t width;
   Border border;
@@ -33,6 +44,11 @@ struct TrianglePositions {
   int64_t operator()(int64_t i) const {
     int64_t above = i % columns - i / columns % rows;
     return (isUpper ? above >= diagonal : above <= diagonal) ? i : -1;
+  }
+  int64_t runAt(int64_t i) const {
+    int64_t column = i % columns,
+            edge = i / columns % rows + diagonal + !isUpper;
+    return (column < edge ? std::min(edge, columns) : columns) - column;
   }
   int64_t rows, columns, diagonal;
   bool isUpper;
@@ -46,6 +62,13 @@ struct WindowElements {
     if (y < 0 || y >= h.in || x < 0 || x >= w.in)
       return -1;
     return (tap / w.size / h.size * h.in + y) * w.in + x;
+  }
+  int64_t runAt(int64_t index) const {
+    int64_t column = index % w.out,
+            x = w.origin(column) + index / w.out / h.out % w.size * w.dilation;
+    return w.stride > 1 || x < 0 || x >= w.in
+               ? 1
+               : std::min(w.in - x, w.out - column);
   }
   Window h, w;
 };

@@ -91,8 +91,10 @@ const char *CallSite::compile(ArrayRef<Operation *> ops) {
                                   : std::ssize(inputs) + (maker - ops.begin()));
   };
   for (auto [op, step] : llvm::zip_equal(ops, steps)) {
-    step.x = numberOf(stepOperandsOf(op).front());
-    step.y = numberOf(stepOperandsOf(op).back());
+    ValueRange given = stepOperandsOf(op);
+    step.x = numberOf(given[0]);
+    step.y = numberOf(given[given.size() > 1]);
+    step.z = given.size() > 2 ? numberOf(given[2]) : 0;
   }
 
   if (layer) {

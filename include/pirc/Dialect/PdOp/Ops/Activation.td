@@ -50,22 +50,22 @@ def Pd_GeluOp : Pd_UnaryOp<"gelu", (ins Pd_Bool<"false">:$approximate)>,
   let summary = "x times the normal distribution function, or its tanh form";
 }
 
-def Pd_EluOp : Pd_UnaryOp<"elu", (ins Pd_F32<"1">:$alpha)> {
+def Pd_EluOp : Pd_UnaryOp<"elu", (ins Pd_F32<"1">:$alpha)>, Pd_Fusible<> {
   let summary = "x if x > 0, else alpha * (exp(x) - 1)";
 }
 
 def Pd_ThresholdedReluOp : Pd_UnaryOp<"thresholded_relu",
-    (ins Pd_F32<"1">:$threshold, Pd_F32<"0">:$value)> {
+    (ins Pd_F32<"1">:$threshold, Pd_F32<"0">:$value)>, Pd_Fusible<> {
   let summary = "x if x > threshold, else value";
 }
 
 def Pd_SoftplusOp : Pd_UnaryOp<"softplus",
-    (ins Pd_F64<"1">:$beta, Pd_F64<"20">:$threshold)> {
+    (ins Pd_F64<"1">:$beta, Pd_F64<"20">:$threshold)>, Pd_Fusible<> {
   let summary = "log(1 + exp(beta * x)) / beta; x past the threshold";
   let amp = "BlackAtO1";
 }
 
-def Pd_SoftsignOp : Pd_UnaryOp<"softsign"> {
+def Pd_SoftsignOp : Pd_UnaryOp<"softsign">, Pd_Fusible<> {
   let summary = "x / (1 + |x|)";
 }
 
@@ -74,22 +74,22 @@ def Pd_MishOp : Pd_UnaryOp<"mish", (ins Pd_F32<"20">:$lambda)>, Pd_Fusible<> {
 }
 
 def Pd_HardtanhOp : Pd_UnaryOp<"hardtanh",
-    (ins Pd_F32<"0">:$t_min, Pd_F32<"24">:$t_max)> {
+    (ins Pd_F32<"0">:$t_min, Pd_F32<"24">:$t_max)>, Pd_Fusible<> {
   let summary = "Limits x to [t_min, t_max]";
   let ampNames = ["brelu"];
 }
 
 def Pd_SeluOp : Pd_UnaryOp<"selu",
     (ins Pd_F32<"1.0507009873554805">:$scale,
-         Pd_F32<"1.6732632423543772">:$alpha)> {
+         Pd_F32<"1.6732632423543772">:$alpha)>, Pd_Fusible<> {
   let summary = "scale * elu(x)";
 }
 
-def Pd_CeluOp : Pd_UnaryOp<"celu", (ins Pd_F32<"1">:$alpha)> {
+def Pd_CeluOp : Pd_UnaryOp<"celu", (ins Pd_F32<"1">:$alpha)>, Pd_Fusible<> {
   let summary = "x if x > 0, else alpha * (exp(x / alpha) - 1)";
 }
 
-def Pd_LogsigmoidOp : Pd_UnaryOp<"logsigmoid"> {
+def Pd_LogsigmoidOp : Pd_UnaryOp<"logsigmoid">, Pd_Fusible<> {
   let summary = "log(sigmoid(x))";
 }
 
@@ -128,26 +128,28 @@ def Pd_SwigluOp : Pd_Op<"swiglu",
   }];
 }
 
-def Pd_SoftshrinkOp : Pd_UnaryOp<"softshrink", (ins Pd_F32<"0.5">:$threshold)> {
+def Pd_SoftshrinkOp : Pd_UnaryOp<"softshrink", (ins Pd_F32<"0.5">:$threshold)>,
+    Pd_Fusible<> {
   let summary = "Moves x towards 0 by the threshold, and no further";
 }
 
-def Pd_HardshrinkOp : Pd_UnaryOp<"hardshrink", (ins Pd_F32<"0.5">:$threshold)> {
+def Pd_HardshrinkOp : Pd_UnaryOp<"hardshrink", (ins Pd_F32<"0.5">:$threshold)>,
+    Pd_Fusible<> {
   let summary = "0 if |x| < threshold, else x";
   let ampNames = ["hard_shrink"];
 }
 
-def Pd_TanhShrinkOp : Pd_UnaryOp<"tanh_shrink"> {
+def Pd_TanhShrinkOp : Pd_UnaryOp<"tanh_shrink">, Pd_Fusible<> {
   let summary = "x - tanh(x)";
   let amp = "BlackAtO1";
 }
 
 def Pd_StanhOp : Pd_UnaryOp<"stanh",
-    (ins Pd_F32<"0.67">:$scale_a, Pd_F32<"1.7159">:$scale_b)> {
+    (ins Pd_F32<"0.67">:$scale_a, Pd_F32<"1.7159">:$scale_b)>, Pd_Fusible<> {
   let summary = "scale_b * tanh(scale_a * x)";
 }
 
-def Pd_LogitOp : Pd_UnaryOp<"logit", (ins Pd_F64<"1e-6">:$eps)> {
+def Pd_LogitOp : Pd_UnaryOp<"logit", (ins Pd_F64<"1e-6">:$eps)>, Pd_Fusible<> {
   let summary = "log(x / (1 - x)), with x in [eps, 1 - eps] unless eps is 0";
 }
 

@@ -40,16 +40,16 @@ def Pd_DivideOp : Pd_ArithmeticOp<"divide", Pd_NumberOrComplex>, Pd_Fusible<> {
   let ampNames = ["elementwise_div"];
 }
 
-def Pd_FloorDivideOp : Pd_ArithmeticOp<"floor_divide", Pd_Number> {
+def Pd_FloorDivideOp : Pd_ArithmeticOp<"floor_divide", Pd_Number>, Pd_Fusible<> {
   let summary = "x / y, rounded down";
 }
 
-def Pd_RemainderOp : Pd_ArithmeticOp<"remainder", Pd_Number> {
+def Pd_RemainderOp : Pd_ArithmeticOp<"remainder", Pd_Number>, Pd_Fusible<> {
   let summary = "x mod y, with the sign of y";
 }
 
 def Pd_ElementwisePowOp
-    : Pd_ArithmeticOp<"elementwise_pow", Pd_NumberOrComplex> {
+    : Pd_ArithmeticOp<"elementwise_pow", Pd_NumberOrComplex>, Pd_Fusible<> {
   let summary = "x to the power y";
 }
 
@@ -77,41 +77,41 @@ def Pd_BitwiseOrOp : Pd_ArithmeticOp<"bitwise_or", Pd_Integral> {
   let summary = "x | y";
 }
 
-def Pd_EqualOp : Pd_PredicateOp<"equal", Pd_Tensor> {
+def Pd_EqualOp : Pd_PredicateOp<"equal", Pd_Tensor>, Pd_Fusible<> {
   let summary = "x == y";
 }
 
-def Pd_NotEqualOp : Pd_PredicateOp<"not_equal", Pd_Tensor> {
+def Pd_NotEqualOp : Pd_PredicateOp<"not_equal", Pd_Tensor>, Pd_Fusible<> {
   let summary = "x != y";
 }
 
-def Pd_LessThanOp : Pd_PredicateOp<"less_than"> {
+def Pd_LessThanOp : Pd_PredicateOp<"less_than">, Pd_Fusible<> {
   let summary = "x < y";
 }
 
-def Pd_LessEqualOp : Pd_PredicateOp<"less_equal"> {
+def Pd_LessEqualOp : Pd_PredicateOp<"less_equal">, Pd_Fusible<> {
   let summary = "x <= y";
 }
 
-def Pd_GreaterThanOp : Pd_PredicateOp<"greater_than"> {
+def Pd_GreaterThanOp : Pd_PredicateOp<"greater_than">, Pd_Fusible<> {
   let summary = "x > y";
 }
 
-def Pd_GreaterEqualOp : Pd_PredicateOp<"greater_equal"> {
+def Pd_GreaterEqualOp : Pd_PredicateOp<"greater_equal">, Pd_Fusible<> {
   let summary = "x >= y";
 }
 
-def Pd_LogicalAndOp : Pd_PredicateOp<"logical_and"> {
+def Pd_LogicalAndOp : Pd_PredicateOp<"logical_and">, Pd_Fusible<> {
   let summary = "Whether both are nonzero";
 }
 
-def Pd_LogicalOrOp : Pd_PredicateOp<"logical_or"> {
+def Pd_LogicalOrOp : Pd_PredicateOp<"logical_or">, Pd_Fusible<> {
   let summary = "Whether either is nonzero";
 }
 
 def Pd_WhereOp : Pd_Op<"where",
     (ins Pd_Mask:$condition, Pd_Tensor:$x, Pd_Tensor:$y),
-    (outs Pd_Result:$out), ["Elementwise"]> {
+    (outs Pd_Result:$out), ["Elementwise"]>, Pd_Fusible<> {
   let summary = "x where the condition holds, else y";
   let rule = [{
     Dims shape = broadcastShapes(x.shape, y.shape);
@@ -127,7 +127,7 @@ def Pd_AddNOp : Pd_Op<"add_n",
   let summary = "The sum of tensors of one shape";
 }
 
-def Pd_Atan2Op : Pd_ArithmeticOp<"atan2", Pd_Float> {
+def Pd_Atan2Op : Pd_ArithmeticOp<"atan2", Pd_Float>, Pd_Fusible<> {
   let summary = "The angle of the point (y, x)";
 }
 
@@ -135,7 +135,7 @@ def Pd_BitwiseXorOp : Pd_ArithmeticOp<"bitwise_xor", Pd_Integral> {
   let summary = "x ^ y";
 }
 
-def Pd_LogicalXorOp : Pd_PredicateOp<"logical_xor"> {
+def Pd_LogicalXorOp : Pd_PredicateOp<"logical_xor">, Pd_Fusible<> {
   let summary = "Whether just one is nonzero";
 }
 
@@ -149,11 +149,11 @@ def Pd_MaskedFillOp : Pd_Op<"masked_fill",
   }];
 }
 
-def Pd_FmaxOp : Pd_ArithmeticOp<"fmax", Pd_Number> {
+def Pd_FmaxOp : Pd_ArithmeticOp<"fmax", Pd_Number>, Pd_Fusible<> {
   let summary = "The larger of x and y; NaN only if both are";
 }
 
-def Pd_FminOp : Pd_ArithmeticOp<"fmin", Pd_Number> {
+def Pd_FminOp : Pd_ArithmeticOp<"fmin", Pd_Number>, Pd_Fusible<> {
   let summary = "The smaller of x and y; NaN only if both are";
 }
 

@@ -40,11 +40,11 @@ def Pd_LogOp : Pd_UnaryOp<"log", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let amp = "BlackAtO1";
 }
 
-def Pd_SinOp : Pd_UnaryOp<"sin", (ins), Pd_FloatOrComplex> {
+def Pd_SinOp : Pd_UnaryOp<"sin", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let summary = "Sine";
 }
 
-def Pd_CosOp : Pd_UnaryOp<"cos", (ins), Pd_FloatOrComplex> {
+def Pd_CosOp : Pd_UnaryOp<"cos", (ins), Pd_FloatOrComplex>, Pd_Fusible<> {
   let summary = "Cosine";
 }
 
@@ -52,15 +52,16 @@ def Pd_ErfOp : Pd_UnaryOp<"erf">, Pd_Fusible<> {
   let summary = "Error function";
 }
 
-def Pd_FloorOp : Pd_UnaryOp<"floor", (ins), Pd_Number> {
+def Pd_FloorOp : Pd_UnaryOp<"floor", (ins), Pd_Number>, Pd_Fusible<> {
   let summary = "Rounds down";
 }
 
-def Pd_CeilOp : Pd_UnaryOp<"ceil", (ins), Pd_Number> {
+def Pd_CeilOp : Pd_UnaryOp<"ceil", (ins), Pd_Number>, Pd_Fusible<> {
   let summary = "Rounds up";
 }
 
-def Pd_PowOp : Pd_UnaryOp<"pow", (ins Pd_F64<"1">:$y), Pd_NumberOrComplex> {
+def Pd_PowOp : Pd_UnaryOp<"pow", (ins Pd_F64<"1">:$y), Pd_NumberOrComplex>,
+    Pd_Fusible<> {
   let summary = "x to the power y";
   let amp = "BlackAtO1";
 }
@@ -99,18 +100,19 @@ class Pd_TestOp<string mnemonic, Pd_Operand type>
   let rule = "out = {DType::Bool, x.shape}";
 }
 
-def Pd_IsnanOp : Pd_TestOp<"isnan", Pd_Number> {
+def Pd_IsnanOp : Pd_TestOp<"isnan", Pd_Number>, Pd_Fusible<> {
   let summary = "Whether x is NaN";
 }
 
-def Pd_LogicalNotOp : Pd_TestOp<"logical_not", Pd_Real> {
+def Pd_LogicalNotOp : Pd_TestOp<"logical_not", Pd_Real>, Pd_Fusible<> {
   let summary = "Whether x is zero";
 }
 
 def Pd_CastOp : Pd_Op<"cast",
     (ins Pd_Operand<"Other", "kAnyDType">:$x, Pd_DType<>:$dtype),
     (outs Pd_Result:$out), ["Elementwise"]>,
-    Pd_Fusible<"computeType(x.dtype) == computeType(dtype)"> {
+    Pd_Fusible<[{kFloat.contains(x.dtype) ? computeType(x.dtype) == computeType(dtype)
+                                        : dtype == DType::F32}]> {
   let summary = "Converts to another dtype";
   let description = [{
     Floats round to nearest even, and become integers by truncation. A complex
@@ -120,45 +122,45 @@ def Pd_CastOp : Pd_Op<"cast",
   let hasFolder = 1;
 }
 
-def Pd_TanOp : Pd_UnaryOp<"tan"> {
+def Pd_TanOp : Pd_UnaryOp<"tan">, Pd_Fusible<> {
   let summary = "Tangent";
   let amp = "BlackAtO1";
 }
 
-def Pd_AsinOp : Pd_UnaryOp<"asin"> {
+def Pd_AsinOp : Pd_UnaryOp<"asin">, Pd_Fusible<> {
   let summary = "Arcsine";
   let amp = "BlackAtO1";
 }
 
-def Pd_AcosOp : Pd_UnaryOp<"acos"> {
+def Pd_AcosOp : Pd_UnaryOp<"acos">, Pd_Fusible<> {
   let summary = "Arccosine";
   let amp = "BlackAtO1";
 }
 
-def Pd_AtanOp : Pd_UnaryOp<"atan"> {
+def Pd_AtanOp : Pd_UnaryOp<"atan">, Pd_Fusible<> {
   let summary = "Arctangent";
 }
 
-def Pd_Expm1Op : Pd_UnaryOp<"expm1"> {
+def Pd_Expm1Op : Pd_UnaryOp<"expm1">, Pd_Fusible<> {
   let summary = "exp(x) - 1";
   let amp = "BlackAtO1";
 }
 
-def Pd_Log1pOp : Pd_UnaryOp<"log1p"> {
+def Pd_Log1pOp : Pd_UnaryOp<"log1p">, Pd_Fusible<> {
   let summary = "log(1 + x)";
 }
 
-def Pd_Log2Op : Pd_UnaryOp<"log2"> {
+def Pd_Log2Op : Pd_UnaryOp<"log2">, Pd_Fusible<> {
   let summary = "Logarithm to base 2";
   let amp = "BlackAtO1";
 }
 
-def Pd_Log10Op : Pd_UnaryOp<"log10"> {
+def Pd_Log10Op : Pd_UnaryOp<"log10">, Pd_Fusible<> {
   let summary = "Logarithm to base 10";
   let amp = "BlackAtO1";
 }
 
-def Pd_SignOp : Pd_UnaryOp<"sign", (ins), Pd_Number> {
+def Pd_SignOp : Pd_UnaryOp<"sign", (ins), Pd_Number>, Pd_Fusible<> {
   let summary = "-1, 0 or 1";
 }
 
@@ -168,43 +170,43 @@ def Pd_RoundOp : Pd_UnaryOp<"round", (ins Pd_I32<"0">:$decimals), Pd_Number>,
 }
 
 def Pd_IncrementOp
-    : Pd_UnaryOp<"increment", (ins Pd_F32<"1">:$value), Pd_Number> {
+    : Pd_UnaryOp<"increment", (ins Pd_F32<"1">:$value), Pd_Number>, Pd_Fusible<> {
   let summary = "x + value";
 }
 
-def Pd_IsinfOp : Pd_TestOp<"isinf", Pd_Number> {
+def Pd_IsinfOp : Pd_TestOp<"isinf", Pd_Number>, Pd_Fusible<> {
   let summary = "Whether x is infinite";
 }
 
-def Pd_IsfiniteOp : Pd_TestOp<"isfinite", Pd_Number> {
+def Pd_IsfiniteOp : Pd_TestOp<"isfinite", Pd_Number>, Pd_Fusible<> {
   let summary = "Whether x is neither infinite nor NaN";
 }
 
-def Pd_SinhOp : Pd_UnaryOp<"sinh"> {
+def Pd_SinhOp : Pd_UnaryOp<"sinh">, Pd_Fusible<> {
   let summary = "Hyperbolic sine";
   let amp = "BlackAtO1";
 }
 
-def Pd_CoshOp : Pd_UnaryOp<"cosh"> {
+def Pd_CoshOp : Pd_UnaryOp<"cosh">, Pd_Fusible<> {
   let summary = "Hyperbolic cosine";
   let amp = "BlackAtO1";
 }
 
-def Pd_AsinhOp : Pd_UnaryOp<"asinh"> {
+def Pd_AsinhOp : Pd_UnaryOp<"asinh">, Pd_Fusible<> {
   let summary = "Inverse hyperbolic sine";
 }
 
-def Pd_AcoshOp : Pd_UnaryOp<"acosh"> {
+def Pd_AcoshOp : Pd_UnaryOp<"acosh">, Pd_Fusible<> {
   let summary = "Inverse hyperbolic cosine";
 }
 
-def Pd_AtanhOp : Pd_UnaryOp<"atanh"> {
+def Pd_AtanhOp : Pd_UnaryOp<"atanh">, Pd_Fusible<> {
   let summary = "Inverse hyperbolic tangent";
 }
 
 def Pd_TruncOp : Pd_Op<"trunc",
     (ins Pd_Number:$input),
-    (outs Pd_Result:$out), ["Elementwise"]> {
+    (outs Pd_Result:$out), ["Elementwise"]>, Pd_Fusible<> {
   let summary = "Rounds towards zero";
   let rule = "out = like(input)";
   let inplace = [Pd_Alias<"out", "input">];
