@@ -141,7 +141,15 @@ void pirc::inferResults(const Call &call) {
   checkCounts(call);
   checkDTypes(call);
   checkChoices(call);
-  call.schema->rule(call);
+  if (!call.steps.empty() && takesProducer(*call.schema)) {
+    std::array operands{TensorView{call.keyType(), producedShape(call)},
+                        call.operands[1]};
+    Call alone = call;
+    alone.operands = operands;
+    call.schema->rule(alone);
+  } else {
+    call.schema->rule(call);
+  }
   if (endsInLevels(call.steps))
     call.results[0].dtype = DType::U8;
   for (TensorView &result : call.results) {

@@ -1,6 +1,7 @@
 #include "pirc/Meta/Steps.h"
 
 #include "pirc/Meta/ChainOps.h"
+#include "pirc/Meta/ReduceOps.h"
 #include "pirc/Meta/Rules.h"
 
 using namespace pirc;
@@ -18,6 +19,19 @@ int pirc::arityOf(StepKind kind) {
   std::span<const OperandSpec> specs = schemaOf(kind).operands;
   return int(specs.size() -
              std::ranges::count(specs, Role::Host, &OperandSpec::role));
+}
+
+bool pirc::takesProducer(const OpSchema &op) {
+  return std::ranges::count(std::array{&ops::Sum::kSchema, &ops::Mean::kSchema,
+                                       &ops::Max::kSchema, &ops::Min::kSchema},
+                            &op);
+}
+
+Dims pirc::producedShape(const Call &call) {
+  Dims shape = call.operands[0].shape;
+  for (const TensorView &input : call.stepInputs())
+    shape = broadcastShapes(shape, input.shape);
+  return shape;
 }
 
 std::optional<Step> pirc::stepOf(const Call &call) {
@@ -70,8 +84,9 @@ const char *pirc::checkSteps(const Call &call) {
   int64_t extra = std::ssize(call.stepInputs()), count = std::ssize(call.steps);
   if (count == 0)
     return isChain || extra > 0 ? "it has no steps" : nullptr;
+  bool isProducer = takesProducer(*call.schema);
   if (isChain ? extra > 0
-              : !call.schema->has(OpFlag::TakesEpilogue) ||
+              : !(isProducer || call.schema->has(OpFlag::TakesEpilogue)) ||
                     !kFloat.contains(call.keyType()))
     return "it takes no epilogue";
   int64_t known = isChain ? std::ssize(call.operands) : 1 + extra;
@@ -85,9 +100,11 @@ const char *pirc::checkSteps(const Call &call) {
       return "a step reads a value that does not exist";
     if (step.kind == StepKind::RoundToU8 &&
         (&step != &call.steps.back() || step.x != (count > 1 ? known - 2 : 0) ||
-         (!isChain && call.keyType() != DType::F32)))
+         isProducer || (!isChain && call.keyType() != DType::F32)))
       return "levels are made last, of the f32 value before";
   }
+  if (isProducer)
+    return checkWidths(call.stepInputs(), call.keyType());
   return isChain ? checkWidths(call.operands, call.results[0].dtype)
                  : checkEpilogueInputs(call);
 }

@@ -107,8 +107,12 @@ std::vector<SqueezeOutcome> pirc::possibleOutcomes(const Dims &shape,
 
 void ops::Squeeze::infer() const {
   Dims axes = readDims(axis, "axis");
+  // In a run all is known, and a list of outcomes would have to be allocated.
+  bool isKnown = !axes.contains(kUnknown) && !x.shape.contains(kDynamic);
   out = {x.dtype,
-         squeezedShape(x.shape, axes, possibleOutcomes(x.shape, axes, out)[0])};
+         squeezedShape(x.shape, axes,
+                       isKnown ? axesOfSize(x.shape, axes, 1)
+                               : possibleOutcomes(x.shape, axes, out)[0])};
 }
 
 void ops::GuardedSqueeze::infer() const {

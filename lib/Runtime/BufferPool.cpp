@@ -21,10 +21,24 @@ void BufferPool::clear() {
   addresses.clear();
 }
 
+/// Four sizes for each power of two, so that a growing tensor reuses buffers.
+static size_t capacityFor(size_t bytes) {
+  return roundUp(std::max<size_t>(bytes, 1),
+                 std::max(std::bit_floor(bytes) / 4, kAlignment));
+}
+
+bool BufferPool::grow(const Tensor &tensor, size_t bytes) const {
+  if (bytes <= tensor.numBytes())
+    return true;
+  if (tensor.data != tensor.owner.get() || !addresses.contains(tensor.data) ||
+      bytes > capacityFor(tensor.numBytes()))
+    return false;
+  ASAN_UNPOISON_MEMORY_REGION(tensor.data, heap.isOnHost() ? bytes : 0);
+  return true;
+}
+
 std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
-  // Four sizes for each power of two, so that a growing tensor reuses buffers.
-  size_t capacity = roundUp(std::max<size_t>(bytes, 1),
-                            std::max(std::bit_floor(bytes) / 4, kAlignment));
+  size_t capacity = capacityFor(bytes);
   auto isFree = [](const Entry &entry) {
     return entry.block.memory.use_count() == 1;
   };

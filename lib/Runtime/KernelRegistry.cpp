@@ -1,4 +1,5 @@
 #include "pirc/Runtime/KernelRegistry.h"
+#include "pirc/Meta/Steps.h"
 
 using namespace pirc;
 using std::string_view;
@@ -46,6 +47,8 @@ const char *KernelDef::declines(const Call &call) const {
     return "it needs another layout";
   if (call.algorithm != Algorithm::Direct && !chooseAlgorithm)
     return "it has no such algorithm";
+  if (!call.steps.empty() && takesProducer(*op) && backend != Backend::Simd)
+    return "it takes no fused producer";
   return predicate ? predicate(call) : nullptr;
 }
 

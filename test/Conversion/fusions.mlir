@@ -52,7 +52,7 @@ func.func @activation(%x: !image, %w: tensor<4x4x1x1xf32>) -> !image {
 
 // CHECK-LABEL: @no_steps
 // CHECK-NEXT: softmax<simd
-// CHECK-NEXT: sin<cpu
+// CHECK-NEXT: sin<simd
 func.func @no_steps(%x: !x) -> !x {
   %y = pd_op.fusion -> !x {
     %0 = pd_op.softmax(%x) : (!x) -> !x

@@ -24,7 +24,7 @@ func.func @backends(%x: !x, %w: tensor<4x4x1x1xf32>, %d: tensor<1x1x1x1xf64>) {
 // CHECK-NEXT: %[[WIDE:.*]] = phi_kernel.call cast<simd, any, f32>(%arg0)
 // CHECK-NEXT: exp<simd, any, f32>(%[[WIDE]])
 // CHECK-NEXT: cast<cpu, any, f16>
-// CHECK-NEXT: sin<cpu, any, f32>(%[[WIDE]])
+// CHECK-NEXT: sin<simd, any, f32>(%[[WIDE]])
 // CHECK-NEXT: cast<cpu, any, f16>
 // CHECK-NEXT: flip<cpu, any, f16>(%arg0)
 func.func @cast_once(%x: !h) -> (!h, !h, !h) {

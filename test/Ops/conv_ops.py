@@ -51,6 +51,8 @@ for shape, size, window in (
     conv("depthwise_conv2d", shape, (shape[1], 1, *size), groups=shape[1], **window)
 conv("conv2d", (1, 67, 9, 17), (35, 67, 3, 3), paddings=[0, 1, 2, 0])
 conv("conv2d", (1, 2, 3, 3), (3, 2, 1, 1), paddings=[2, 3])
+conv("conv2d", (2, 24, 9, 11), (60, 8, 3, 3), groups=3, paddings=[1, 1])
+conv("conv2d", (1, 10, 5, 7), (5, 2, 1, 1), groups=5)
 conv("conv2d", (0, 2, 3, 3), (3, 2, 2, 2))
 conv("depthwise_conv2d", (1, 3, 5, 5), (6, 1, 3, 3), groups=3)
 conv("depthwise_conv2d", (1, 8, 2, 2), (8, 1, 3, 3), groups=8, paddings=[4, 4])

@@ -26,6 +26,8 @@ SHAPES = [
     ((4, 6), (1, 1, 6, 3)),
     ((200, 300), (300, 210)),
     ((1, 70), (70, 1)),
+    ((2, 3, 37), (2, 37, 300)),
+    ((3, 1100), (1100, 20)),
     ((3, 0), (0, 2)),
     ((0, 4), (4, 2)),
 ]
@@ -33,6 +35,9 @@ for shapes, flags in itertools.product(SHAPES, itertools.product([False, True], 
     operands = [swapped(randn(*shape), flag) for shape, flag in zip(shapes, flags, strict=True)]
     case("matmul", operands, partial(matmul, flags), transpose_x=flags[0], transpose_y=flags[1])
 case("matmul", [ints(-9, 9, 3, 4), ints(-9, 9, 4, 2)], partial(matmul, (False, False)))
+for dtype in ("int32", "int64"):
+    operands = [ints(-999, 999, *shape, dtype=dtype) for shape in ((2, 13, 9), (37, 9))]
+    case("matmul", operands, partial(matmul, (False, True)), transpose_y=True)
 
 
 def fused(settings, x, y, bias, residual):

@@ -106,6 +106,9 @@ for x, axis in itertools.product([randn(3, 4, 19), 60 * randn(2, 3, 1100)], [0, 
     case("softmax", [x], partial(reference.softmax, axis=axis), axis=axis)
 case("softmax", [np.array([[-np.inf, 0, 1], [np.nan, 0, 1]])], partial(reference.softmax, axis=1))
 case("softmax", [np.array(3.0)], np.ones_like)
+for shape, axis in (((150, 2), 1), ((70, 7), 1), ((2, 300, 75), 1)):
+    case("softmax", [randn(*shape)], partial(reference.softmax, axis=axis), axis=axis)
+    case("log_softmax", [randn(*shape)], lambda x: np.log(reference.softmax(x, 1)), axis=axis)
 
 
 def group_norm(groups, layout, x, scale, bias):
@@ -120,7 +123,9 @@ def group_norm(groups, layout, x, scale, bias):
     )
 
 
-for layout, shape in itertools.product(["NCHW", "NHWC"], [(2, 6, 7, 6), (3, 6, 6), (2, 6)]):
+for layout, shape in itertools.product(
+    ["NCHW", "NHWC"], [(2, 6, 7, 6), (3, 6, 6), (2, 6), (1, 6, 25, 6)]
+):
     for groups, parameters in ((3, [Wide(randn(6)), Wide(randn(6))]), (1, [None, None])):
         case(
             "group_norm",
@@ -170,4 +175,7 @@ def normalize(axis, x):
 for axis in (1, -1):
     case("norm", [randn(2, 3, 4)], partial(normalize, axis), axis=axis, epsilon=0.25)
 
-main(__name__, simd="batch_norm layer_norm instance_norm fused_add_layer_norm softmax")
+main(
+    __name__,
+    simd="batch_norm layer_norm instance_norm fused_add_layer_norm group_norm softmax log_softmax",
+)

@@ -20,6 +20,9 @@ for axis, descending in itertools.product([0, -1], [False, True]):
     for x in (randn(4, 3, 6), ties, ties.astype("int32")):
         case("argsort", [x], reference, axis=axis, descending=descending, stable=True)
     case("topk", [randn(4, 3, 6), 2], reference, axis=axis, largest=descending)
+    # Long lines are filtered, which must keep the first of equal elements.
+    for x in (ints(0, 40, 2, 900) / 4, ints(-40, 40, 2, 900), np.arange(900.0)[None]):
+        case("topk", [x, 7], partial(first_sorted, 1, descending), axis=1, largest=descending)
 case("argsort", [np.array([2, np.nan, -np.inf, 1])], partial(first_sorted, 0, False))
 case("argsort", [np.array(3.0)], lambda x: (x, np.array(0)))
 case("topk", [randn(9), np.array([4])], partial(first_sorted, 0, True))
@@ -43,6 +46,8 @@ def unique(axis, x):
 
 ALL = {"return_index": True, "return_inverse": True, "return_counts": True, "is_sorted": True}
 case("unique", [ties], partial(unique, None), **ALL)
+for x in (ints(-9, 9, 50), ints(-9, 9, 50) * 2**59, ints(0, 1, 0)):
+    case("unique", [x], lambda x: (np.unique(x), None, None, None), is_sorted=True)
 case("unique", [ints(0, 2, 2, 9)], partial(unique, 1), axis=[1], **ALL)
 case("unique", [ints(0, 5, 9)], lambda x: (np.unique(x), None, None, None), is_sorted=True)
 

@@ -225,4 +225,4 @@ for window, settings in POOLS:
             **settings,
         )
 
-main(__name__, simd="pool2d nearest_interp bilinear_interp")
+main(__name__, simd="pool2d nearest_interp linear_interp bilinear_interp bicubic_interp")

@@ -171,6 +171,15 @@ TEST(SimdKernels, StayWithinTheirTensors) {
     compare("hardswish", {image});
     compare("softmax", {image});
     compare("max", {{3, c + 16}}, {}, {1});
+    compare("softmax", {image}, {{"axis", int64_t{1}}});
+    compare("sum", {image}, {}, {3});
+    compare("group_norm", {image, {c}, {c}}, {{"groups", c}});
+    compare("bicubic_interp", {image}, {{"scale", std::vector(2, 1.5)}});
+    compare("fused_conv2d", {{2, 5, 19, 2 * c}, {2 * c, c, 3, 3}},
+            {{"groups", int64_t{2}}});
+    compare("matmul", {{2, 1, c}, {2, c, c}}, {{"transpose_y", c % 2 == 0}});
+    compare("fused_attention", {{2, 1, 3, c}, {2, c, 3, c}, {2, c, 3, c}},
+            {{"layout", "BSHD"}});
     compare("mean", {image}, {}, {1, 2});
     compare("layer_norm", {{3, c}, {c}, {c}});
     compare("nearest_interp", {image}, {{"scale", std::vector(2, 1.5)}});

@@ -71,6 +71,36 @@ TEST(Session, SteadyRunsAllocateNothing) {
                             randomImages({2, 16, 8, 6}));
 }
 
+TEST(Session, SteadyLoopsThatGrowAllocateNothing) {
+  constexpr const char *kDecoder = R"(
+    !c = tensor<1x2x?x8xf32>
+    !x = tensor<1x2x1x8xf32>
+    !n = tensor<1xi64>
+    !scores = tensor<1x2x1x?xf32>
+    func.func @main(%x: !x) -> !x {
+      %go = pd_op.constant dense<true> : tensor<1xi1>
+      %two = pd_op.constant dense<2> : !n
+      %most = pd_op.constant dense<4800> : tensor<i64>
+      %r:3 = pd_op.while %go(%x, %x, %x) : (tensor<1xi1>, !x, !x, !x) -> (!x, !c, !c) {
+      ^body(%q: !x, %k: !c, %v: !c):
+        %0 = pd_op.concat([%k, %q], %two) : (!c, !x, !n) -> !c
+        %new = pd_op.sin(%q) : (!x) -> !x
+        %1 = pd_op.concat([%v, %new], %two) : (!c, !x, !n) -> !c
+        %2 = pd_op.matmul(%q, %0) {transpose_y = true} : (!x, !c) -> !scores
+        %3 = pd_op.softmax(%2) : (!scores) -> !scores
+        %4 = pd_op.matmul(%3, %1) : (!scores, !c) -> !x
+        %shape = pd_op.shape64(%0) : (!c) -> tensor<4xi64>
+        %all = pd_op.constant dense<0> : !n
+        %size = pd_op.prod(%shape, %all) : (tensor<4xi64>, !n) -> tensor<i64>
+        %again = pd_op.less_than(%size, %most) : (tensor<i64>, tensor<i64>) -> tensor<i1>
+        pd_op.yield %again, %4, %0, %1 : tensor<i1>, !x, !c, !c
+      }
+      return %r#0 : !x
+    })";
+  expectNoSteadyAllocations(compile(kDecoder).session(),
+                            randomImages({1, 2, 1, 8}));
+}
+
 TEST(Session, WorksAfterEachKindOfFailure) {
   constexpr size_t kLimit = 4 << 20;
   Session session = compile(kPyramid, {.memoryLimit = kLimit}).session();

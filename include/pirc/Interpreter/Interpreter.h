@@ -67,6 +67,7 @@ private:
   void runStage(const Instruction &instruction);
   void runStage(const ControlFlow &flow);
   Plan &planFor(const Segment &segment);
+  bool refit(const Segment &segment);
   void bindBuffers(const Plan &plan);
   void runSteps(Plan &plan, size_t first, size_t end);
   void runStep(Plan::Step &step);
@@ -88,7 +89,7 @@ private:
   std::shared_ptr<const Executable> executable;
   std::unique_ptr<gpu::Stream> stream;
   Deadline deadline;
-  int smallRuns = 0;
+  int smallRuns = 0, loopDepth = 0;
   ByPlace<KernelContext> contexts;
   ByPlace<Heap::Block> arenas;
   /// By segment, the most recently used first.
@@ -102,7 +103,7 @@ private:
   std::vector<int64_t> key;
   std::vector<void *> addresses;
   std::vector<std::shared_ptr<void>> owners;
-  std::vector<TensorView> views;
+  std::vector<TensorView> views, types;
   std::vector<Tensor> passed;
 };
 

@@ -66,6 +66,10 @@ struct Plan {
   std::vector<int64_t> key;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
+  /// An elastic plan has room to spare, and takes other shapes by `refitPlan`.
+  /// For that it keeps the steps that do not run, too.
+  bool isElastic = false;
+  std::vector<Step> idleSteps;
   std::vector<Output> outputs;
   std::vector<Replay> replays;
   /// That of the GPU's memory when the plan last ran to its end.
@@ -78,7 +82,15 @@ struct Plan {
 
 /// `slots` holds the segment's inputs, by their ids.
 Plan makePlan(const Executable &executable, const Segment &segment,
-              std::span<const Tensor> slots, ByPlace<KernelContext> &contexts);
+              std::span<const Tensor> slots, ByPlace<KernelContext> &contexts,
+              bool isElastic = false);
+
+/// Gives an elastic plan the shapes that follow from `slots`, and allocates
+/// nothing. If they do not fit, it returns false, and the plan must not run.
+/// `types` has room for each value.
+bool refitPlan(Plan &plan, const Executable &executable, const Segment &segment,
+               std::span<const Tensor> slots, KernelContext &context,
+               std::span<TensorView> types);
 
 /// Applies the instruction's rule to `views`, its operands and then its
 /// results, and checks the results against the types that the program was

@@ -110,9 +110,16 @@ void mapElements(const OpView &op, const TensorView &out, Function function,
       Result *results = out.as<Result>() + at[sizeof...(Ts)];
       const std::array sources{inputs.tensor.data...};
       const std::array steps{walk.step(I)...};
-      for (int64_t i = 0; i < length; ++i)
-        results[i] =
-            function(static_cast<Ts *>(sources[I])[at[I] + i * steps[I]]...);
+      const Walk::Offsets from = at;
+      // Cheap functions of dense operands vectorise.
+      if (((steps[I] == 1) && ...))
+        for (int64_t i = 0; i < length; ++i)
+          results[i] = function(static_cast<Ts *>(sources[I])[from[I] + i]...);
+      else
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (int64_t i = 0; i < length; ++i)
+          results[i] = function(
+              static_cast<Ts *>(sources[I])[from[I] + i * steps[I]]...);
     };
   };
   auto run = runOver(std::index_sequence_for<Ts...>());

@@ -22,6 +22,12 @@ inline const OpSchema &schemaOf(StepKind kind) {
 /// How many tensors a step of this kind reads: from 1 to 3.
 int arityOf(StepKind kind);
 
+/// Whether the op is a reduction whose steps come before it. They compute what
+/// it reduces, from its first operand and their own inputs.
+bool takesProducer(const OpSchema &op);
+/// The shape of what such steps compute.
+Dims producedShape(const Call &call);
+
 /// Whether the steps give u8, whatever they compute in.
 inline bool endsInLevels(std::span<const Step> steps) {
   return !steps.empty() && steps.back().kind == StepKind::RoundToU8;

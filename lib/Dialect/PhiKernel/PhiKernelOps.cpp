@@ -5,6 +5,8 @@
 
 #include "pirc/Meta/Steps.h"
 
+#include "pirc/Dialect/PdOp/StructureOps.h"
+#include "pirc/Meta/MovementOps.h"
 #include <numeric>
 
 using namespace mlir;
@@ -59,6 +61,12 @@ SmallVector<AliasPair> CallOp::getInplaceCandidates() {
     if (sizes[group] == 1)
       pairs.push_back({result, static_cast<unsigned>(std::accumulate(
                                    sizes.begin(), sizes.begin() + group, 0))});
+  // What a loop carries may have room to be appended to.
+  if (&getSchema() == &ops::Concat::kSchema &&
+      placeOf(getResult(0)) == Place::Cpu)
+    if (auto carried = dyn_cast<BlockArgument>(getOperand(0));
+        carried && isa<pd::WhileOp>(carried.getOwner()->getParentOp()))
+      pairs.push_back({0, 0});
   return pairs;
 }
 

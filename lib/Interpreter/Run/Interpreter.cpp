@@ -56,6 +56,24 @@ size_t Interpreter::planCount() const {
   return count;
 }
 
+/// Gives the segment's elastic plan the current shapes, or drops it.
+bool Interpreter::refit(const Segment &segment) {
+  std::list<Plan> &cache = plans[segment.index];
+  auto found = std::ranges::find(cache, true, &Plan::isElastic);
+  if (found == cache.end())
+    return false;
+  // Out of the cache, it goes if it does not fit, or if a rule throws.
+  std::list<Plan> taken;
+  taken.splice(taken.begin(), cache, found);
+  types.resize(executable->values.size());
+  if (!refitPlan(taken.front(), *executable, segment, slots, contexts.cpu,
+                 types))
+    return false;
+  taken.front().key = key;
+  cache.splice(cache.begin(), taken);
+  return true;
+}
+
 Plan &Interpreter::planFor(const Segment &segment) {
   key.clear();
   for (ValueId id : segment.inputs)
@@ -70,9 +88,12 @@ Plan &Interpreter::planFor(const Segment &segment) {
   if (auto found = std::ranges::find(cache, key, &Plan::key);
       found != cache.end()) {
     cache.splice(cache.begin(), cache, found);
-  } else {
+  } else if (!refit(segment)) {
+    // A loop whose shapes keep changing would otherwise plan on every turn.
+    bool isElastic = loopDepth > 0 && !stream && cache.size() >= 2;
     auto start = std::chrono::steady_clock::now();
-    cache.push_front(makePlan(*executable, segment, slots, contexts));
+    cache.push_front(
+        makePlan(*executable, segment, slots, contexts, isElastic));
     Place place = stream ? Place::Gpu : Place::Cpu;
     planning.arenaBytes =
         std::max(planning.arenaBytes, cache.front().arenaBytes[place]);
@@ -115,7 +136,8 @@ void Interpreter::bindBuffers(const Plan &plan) {
     } else if (buffer.kind == Buffer::Input) {
       addresses[i] = slots[buffer.source].data;
     } else if (buffer.kind == Buffer::Donated &&
-               pool.isExclusive(slots[buffer.source])) {
+               pool.isExclusive(slots[buffer.source]) &&
+               pool.grow(slots[buffer.source], buffer.bytes)) {
       addresses[i] = slots[buffer.source].data;
       owners[i] = slots[buffer.source].owner;
     } else {
@@ -218,6 +240,9 @@ void Interpreter::runStage(const Segment &segment) {
                  buffer.kind == Buffer::Fixed   ? buffer.fixed.owner
                  : buffer.kind == Buffer::Input ? slots[buffer.source].owner
                                                 : owners[index]};
+    // The next turn's refitting overwrites what the plan has computed.
+    if (plan.isElastic && buffer.kind == Buffer::Fixed && buffer.fixed.owner)
+      slots[id] = copyTo(Place::Cpu, slots[id]);
   }
   owners.clear();
 }
@@ -310,11 +335,13 @@ void Interpreter::runStage(const ControlFlow &flow) {
   }
   for (ValueId id : flow.operands)
     passed.push_back(slots[id]);
+  ++loopDepth;
   while (holds(passed.front())) {
     checkDeadline(flow.location, "'pd_op.while' op");
     assignPassed(flow.blocks[0].arguments, flow.location, /*skipped=*/1);
     runAndYield(flow.blocks[0]);
   }
+  --loopDepth;
   assignPassed(flow.results, flow.location, /*skipped=*/1);
 }
 
@@ -444,6 +471,7 @@ void Interpreter::run(std::span<const TensorView> inputs,
   ThreadPool::Turn turn(contexts.cpu.threads);
   deadline.start(options.timeoutSeconds, options.isCancelled);
   demand = 0;
+  loopDepth = 0;
   try {
     if (stream)
       stream->activate();

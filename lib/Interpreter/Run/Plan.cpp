@@ -1,6 +1,7 @@
 #include "pirc/Interpreter/Plan.h"
 
 #include "pirc/Interpreter/ArenaLayout.h"
+#include "pirc/Meta/MovementOps.h"
 #include "pirc/Meta/Squeeze.h"
 #include "pirc/Runtime/EmptyOperands.h"
 
@@ -58,8 +59,10 @@ namespace {
 
 class Planner {
 public:
-  Planner(const Executable &executable, ByPlace<KernelContext> &contexts)
-      : executable(executable), contexts(contexts) {}
+  Planner(const Executable &executable, ByPlace<KernelContext> &contexts,
+          bool isElastic)
+      : executable(executable), contexts(contexts),
+        plan{.isElastic = isElastic} {}
   Plan run(const Segment &segment, std::span<const Tensor> slots);
 
 private:
@@ -77,6 +80,10 @@ private:
   const Placed &lookup(ValueId id);
   uint32_t bufferFor(const Plan::Step &step, unsigned result);
   void add(const Instruction &instruction);
+  void keepIdle(Plan::Step &step) {
+    if (plan.isElastic)
+      plan.idleSteps.push_back(std::move(step));
+  }
   void layOutArena(Place place);
   void findReplays();
 
@@ -112,16 +119,31 @@ const Planner::Placed &Planner::lookup(ValueId id) {
   return placed[id];
 }
 
-/// An inplace mark is a permission, which holds only where the sizes agree.
+/// An inplace mark is a permission, which holds only where the sizes agree; or
+/// where a concat's result starts with all of its first part.
+static bool mayShare(const Plan::Step &step, AliasPair pair) {
+  const Instruction &instruction = *step.instruction;
+  const TensorView &old = step.views[pair.operand],
+                   &type =
+                       step.views[instruction.operands.size() + pair.result];
+  if (areCompatible(old, type))
+    return true;
+  int64_t axis =
+      std::ranges::mismatch(old.shape, type.shape).in1 - old.shape.begin();
+  return instruction.schema == &ops::Concat::kSchema &&
+         old.shape.slice(0, axis).product() == 1;
+}
+
 uint32_t Planner::bufferFor(const Plan::Step &step, unsigned result) {
   const Instruction &instruction = *step.instruction;
   const TensorView &type = step.views[instruction.operands.size() + result];
   Buffer fresh{.kind = Buffer::Arena, .bytes = type.numBytes()};
   for (AliasPair pair : instruction.inplace) {
-    if (pair.result != result || !areCompatible(step.views[pair.operand], type))
+    if (pair.result != result || !mayShare(step, pair))
       continue;
     const Buffer &old = plan.buffers[step.buffers[pair.operand]];
-    if (old.kind == Buffer::Arena || old.kind == Buffer::Donated)
+    if ((old.kind == Buffer::Arena || old.kind == Buffer::Donated) &&
+        old.bytes >= fresh.bytes)
       return step.buffers[pair.operand];
     if (old.kind == Buffer::Input)
       fresh = {
@@ -145,7 +167,8 @@ void Planner::add(const Instruction &instruction) {
   Call call = inferViews(executable, instruction, step.views, context);
   if (instruction.schema->has(OpFlag::View)) {
     call.results[0].data = call.operands[0].data;
-    return place(instruction.results[0], call.results[0], step.buffers[0]);
+    place(instruction.results[0], call.results[0], step.buffers[0]);
+    return keepIdle(step);
   }
 
   for (unsigned i = 0; i < call.results.size(); ++i) {
@@ -166,12 +189,13 @@ void Planner::add(const Instruction &instruction) {
     step.hasDeferredChecks |=
         call.specOf(i).role == Role::Shape && !call.operands[i].data;
   if (hasOnlyEmptyResults(call))
-    return;
+    return keepIdle(step);
   checkEmptyExtent(call);
   step.kernelPlan = instruction.kernel->plan(call);
   if (instruction.runsInPlan) {
     context.plan = step.kernelPlan.get();
     instruction.kernel->run(call);
+    keepIdle(step);
   } else {
     plan.steps.push_back(std::move(step));
   }
@@ -222,6 +246,7 @@ void Planner::findReplays() {
 }
 
 Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
+  constexpr size_t kLeastRoom = 4096;
   for (ValueId id : segment.inputs) {
     TensorView view = slots[id];
     plan.demand += view.numBytes();
@@ -242,6 +267,10 @@ Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
     if (plan.buffers[buffer].kind == Buffer::Arena)
       plan.buffers[buffer].kind = Buffer::Pooled;
   }
+  for (Buffer &buffer : plan.buffers)
+    if (plan.isElastic && buffer.kind == Buffer::Arena)
+      buffer.bytes =
+          roundUp(std::min(buffer.bytes, SIZE_MAX / 4) * 2, kLeastRoom);
   layOutArena(Place::Cpu);
   if (contexts.gpu.stream) {
     layOutArena(Place::Gpu);
@@ -256,6 +285,90 @@ Plan Planner::run(const Segment &segment, std::span<const Tensor> slots) {
 
 Plan interp::makePlan(const Executable &executable, const Segment &segment,
                       std::span<const Tensor> slots,
-                      ByPlace<KernelContext> &contexts) {
-  return Planner(executable, contexts).run(segment, slots);
+                      ByPlace<KernelContext> &contexts, bool isElastic) {
+  return Planner(executable, contexts, isElastic).run(segment, slots);
+}
+
+/// Whether the step's results, with their new shapes, can stay where they are.
+static bool refitBuffers(Plan &plan, Plan::Step &step) {
+  size_t operands = step.instruction->operands.size();
+  for (AliasPair pair : step.instruction->inplace) {
+    const Buffer &own = plan.buffers[step.buffers[operands + pair.result]],
+                 &old = plan.buffers[step.buffers[pair.operand]];
+    bool shares =
+        &own == &old || (own.kind == Buffer::Donated &&
+                         old.kind == Buffer::Input && own.source == old.source);
+    if (shares && !mayShare(step, pair))
+      return false;
+  }
+  for (size_t i = operands; i < step.views.size(); ++i) {
+    Buffer &buffer = plan.buffers[step.buffers[i]];
+    size_t bytes =
+        step.views[i].dtype == DType::None ? 0 : step.views[i].numBytes();
+    if (buffer.kind == Buffer::Fixed)
+      step.views[i].data = buffer.fixed.data;
+    else if (buffer.kind != Buffer::Arena)
+      buffer.bytes = bytes;
+    else if (bytes > buffer.bytes)
+      return false;
+  }
+  return true;
+}
+
+static bool refitStep(Plan &plan, Plan::Step &step, bool runs,
+                      const Executable &executable, KernelContext &context,
+                      std::span<TensorView> types) {
+  const Instruction &instruction = *step.instruction;
+  bool isReshaped = false;
+  for (size_t i = 0; ValueId id : instruction.operands) {
+    TensorView &view = step.views[i++];
+    if (executable.values[id].isConstant)
+      continue;
+    isReshaped |= view.shape != types[id].shape || types[id].data;
+    view = types[id];
+  }
+  Call call = inferViews(executable, instruction, step.views, context);
+  bool isView = instruction.schema->has(OpFlag::View);
+  if (isView)
+    call.results[0].data = call.operands[0].data;
+  else if (!refitBuffers(plan, step))
+    return false;
+  for (size_t i = 0; ValueId id : instruction.results)
+    types[id] = call.results[i++];
+  if (isView || hasOnlyEmptyResults(call))
+    return !runs;
+  checkEmptyExtent(call);
+  if (isReshaped)
+    step.kernelPlan = instruction.kernel->plan(call);
+  if (instruction.runsInPlan) {
+    context.plan = step.kernelPlan.get();
+    instruction.kernel->run(call);
+  }
+  context.reset();
+  return runs || instruction.runsInPlan;
+}
+
+bool interp::refitPlan(Plan &plan, const Executable &executable,
+                       const Segment &segment, std::span<const Tensor> slots,
+                       KernelContext &context, std::span<TensorView> types) {
+  for (ValueId id : segment.inputs) {
+    types[id] = slots[id];
+    if (!std::ranges::binary_search(segment.shapeInputs, id))
+      types[id].data = nullptr;
+  }
+  auto running = plan.steps.begin(), idle = plan.idleSteps.begin();
+  for (const Instruction &instruction : segment.instructions) {
+    bool runs =
+        running != plan.steps.end() && running->instruction == &instruction;
+    try {
+      if (!refitStep(plan, runs ? *running++ : *idle++, runs, executable,
+                     context, types))
+        return false;
+    } catch (const std::exception &error) {
+      instruction.blame(error);
+    }
+  }
+  for (Plan::Output &output : plan.outputs)
+    output.type = types[output.id];
+  return true;
 }

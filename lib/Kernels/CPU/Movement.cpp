@@ -28,7 +28,9 @@ static void forParts(const TensorView &whole, int64_t axis, Parts parts,
 template <class Op>
 static void join(const Op &op, int64_t axis) {
   forParts(op.out, axis, op.x, [&](const TensorView &part, const Strided &to) {
-    copyStrided(op, part.shape, part.dtype, Strided::of(part), to);
+    // The first part is in place already if the result has grown out of it.
+    if (part.data != to.data)
+      copyStrided(op, part.shape, part.dtype, Strided::of(part), to);
   });
 }
 

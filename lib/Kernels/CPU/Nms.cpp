@@ -44,7 +44,8 @@ static void detect(const Op &op, const TensorView *given, TensorView *counts,
                           sharesBoxes};
   forEach(op, images * classes, cost,
           body::SuppressClass<T, Suppress>{all, suppress, op.backgroundLabel,
-                                           op.nmsTopK, T(op.scoreThreshold)});
+                                           op.nmsTopK, op.keepTopK,
+                                           T(op.scoreThreshold)});
   forEach(op, images, cost,
           body::KeepBestOfImage<T>{all, op.keepTopK,
                                    std::is_same_v<Op, ops::MulticlassNms3>});

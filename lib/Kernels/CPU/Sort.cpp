@@ -86,9 +86,25 @@ template <class T>
 static void uniqueIntegers(const Unique &op) {
   int64_t size = op.x.numElements();
   T *values = scratchFor<T>(op, size);
-  std::copy_n(op.x.as<T>(), size, values);
-  hwy::VQSort(values, size, hwy::SortAscending());
-  int64_t count = std::unique(values, values + size) - values;
+  std::span<const T> given(op.x.as<T>(), size);
+  auto [least, most] =
+      size ? std::ranges::minmax(given) : std::ranges::minmax_result<T>{};
+  int64_t count = 0;
+  if (uint64_t range = uint64_t(most) - uint64_t(least);
+      range < uint64_t(size)) {
+    // Labels and ids are dense, so it is enough to tick them off.
+    auto *isSeen = scratchFor<bool>(op, size);
+    std::fill_n(isSeen, range + 1, false);
+    for (T value : given)
+      isSeen[value - least] = true;
+    for (uint64_t i = 0; i <= range; ++i)
+      if (isSeen[i])
+        values[count++] = T(least + i);
+  } else {
+    std::ranges::copy(given, values);
+    hwy::VQSort(values, size, hwy::SortAscending());
+    count = std::unique(values, values + size) - values;
+  }
   op.call.context->allocate(op.out, {count});
   std::copy_n(values, count, op.out.as<T>());
 }

@@ -268,6 +268,20 @@ void addChain(KernelRegistry &registry) {
 
 } // namespace
 
+void withProducer(const OpView &op, FunctionRef<void(Producer)> body) {
+  std::array<TensorView, Step::kMaxInputs> inputs{op.call.operands[0]};
+  std::ranges::copy(op.call.stepInputs(), &inputs[1]);
+  Dims shape = producedShape(op.call);
+  Chain chain(*op.call.context, op.call.steps,
+              std::span(inputs).first(1 + op.call.stepInputs().size()), shape);
+  body([&](int64_t begin, int64_t count, float *to) {
+    ChainBlock block;
+    for (int64_t done = 0; done < count; done += kBlock)
+      chain.compute(block, begin + done, std::min(kBlock, count - done),
+                    to + done);
+  });
+}
+
 void runAsStep(const OpView &op) {
   Step step = *stepOf(op.call);
   runSteps(op, {&step, 1}, op.call.operands.first(arityOf(step.kind)));

@@ -56,10 +56,21 @@ HWY_INLINE auto isPositive(Vec x) { return hn::Gt(x, splat(0)); }
 
 // These are too long to inline. They are in Functions.cpp.
 Vec log(Vec x), log2(Vec x), log10(Vec x), log1p(Vec x), expm1(Vec x),
-    erf(Vec x), sin(Vec x), cos(Vec x), tan(Vec x), asin(Vec x), acos(Vec x),
-    atan(Vec x), sinh(Vec x), asinh(Vec x), acosh(Vec x), atanh(Vec x),
-    atan2(Vec y, Vec x), pow(Vec x, Vec y), modulo(Vec x, Vec y),
-    floorDivide(Vec x, Vec y);
+    sin(Vec x), cos(Vec x), tan(Vec x), asin(Vec x), acos(Vec x), atan(Vec x),
+    sinh(Vec x), asinh(Vec x), acosh(Vec x), atanh(Vec x), atan2(Vec y, Vec x),
+    pow(Vec x, Vec y), modulo(Vec x, Vec y), floorDivide(Vec x, Vec y);
+
+/// A minimax ratio of polynomials, to a relative error of 4e-7.
+HWY_INLINE Vec erf(Vec x) {
+  x = atMost(atLeast(x, -3.92F), 3.92F);
+  Vec square = hn::Mul(x, x);
+  Vec ratio = hn::Div(
+      polynomial(square, {1.12837915F, 0.190407406F, 0.0527488519F,
+                          0.00376565872F, 0.000284883917F, 2.05008319e-06F}),
+      polynomial(square, {1, 0.502076911F, 0.114109504F, 0.0149692997F,
+                          0.00116254613F, 3.80917354e-05F}));
+  return atMost(atLeast(hn::Mul(x, ratio), -1), 1);
+}
 
 /// Small whole powers are products.
 HWY_INLINE Vec raise(Vec x, float power) {

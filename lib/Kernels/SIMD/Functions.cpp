@@ -68,18 +68,6 @@ PIRC_FUNCTION(acosh, hn::Acosh(kTag, x), 1, kMost)
 PIRC_FUNCTION(atanh, hn::Atanh(kTag, x), -0.999F, 0.999F)
 #undef PIRC_FUNCTION
 
-/// A minimax ratio of polynomials, to a relative error of 4e-7.
-Vec erf(Vec x) {
-  x = atMost(atLeast(x, -3.92F), 3.92F);
-  Vec square = hn::Mul(x, x);
-  Vec ratio = hn::Div(
-      polynomial(square, {1.12837915F, 0.190407406F, 0.0527488519F,
-                          0.00376565872F, 0.000284883917F, 2.05008319e-06F}),
-      polynomial(square, {1, 0.502076911F, 0.114109504F, 0.0149692997F,
-                          0.00116254613F, 3.80917354e-05F}));
-  return atMost(atLeast(hn::Mul(x, ratio), -1), 1);
-}
-
 Vec atan2(Vec y, Vec x) {
   return mended(hn::And(isWithin(hn::Abs(x), 1e-18F, 1e18F),
                         isWithin(hn::Abs(y), 1e-18F, 1e18F)),

@@ -141,9 +141,11 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
   int64_t end = k + length;
   for (; k + 4 <= end; k += 4, ahead.next += ahead.step) {
     __builtin_prefetch(ahead.next, /*rw=*/0, /*locality=*/2);
-    // One row has nothing to hide memory's latency behind.
+    // One row of bytes has too much work on each line for the loads to run
+    // ahead.
     constexpr int64_t kLead = 1024;
-    for (int at = 0; kRows == 1 && at < 4 * kVectors * Product::kRightWords;
+    for (int at = 0; kRows == 1 && kIsQuantized<Product> &&
+                     at < 4 * kVectors * Product::kRightWords;
          at += kCacheLine / 4)
       __builtin_prefetch(weights + kLead + at);
 #pragma unroll
@@ -292,7 +294,8 @@ void multiply(const Rows &rows, const Panels &panels, const Word *packed,
                         Destination(own.residual, output.stride)};
     if (own.residual.address == own.out.address)
       job.destinations[1] = {};
-    if (streamsWeights)
+    // One row reads as fast as memory allows, so a second stream only competes.
+    if (streamsWeights && rows.count > 1)
       job.ahead = {
           reinterpret_cast<const char *>(packed + panels.offsetOf(right)),
           4 * (right - left) *
@@ -343,9 +346,46 @@ void multiplyDense(const Word *left, int64_t rows, int64_t stride,
   }
 }
 
+/// Each task sums one part of the terms. The parts are added in a fixed order.
+static void multiplyInParts(KernelContext &context, const Word *left,
+                            int64_t rows, const Panels &panels,
+                            const Word *packed, const OutputTile &output,
+                            int64_t parts) {
+  int64_t size = rows * panels.n;
+  auto *sums = context.scratch<float>(parts * size);
+  context.threads.run(parts * panels.count, [&](int64_t task, int) {
+    int64_t panel = task / parts, part = task % parts,
+            first = part * panels.words / parts,
+            length = (part + 1) * panels.words / parts - first;
+    std::array<const Word *, kRowUnit> starts;
+    for (int64_t row = 0; row < rows; ++row)
+      starts[row] = left + row * panels.words;
+    multiply({starts.data(), rows, 1, {&length, 1}, first}, panels,
+             packed + first * (panels.firstColumn(panel + 1) -
+                               panels.firstColumn(panel)),
+             panel, panel + 1,
+             {&kNoEpilogue,
+              part == 0 ? output.bias : nullptr,
+              {},
+              sums + part * size,
+              panels.n});
+  });
+  for (int64_t part = 1; part < parts; ++part)
+    std::transform(sums, sums + size, sums + part * size, sums, std::plus());
+  storeResults(sums, {rows, panels.n, panels.n}, output);
+}
+
 void multiplyDense(KernelContext &context, const Word *left, int64_t rows,
                    const Panels &panels, const Word *packed,
                    const OutputTile &output) {
+  // Only a few rows times a tall matrix leave threads without a task.
+  constexpr int64_t kLeastWords = 256;
+  int64_t threads = context.threads.size(),
+          parts = std::min(ceilDiv(2 * threads, panels.count),
+                           panels.words / kLeastWords);
+  if (rows > 0 && rows <= kRowUnit && panels.count < threads && parts > 1 &&
+      !panels.holdsBytes && !panels.isNarrow())
+    return multiplyInParts(context, left, rows, panels, packed, output, parts);
   Partition(context.threads, rows, panels)
       .run(context, [&](const Partition::Task &task, int) {
         multiplyDense(left + task.firstRow * panels.words, task.rows,

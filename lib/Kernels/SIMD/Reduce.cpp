@@ -96,17 +96,18 @@ auto *blockFolder(Fold fold) {
 
 constexpr int64_t kStrip = 1024;
 
-/// Calls `body(line, left, width)` for the strips of columns of each `outer`.
+/// Calls `body(line, left, width, thread)` for the strips of columns of each
+/// `outer`.
 void forStrips(KernelContext &context, const AxisSplit &split, int64_t cost,
-               FunctionRef<void(int64_t, int64_t, int64_t)> body) {
+               FunctionRef<void(int64_t, int64_t, int64_t, int)> body) {
   int64_t strips = ceilDiv(split.inner, kStrip);
   context.threads.forRanges(
       split.outer * strips,
       cost * split.size * std::min(split.inner, kStrip) / 4 + 16,
-      [&](int64_t begin, int64_t end) {
+      [&](int64_t begin, int64_t end, int thread) {
         for (int64_t i = begin; i < end; ++i) {
           int64_t left = i % strips * kStrip;
-          body(i / strips, left, std::min(kStrip, split.inner - left));
+          body(i / strips, left, std::min(kStrip, split.inner - left), thread);
         }
       });
 }
@@ -114,32 +115,44 @@ void forStrips(KernelContext &context, const AxisSplit &split, int64_t cost,
 /// Folds blocks of rows, and then the blocks, which is parallel, accurate and
 /// kind to the cache. `finish` maps a strip of totals.
 void foldBlocks(KernelContext &context, Fold fold, Data x,
-                const AxisSplit &split, Data out,
+                const AxisSplit &split, Data out, const Producer *producer,
                 FunctionRef<void(float *, int64_t)> finish) {
   int64_t inner = split.inner, height = std::max<int64_t>(4096 / inner, 64),
           blocks = std::max<int64_t>(ceilDiv(split.size, height), 1);
   auto *partial = blocks > 1
                       ? context.scratch<float>(split.outer * blocks * inner)
                       : nullptr;
-  auto *folder =
-      x.isBf16() ? blockFolder<BFloat16>(fold) : blockFolder<float>(fold);
+  PerThread<float> produced(context,
+                            producer ? height * std::min(inner, kStrip) : 0);
+  auto *folder = x.isBf16() && !producer ? blockFolder<BFloat16>(fold)
+                                         : blockFolder<float>(fold);
   forStrips(
       context,
       AxisSplit({split.outer * blocks, std::min(height, split.size), inner}, 1),
-      1, [&](int64_t block, int64_t left, int64_t width) {
+      1, [&](int64_t block, int64_t left, int64_t width, int thread) {
         float totals[kStrip];
-        int64_t top = block % blocks * height, at = block * inner + left;
-        folder(x + ((block / blocks * split.size + top) * inner + left),
-               std::min(height, split.size - top), width, inner,
-               partial ? partial + at : totals);
+        int64_t top = block % blocks * height, at = block * inner + left,
+                first = (block / blocks * split.size + top) * inner + left,
+                rows = std::min(height, split.size - top);
+        float *to = partial ? partial + at : totals;
+        if (producer) {
+          int64_t runs = width == inner ? 1 : rows;
+          for (int64_t run = 0; run < runs; ++run)
+            (*producer)(first + run * inner, rows / runs * width,
+                        produced[thread] + run * width);
+          folder(produced[thread], rows, width, width, to);
+        } else {
+          folder(x + first, rows, width, inner, to);
+        }
         if (partial)
           return;
         finish(totals, width);
-        out.visit([&](auto *to) { copyRow(totals, to + at, width); });
+        out.visit([&](auto *results) { copyRow(totals, results + at, width); });
       });
   if (partial)
     foldBlocks(context, fold == Fold::Norm ? Fold::Sum : fold, partial,
-               AxisSplit({split.outer, blocks, inner}, 1), out, finish);
+               AxisSplit({split.outer, blocks, inner}, 1), out, nullptr,
+               finish);
 }
 
 /// Nothing if the axes are not next to each other.
@@ -169,7 +182,7 @@ std::optional<AxisSplit> splitOf(const Op &op) {
     return splitAround(op.x.shape,
                        op.flatten ? Dims{} : Dims{loadInt(op.axis)});
   else
-    return splitAround(op.x.shape, readDims(op.axis, "axis"));
+    return splitAround(producedShape(op.call), readDims(op.axis, "axis"));
 }
 
 template <class Op>
@@ -185,7 +198,11 @@ void addFold(KernelRegistry &registry) {
     AxisSplit split = *splitOf(op);
     require(split.size > 0 || (kFold != Fold::Max && kFold != Fold::Min),
             "has no elements to choose from in ", op.x);
-    reduceMiddle(*op.call.context, kFold, op.x, split, op.out);
+    if (op.call.steps.empty())
+      return reduceMiddle(*op.call.context, kFold, op.x, split, op.out);
+    withProducer(op, [&](Producer producer) {
+      reduceMiddle(*op.call.context, kFold, op.x, split, op.out, &producer);
+    });
   };
   registry.add({&Op::kSchema, Backend::Simd, kDTypes,
                 createStateless<Op, decltype(run)>, Layout::Any,
@@ -228,7 +245,7 @@ void findExtremum(const Op &op) {
   AxisSplit split = *splitOf(op);
   require(split.size > 0, "has no elements to choose from in ", op.x);
   forStrips(*op.call.context, split, 2,
-            [&](int64_t line, int64_t left, int64_t width) {
+            [&](int64_t line, int64_t left, int64_t width, int) {
               const T *x = op.x.template as<T>() +
                            line * split.size * split.inner + left;
               if (split.inner == 1)
@@ -267,7 +284,7 @@ void testBools(const Op &op) {
   constexpr bool kIsAny = std::is_same_v<Op, ops::Any>;
   AxisSplit split = *splitOf(op);
   forStrips(*op.call.context, split, 1,
-            [&](int64_t line, int64_t left, int64_t width) {
+            [&](int64_t line, int64_t left, int64_t width, int) {
               const uint8_t *x = op.x.template as<uint8_t>() +
                                  line * split.size * split.inner + left;
               uint8_t *__restrict out =
@@ -293,7 +310,7 @@ void cumsum(const ops::Cumsum &op) {
   AxisSplit split(op.x.shape, loadInt(op.axis));
   forStrips(
       *op.call.context, split, 4,
-      [&](int64_t line, int64_t left, int64_t width) {
+      [&](int64_t line, int64_t left, int64_t width, int) {
         double totals[kStrip];
         std::fill_n(totals, width, 0);
         for (int64_t i = 0; i < split.size; ++i) {
@@ -347,13 +364,14 @@ void addReductions(KernelRegistry &registry) {
 } // namespace
 
 void reduceMiddle(KernelContext &context, Fold fold, Data x,
-                  const AxisSplit &split, Data out) {
-  foldBlocks(context, fold, x, split, out, [&](float *totals, int64_t count) {
-    for (int64_t i = 0; fold == Fold::Mean && i < count; ++i)
-      totals[i] /= float(split.size);
-    for (int64_t i = 0; fold == Fold::Norm && i < count; ++i)
-      totals[i] = std::sqrt(totals[i]);
-  });
+                  const AxisSplit &split, Data out, const Producer *producer) {
+  foldBlocks(context, fold, x, split, out, producer,
+             [&](float *totals, int64_t count) {
+               for (int64_t i = 0; fold == Fold::Mean && i < count; ++i)
+                 totals[i] /= float(split.size);
+               for (int64_t i = 0; fold == Fold::Norm && i < count; ++i)
+                 totals[i] = std::sqrt(totals[i]);
+             });
 }
 } // namespace pirc::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

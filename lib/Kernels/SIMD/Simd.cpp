@@ -37,6 +37,16 @@ const char *simd::checkConvAlgorithm(const Call &call,
              : nullptr;
 }
 
+/// Its products as a share of the direct method's, along one axis. Tiles that
+/// overhang a small image are wasted.
+static double winogradShare(const Window &window, bool isBlocked) {
+  int64_t tile = isBlocked ? 3 : 4,
+          out = window.out > 0 ? window.out : 64 * tile;
+  return double(ceilDiv(out, tile) * (tile + 2) *
+                ceilDiv<int64_t>(window.size, 3)) /
+         double(out * window.size);
+}
+
 Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
                                     Ints depths, const Cpu &cpu) {
   // Winograd's method pays where there are channels enough to outweigh its
@@ -47,6 +57,11 @@ Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
   bool pays = fitsWinograd(conv) &&
               std::min(channels, conv.outChannels) >= kFewChannels &&
               channels <= kMostChannelPairs / conv.outChannels;
+  constexpr double kMostShare = 0.7;
+  bool isBlocked = conv.h.size * conv.w.size != 9;
+  pays = pays &&
+         winogradShare(conv.h, isBlocked) * winogradShare(conv.w, isBlocked) <=
+             kMostShare;
   // It needs f32. A product of bf16 doubles the direct method's speed, which
   // only the largest filters gain more than.
   constexpr int64_t kManyTaps = 64;

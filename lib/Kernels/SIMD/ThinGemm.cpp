@@ -10,11 +10,22 @@
 HWY_BEFORE_NAMESPACE();
 namespace pirc::simd::HWY_NAMESPACE {
 
+/// The hardware does not follow short rows that lie far apart.
+template <class T>
+static HWY_INLINE void fetchShortRows(const T *rows, int64_t count,
+                                      int64_t length, int64_t stride) {
+  constexpr int64_t kShort = 1024 / sizeof(T), kLine = kCacheLine / sizeof(T);
+  for (int64_t row = 0; length <= kShort && row < count; ++row)
+    for (int64_t at = 0; at < length; at += kLine)
+      __builtin_prefetch(rows + row * stride + at);
+}
+
 template <class T>
 static void dotRowsAs(const float *x, int64_t length, const T *rows,
                       int64_t count, int64_t stride, float *out) {
   constexpr int kRows = 4;
   for (int64_t first = 0; first < count; first += kRows) {
+    fetchShortRows(rows + (first + 2 * kRows) * stride, kRows, length, stride);
     const T *own[kRows];
     Vec sums[kRows];
     for (int i = 0; i < kRows; ++i) {
@@ -56,8 +67,10 @@ void mixRows(const float *factors, int64_t length, Data rows, int64_t count,
   std::fill_n(out, length, 0.0F);
   rows.visit([&](const auto *data) {
     int64_t row = 0;
-    for (; row + kRows <= count; row += kRows)
+    for (; row + kRows <= count; row += kRows) {
+      fetchShortRows(data + (row + kRows) * stride, kRows, length, stride);
       addRows<kRows>(factors + row, data + row * stride, length, stride, out);
+    }
     for (; row < count; ++row)
       addRows<1>(factors + row, data + row * stride, length, stride, out);
   });

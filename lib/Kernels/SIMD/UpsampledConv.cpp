@@ -183,7 +183,7 @@ void convolveUpsampled(KernelContext &context, const ConvGeometry &conv,
   // cache level and the threads allow.
   int64_t cachedProducts =
       Cpu::host().l2Bytes * 3 / 16 / int64_t{sizeof(float)};
-  constexpr int64_t kLeastWidth = 32, kLeastHeight = 16, kTasksPerThread = 4;
+  constexpr int64_t kLeastWidth = 32, kLeastHeight = 8, kTasksPerThread = 4;
   int64_t productsPerColumn = 0;
   for (const SmallInput &input : inputs)
     productsPerColumn += ceilDiv(input.panels.n * conv.w.stride, input.across);

@@ -221,9 +221,14 @@ HWY_INLINE Vec gelu(Vec x) {
 }
 
 enum class Fold : uint8_t { Sum, Mean, Max, Min, Norm };
+/// Writes `count` elements of a tensor that is never stored, from `begin` on.
+using Producer = FunctionRef<void(int64_t begin, int64_t count, float *to)>;
+/// In Chain.cpp. Gives `body` what the steps before a reduction compute.
+void withProducer(const OpView &op, FunctionRef<void(Producer)> body);
 /// In Reduce.cpp. Folds the middle axis of [outer, size, inner].
 void reduceMiddle(KernelContext &context, Fold fold, Data x,
-                  const AxisSplit &split, Data out);
+                  const AxisSplit &split, Data out,
+                  const Producer *producer = nullptr);
 
 /// In Softmax.cpp. `x` and `out` may be the same.
 void softmaxRow(const float *x, float *out, int64_t count);

@@ -75,13 +75,21 @@ struct WideProduct {
   }
 };
 
+template <class... Ts>
+void addProducts(KernelRegistry &registry) {
+  (registry.add({&ops::Matmul::kSchema,
+                 Backend::Simd,
+                 {kDTypeOf<Ts>},
+                 createStateless<ops::Matmul, WideProduct<Ts>>,
+                 Layout::Any,
+                 [](const Call &call) {
+                   return call.steps.empty() ? nullptr : "it takes no epilogue";
+                 }}),
+   ...);
+}
+
 void addWideMatmuls(KernelRegistry &registry) {
-  addPortable<ops::Matmul>(registry, {DType::F64}, WideProduct<double>(),
-                           Backend::Simd);
-  addPortable<ops::Matmul>(registry, {DType::I32}, WideProduct<int32_t>(),
-                           Backend::Simd);
-  addPortable<ops::Matmul>(registry, {DType::I64}, WideProduct<int64_t>(),
-                           Backend::Simd);
+  addProducts<double, int32_t, int64_t>(registry);
 }
 
 } // namespace

@@ -230,10 +230,14 @@ void Winograd<kMatrices>::runBand(int64_t first, int64_t count, float *inputs,
         starts[piece * count + row] =
             asWords(own) + (i * gridWidth + j) * kArea * depth;
   }
-  threads.run(kArea, [&](int64_t point, int) {
+  // The points alone would not divide evenly among many threads.
+  int64_t groups =
+      std::min(panels.count, ceilDiv<int64_t>(6 * threads.size(), kArea));
+  threads.run(kArea * groups, [&](int64_t task, int) {
+    int64_t point = task / groups, group = task % groups;
     multiply({starts, count, pieces, {&conv.inChannels, 1}, point * depth},
-             panels, arguments.packed + point * panels.packedSize(), 0,
-             panels.count,
+             panels, arguments.packed + point * panels.packedSize(),
+             group * panels.count / groups, (group + 1) * panels.count / groups,
              OutputTile::plain(sums + point * panels.n, kArea * panels.n));
   });
   threads.forRanges(count, kArea * panels.n, [&](int64_t begin, int64_t end) {

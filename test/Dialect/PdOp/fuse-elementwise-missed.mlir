@@ -15,7 +15,7 @@ func.func @seams(%x: !x, %bias: !row) -> (!x, !x) {
   %1 = pd_op.add(%x, %0) : (!x, !row) -> !x
   %2 = pd_op.relu(%1) : (!x) -> !x
   // expected-remark @+1 {{no step of a chain computes it}}
-  %3 = pd_op.acos(%2) : (!x) -> !x
+  %3 = pd_op.round(%2) {decimals = 1} : (!x) -> !x
   return %1, %3 : !x, !x
 }
 

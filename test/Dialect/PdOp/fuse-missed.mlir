@@ -14,7 +14,7 @@ func.func @activations(%x: !x, %w: !w, %go: tensor<i1>) -> (!x, !x, !x, !x) {
   %1 = pd_op.relu(%0) : (!x) -> !x
   %2 = pd_op.conv2d(%1, %w) : (!x, !w) -> !x
   // expected-remark @+1 {{no step computes it}}
-  %3 = pd_op.sin(%2) : (!x) -> !x
+  %3 = pd_op.round(%2) {decimals = 1} : (!x) -> !x
   %4 = pd_op.conv2d(%3, %w) : (!x, !w) -> !x
   %5 = pd_op.if %go : tensor<i1> -> !x {
     // expected-remark @+1 {{the layer is outside its region}}

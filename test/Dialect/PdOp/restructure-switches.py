@@ -12,6 +12,7 @@ MORE = """
 // -----
 !x = tensor<1x?x?x8xf32>
 !wide = tensor<1x?x?x32xf32>
+!flat = tensor<1x1x?x8xf32>
 !up = tensor<32x8x1x1xf32>
 !down = tensor<8x32x1x1xf32>
 func.func @convs(%x: !x) -> !x {
@@ -22,6 +23,12 @@ func.func @convs(%x: !x) -> !x {
       : (!x, !up, tensor<32xf32>) -> !wide
   %1 = pd_op.conv2d(%0, %down) {data_format = "NHWC"} : (!wide, !down) -> !x
   return %1 : !x
+}
+func.func @flat(%x: !flat) -> !flat {
+  %w = pd_op.constant dense<0.5> : tensor<8x8x3x3xf32>
+  %0 = pd_op.conv2d(%x, %w) {paddings = [1, 1], data_format = "NHWC"}
+      : (!flat, tensor<8x8x3x3xf32>) -> !flat
+  return %0 : !flat
 }
 func.func @sum(%x: !wide, %y: !wide) -> !x {
   %w = pd_op.constant dense<0.5> : !down
@@ -40,6 +47,7 @@ CHANGES = {
     "compose-matmuls": {"matmuls"},
     "merge-branches": {"branches"},
     "average-first": {"gated"},
+    "crop-filter": {"flat"},
     "distribute-conv": {"upsample", "concat", "gated", "sum"},
     "merge-projections": {"projections"},
     "add-layer-norm": {"residual"},

@@ -11,7 +11,9 @@ namespace pirc::pd {
 
 /// Whether a fusion's kernel can compute the op as one of its steps.
 bool isStep(mlir::Operation *op);
-/// The operands of such an op that are not just numbers.
+/// Whether the op can end a fusion, by reducing what the steps compute.
+bool isReduction(mlir::Operation *op);
+/// The operands of either kind that are not just numbers.
 mlir::ValueRange stepOperandsOf(mlir::Operation *op);
 
 /// Moves `ops`, which are in order, into a fusion where the last of them stood.
@@ -23,14 +25,16 @@ llvm::SmallVector<mlir::Operation *> dissolve(FusionOp fusion);
 /// What would be one kernel call.
 struct CallSite {
   explicit CallSite(SchemaOp op);
-  /// For the ops of a fusion: perhaps a layer, and then steps.
+  /// For the ops of a fusion: steps, perhaps after a layer or before a
+  /// reduction.
   explicit CallSite(llvm::ArrayRef<mlir::Operation *> ops);
 
   StaticCall describe() const;
   const OperandSpec &specOf(size_t operand) const {
     return Call{.schema = schema, .groupSizes = groupSizes}.specOf(operand);
   }
-  /// Whether the layer's best kernel does not take these steps.
+  /// Whether the best kernel of the layer, or of the reduction, does not take
+  /// these steps.
   bool slowsLayer(const Target &target) const;
 
   /// Why the ops are no one call, or null. If it is set, nothing else holds.

@@ -70,8 +70,10 @@ struct Greedy {
 template <class T>
 struct Decay {
 
+  /// A later candidate may end with a better score, so it cannot stop early.
   template <class BoxOf>
-  int64_t operator()(Candidate<T> *list, int64_t count, BoxOf boxOf) const {
+  int64_t operator()(Candidate<T> *list, int64_t count, BoxOf boxOf,
+                     int64_t) const {
     T *own = worst + (list - lists);
     int64_t kept = 0;
     for (int64_t i = 0; i < count; ++i) {
@@ -149,12 +151,13 @@ struct SuppressClass {
       return Polygon<T>{all.cornersOf(image, id), all.coordinates / 2};
     };
     all.classCounts[item] = all.coordinates == 4
-                                ? suppress(list, count, boxOf)
-                                : suppress(list, count, polygonOf);
+                                ? suppress(list, count, boxOf, mostKept)
+                                : suppress(list, count, polygonOf, mostKept);
   }
   Detections<T> all;
   Suppress suppress;
-  int64_t background, most;
+  /// The best of an image include no more than `mostKept` of one class.
+  int64_t background, most, mostKept;
   T threshold;
 };
 

@@ -16,9 +16,15 @@ static std::optional<Step> stepFor(Operation *given) {
 
 bool pd::isStep(Operation *op) { return stepFor(op).has_value(); }
 
+bool pd::isReduction(Operation *given) {
+  auto op = dyn_cast<SchemaOp>(given);
+  return op && takesProducer(op.getSchema());
+}
+
 ValueRange pd::stepOperandsOf(Operation *op) {
+  const OpSchema &schema = cast<SchemaOp>(op).getSchema();
   return op->getOperands().take_front(
-      arityOf(cast<SchemaOp>(op).getSchema().step));
+      takesProducer(schema) ? 1 : arityOf(schema.step));
 }
 
 FusionOp pd::fuse(ArrayRef<Operation *> ops) {
@@ -66,6 +72,13 @@ const char *CallSite::compile(ArrayRef<Operation *> ops) {
     inputs.push_back(ops.consume_front()->getResult(0));
   else
     layer = nullptr;
+  bool reduces = !layer && ops.size() > 1 && isReduction(last);
+  if (reduces) {
+    ops = ops.drop_back();
+    layer = cast<SchemaOp>(last);
+    if (last->getOperand(0).getDefiningOp() != ops.back())
+      return "the reduction does not read the last step";
+  }
   for (Operation *op : ops) {
     std::optional<Step> step = stepFor(op);
     if (!step || (op != last && op->use_empty()))
@@ -76,14 +89,24 @@ const char *CallSite::compile(ArrayRef<Operation *> ops) {
       return "a cast to 16 bits has to round";
     if (step->kind == StepKind::RoundToU8)
       type.dtype = DType::F32;
-    if (layer && (type.dtype != typeOf(inputs[0]).dtype ||
-                  type.shape != typeOf(inputs[0]).shape))
+    if (layer && !reduces &&
+        (type.dtype != typeOf(inputs[0]).dtype ||
+         type.shape != typeOf(inputs[0]).shape))
       return "its result has another type than the layer's";
     for (Value value : stepOperandsOf(op))
       if (!llvm::is_contained(ops, value.getDefiningOp()) &&
           !llvm::is_contained(inputs, value))
         inputs.push_back(value);
     steps.push_back(*step);
+  }
+  if (reduces) {
+    // The first input gives the call its dtype.
+    auto *first = llvm::find_if(inputs, [&](Value input) {
+      return typeOf(input).dtype == typeOf(last->getOperand(0)).dtype;
+    });
+    if (first == inputs.end())
+      return "no input has the dtype that is reduced";
+    std::swap(*first, inputs.front());
   }
   auto numberOf = [&](Value value) {
     const auto *maker = llvm::find(ops, value.getDefiningOp());
@@ -102,6 +125,8 @@ const char *CallSite::compile(ArrayRef<Operation *> ops) {
     attrs = layer->getAttrDictionary();
     groupSizes = groupSizesOf(layer);
     operands = layer->getOperands();
+    if (reduces)
+      operands.front() = inputs.front();
     operands.append(inputs.begin() + 1, inputs.end());
   } else {
     Builder builder(last);
@@ -124,6 +149,8 @@ StaticCall CallSite::describe() const {
 bool CallSite::slowsLayer(const Target &target) const {
   StaticCall described = describe();
   Call fused = described.get(), alone = fused;
+  if (takesProducer(*schema))
+    return !target.supports(fused);
   alone.steps = {};
   alone.operands =
       fused.operands.first(operands.size() - fused.stepInputs().size());

@@ -3,6 +3,7 @@
 // back to NCHW, which is erased if nothing does.
 
 #include "Fusing.h"
+#include "Relayout.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -27,6 +28,8 @@ class Relayout {
 public:
   explicit Relayout(MLIRContext *context) : builder(context) {}
   void visit(SchemaOp op);
+  /// Once all ops are visited.
+  void redirectShapes(func::FuncOp program);
 
 private:
   Value transpose(Location loc, Value value, Ints perm) {
@@ -34,6 +37,8 @@ private:
         builder, helperLoc(loc), {value},
         {{"perm", std::vector(perm.begin(), perm.end())}});
   }
+  void adopt(Value image, Value twin);
+  bool visitTokens(SchemaOp op);
   Value toNhwc(Value value, Operation *user);
   bool remapAxes(SchemaOp op, SmallVector<Value> &operands,
                  SmallVector<NamedValue> &changes);
@@ -54,6 +59,7 @@ struct ChannelsLastPass : pd::impl::ChannelsLastPassBase<ChannelsLastPass> {
             schemaOp && failed(reportErrors(op->getLoc(), op->getName(),
                                             [&] { relayout.visit(schemaOp); })))
           return failure();
+      relayout.redirectShapes(program);
       return cleanUp(program);
     };
     if (failed(withoutFusions(program, relayOut)))
@@ -102,7 +108,80 @@ bool Relayout::remapAxes(SchemaOp op, SmallVector<Value> &operands,
   return true;
 }
 
+void Relayout::redirectShapes(func::FuncOp program) {
+  IRRewriter rewriter(builder);
+  SmallVector<TransposeOp> transposes;
+  program.walk([&](TransposeOp op) {
+    if (bornNhwc.contains(op))
+      transposes.push_back(op);
+  });
+  for (TransposeOp op : transposes)
+    readShapesThrough(op, rewriter);
+}
+
+void Relayout::adopt(Value image, Value twin) {
+  twins[image] = twin;
+  bornNhwc.insert(image);
+}
+
+/// Tokens, [batch, pixel, channel], are an image in NHWC but for a view. So the
+/// transposes that go with a reshape between the two can cancel.
+bool Relayout::visitTokens(SchemaOp op) {
+  static const Dims kSwap{0, 2, 1};
+  if (!isa<TransposeOp, FusedMatmulOp, ReshapeOp, FlattenOp>(op))
+    return false;
+  Value x = op->getOperand(0), result = op->getResult(0);
+  auto before = x.getDefiningOp<TransposeOp>();
+  Value tokens =
+      before && Dims(Ints(before.getPerm())) == kSwap ? before.getX() : Value();
+  if (auto own = dyn_cast<TransposeOp>(*op)) {
+    if (Dims(Ints(own.getPerm())) == Dims(Ints(kToNchw)) &&
+        typeOf(x).shape.back() != kDynamic)
+      adopt(result, x);
+    return true;
+  }
+  if (auto product = dyn_cast<FusedMatmulOp>(*op)) {
+    if (tokens && product.getTransposeX()) {
+      product->setOperand(0, tokens);
+      product->setAttr("transpose_x", builder.getBoolAttr(false));
+    }
+    return false;
+  }
+  Dims from = typeOf(x).shape, to = typeOf(result).shape;
+  bool splits = tokens && to.size() == 4,
+       merges = bornNhwc.contains(x) && to.size() == 3;
+  auto reshape = dyn_cast<ReshapeOp>(*op);
+  if (!(splits || merges) || from[1] <= 0 || from[1] != to[1] ||
+      !(reshape ? keepsBatch(reshape, x)
+                : normalizeAxis(cast<FlattenOp>(op).getStartAxis(), 4) == 2))
+    return false;
+  builder.setInsertionPoint(op);
+  GraphBuilder graph{builder, helperLoc(op.getLoc())};
+  Value view;
+  if (reshape) {
+    Value sizes = graph.cast(reshape.getShape(), DType::I64);
+    view = graph.reshape(splits ? tokens : twins[x],
+                         {graph.slice(sizes, 0, 0, 1),
+                          graph.slice(sizes, 0, 2, to.size()),
+                          graph.ints({to[1]})});
+    view.setType(withView(
+        view.getType(),
+        {typeOf(x).dtype, permute(to, splits ? Ints(kToNhwc) : Ints(kSwap))}));
+  } else {
+    view = graph.flatten(twins[x], 1, 2);
+  }
+  Value replacement =
+      transpose(op.getLoc(), view, splits ? Ints(kToNchw) : Ints(kSwap));
+  if (splits)
+    adopt(replacement, view);
+  result.replaceAllUsesWith(replacement);
+  op->erase();
+  return true;
+}
+
 void Relayout::visit(SchemaOp op) {
+  if (visitTokens(op))
+    return;
   const OpSchema &schema = op.getSchema();
   SmallVector<Value> operands(op->getOperands());
   SmallVector<unsigned> images;
@@ -139,8 +218,7 @@ void Relayout::visit(SchemaOp op) {
     Value replacement = result;
     if (typeOf(result).rank() == 4) {
       replacement = transpose(op.getLoc(), result, kToNchw);
-      twins[replacement] = result;
-      bornNhwc.insert(replacement);
+      adopt(replacement, result);
     }
     old.replaceAllUsesWith(replacement);
   }

@@ -186,6 +186,48 @@ static LogicalResult mergeBranches(SchemaOp op, PatternRewriter &rewriter) {
   return success();
 }
 
+/// Drops the taps at either end that meet only padding, and returns how many
+/// went from the start.
+static int64_t crop(Window &window) {
+  if (window.in <= 0 || window.out <= 0)
+    return 0;
+  int64_t before = std::clamp<int64_t>(-window.origin(window.out - 1) /
+                                           window.dilation,
+                                       0, window.size - 1),
+          after = std::clamp<int64_t>(
+              std::min(window.origin(0) + window.extent() - window.in,
+                       window.padAfter) /
+                  window.dilation,
+              0, window.size - 1 - before);
+  window.size -= before + after;
+  window.padBefore -= before * window.dilation;
+  window.padAfter -= after * window.dilation;
+  return before;
+}
+
+/// A filter that is larger than its image.
+static LogicalResult cropFilter(SchemaOp op, PatternRewriter &rewriter) {
+  std::optional<ConstantConv> conv = ConstantConv::of(op->getResult(0));
+  if (!conv ||
+      cast<StringAttr>(conv->attrs.get("padding_algorithm")) != "EXPLICIT")
+    return failure();
+  int64_t taps = conv->taps(), top = crop(conv->shape.h),
+          left = crop(conv->shape.w);
+  if (conv->taps() == taps)
+    return failure();
+  remarkOnSaving(op, "drops the taps that meet only padding", double(taps),
+                 double(conv->taps()));
+  const Window &h = conv->shape.h, &w = conv->shape.w;
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
+  conv->weights = graph.slice(graph.slice(conv->weights, 2, top, top + h.size),
+                              3, left, left + w.size);
+  conv->attrs.set("paddings",
+                  rewriter.getDenseI64ArrayAttr(
+                      {h.padBefore, h.padAfter, w.padBefore, w.padAfter}));
+  rewriter.replaceOp(op, conv->create(rewriter, op.getLoc()));
+  return success();
+}
+
 static bool averagesImages(SchemaOp op) {
   Dims shape = typeOf(op->getResult(0)).shape;
   if (shape.size() != 4 || shape[1] != 1 || shape[2] != 1)
@@ -227,6 +269,7 @@ void pd::addCompositionPatterns(RewritePatternSet &patterns) {
   addPattern(patterns, "merge-branches", mergeBranches);
 }
 
-void pd::addAveragingPattern(RewritePatternSet &patterns) {
+void pd::addShrinkingPatterns(RewritePatternSet &patterns) {
   addPattern(patterns, "average-first", averageFirst);
+  addPattern(patterns, "crop-filter", cropFilter);
 }

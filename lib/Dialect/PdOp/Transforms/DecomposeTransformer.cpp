@@ -4,6 +4,7 @@
 #include "pirc/Dialect/PdOp/ActivationOps.h"
 #include "pirc/Dialect/PdOp/IndexOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
+#include "pirc/Dialect/PdOp/RearrangeOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 
 using namespace mlir;
@@ -72,6 +73,9 @@ static Value withHeadsOf(GraphBuilder &graph, Value x, Value q) {
   int64_t heads = typeOf(q).shape[2];
   if (heads != kDynamic && heads == typeOf(x).shape[2])
     return x;
+  if (int64_t given = typeOf(x).shape[2]; heads > 0 && given > 0)
+    return graph.make<RepeatInterleaveOp>(
+        {x}, {{"repeats", heads / given}, {"axis", int64_t{2}}});
   Value wanted = graph.sizes(q, 2, 3), given = graph.sizes(x, 2, 3);
   Value sources =
       graph.make<FloorDivideOp>({graph.positions(wanted, DType::I64),

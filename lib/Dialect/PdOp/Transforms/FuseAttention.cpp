@@ -1,9 +1,10 @@
 // Finds softmax(scale * q k^T + mask) v.
 
 #include "Fusing.h"
-#include "GraphBuilder.h"
+#include "Relayout.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/RearrangeOps.h"
 #include "pirc/Dialect/PdOp/Syntax.h"
 #include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
@@ -37,9 +38,27 @@ namespace {
 struct Scores {
   static std::optional<Scores> of(Value value, Value mask = nullptr);
 
+  /// Makes `mask` stand for the `where` too.
+  void mergeMasks(GraphBuilder &graph);
+
   Value q, k, mask;
+  /// Replaces some scores with `fill`: those where its condition holds, if that
+  /// `hides` them, or else the others.
+  WhereOp where;
+  double fill = 0;
+  bool hides = false, isMaskAfterWhere = false;
   double scale = 1;
   bool isTransposed = false;
+};
+
+/// Keys or values, each of whose heads is repeated for several of the queries'.
+struct Repeated {
+  /// `value` is in BHSD once its axes are taken in `order`, and so is `source`.
+  static std::optional<Repeated> of(Value value, const Dims &order);
+
+  Value source;
+  Dims order;
+  int64_t copies;
 };
 
 /// Some heads of a tensor in BSHD.
@@ -54,12 +73,36 @@ struct Heads {
 
 } // namespace
 
+static constexpr double kSwallowing = -1e30;
+
 std::optional<Scores> Scores::of(Value value, Value mask) {
   if (!value.hasOneUse())
     return std::nullopt;
   if (auto add = value.getDefiningOp<AddOp>(); add && !mask) {
     std::optional<Scores> found = of(add.getX(), add.getY());
     return found ? found : of(add.getY(), add.getX());
+  }
+  if (auto where = value.getDefiningOp<WhereOp>()) {
+    // A score this low has no weight beside a real one. One that is far lower
+    // also swallows whatever is added to it.
+    constexpr double kLow = -1e4;
+    for (bool hides : {true, false}) {
+      std::optional<Tensor> fill =
+          contentsOf(hides ? where.getX() : where.getY());
+      std::optional<Scores> found =
+          fill && fill->numElements() == 1 &&
+                  loadFloat(*fill) <= (mask ? kSwallowing : kLow)
+              ? of(hides ? where.getY() : where.getX(), mask)
+              : std::nullopt;
+      if (!found || found->where || typeOf(value).rank() != 4)
+        continue;
+      found->where = where;
+      found->fill = std::min(loadFloat(*fill), kSwallowing);
+      found->hides = hides;
+      found->isMaskAfterWhere = bool(mask);
+      return found;
+    }
+    return std::nullopt;
   }
   Scores scores{.mask = mask};
   Operation *product = unscaled(value, scores.scale).getDefiningOp();
@@ -82,6 +125,99 @@ std::optional<Scores> Scores::of(Value value, Value mask) {
       typeOf(value).rank() != 4 || (mask && typeOf(mask).rank() > 4))
     return std::nullopt;
   return scores;
+}
+
+void Scores::mergeMasks(GraphBuilder &graph) {
+  if (!where)
+    return;
+  DType dtype = computeType(typeOf(where).dtype);
+  Value given = mask ? graph.cast(mask, dtype) : Value(),
+        low = graph.number(fill, dtype),
+        kept = given && !isMaskAfterWhere ? given : graph.number(0, dtype);
+  mask = graph.make<WhereOp>(
+      {where.getCondition(), hides ? low : kept, hides ? kept : low});
+  if (isMaskAfterWhere)
+    mask = graph.add(mask, given);
+}
+
+std::optional<Repeated> Repeated::of(Value value, const Dims &order) {
+  Operation *op = value.getDefiningOp();
+  int64_t axis = order[1];
+  if (auto transpose = dyn_cast_or_null<TransposeOp>(op))
+    return of(transpose.getX(), permute(Ints(transpose.getPerm()), order));
+  if (auto repeat = dyn_cast_or_null<RepeatInterleaveOp>(op))
+    return normalizeAxis(repeat.getAxis(), 4) == axis &&
+                   typeOf(repeat.getX()).shape[axis] > 0 &&
+                   repeat.getRepeats() > 0
+               ? std::optional(
+                     Repeated{repeat.getX(), order, repeat.getRepeats()})
+               : std::nullopt;
+  // A new axis after the heads is widened, and then merged with them.
+  Operation *widen = isa_and_present<ReshapeOp, FlattenOp>(op)
+                         ? op->getOperand(0).getDefiningOp()
+                         : nullptr;
+  auto insert = isa_and_present<ExpandOp, TileOp>(widen)
+                    ? widen->getOperand(0).getDefiningOp<UnsqueezeOp>()
+                    : nullptr;
+  std::optional<Tensor> at =
+      insert ? contentsOf(insert.getAxis()) : std::nullopt;
+  if (!at || typeOf(insert.getX()).rank() != 4 ||
+      typeOf(widen->getResult(0)).rank() != 5 ||
+      normalizeAxis(loadInt(*at), 5) != axis + 1)
+    return std::nullopt;
+  Dims narrow = typeOf(insert.getX()).shape,
+       wide = typeOf(widen->getResult(0)).shape, merged = narrow;
+  int64_t copies = wide[axis + 1];
+  wide.erase(axis + 1);
+  merged[axis] *= copies;
+  std::optional<Tensor> times = contentsOf(widen->getOperand(1));
+  auto reshape = dyn_cast<ReshapeOp>(op);
+  if (copies <= 0 || narrow[axis] <= 0 || narrow[3] <= 0 || wide != narrow ||
+      typeOf(value).shape != merged ||
+      (isa<TileOp>(widen) &&
+       (!times || readDims(*times, "repeats").product() != copies)) ||
+      (reshape ? !keepsBatch(reshape, insert.getX())
+               : normalizeAxis(cast<FlattenOp>(op).getStartAxis(), 5) != axis))
+    return std::nullopt;
+  return Repeated{insert.getX(), order, copies};
+}
+
+/// The queries of the heads that share keys count as more queries of one head.
+/// Returns how many heads that is.
+static int64_t groupQueries(Scores &scores, Value &v, GraphBuilder &graph) {
+  std::optional<Repeated> keys = Repeated::of(scores.k, scores.isTransposed
+                                                            ? Dims{0, 1, 3, 2}
+                                                            : Dims{0, 1, 2, 3}),
+                          values = Repeated::of(v, {0, 1, 2, 3});
+  Dims mask = Dims::filled(scores.mask ? 4 - typeOf(scores.mask).rank() : 4, 1);
+  if (scores.mask)
+    mask.append(typeOf(scores.mask).shape);
+  int64_t heads = typeOf(v).shape[1];
+  if (!keys || !values || keys->copies != values->copies || heads <= 0 ||
+      typeOf(scores.q).shape[1] != heads ||
+      typeOf(scores.k).shape[1] != heads || mask[1] == kDynamic)
+    return 1;
+  int64_t copies = keys->copies;
+  auto fold = [&](Value x) {
+    return graph.flatten(graph.unflatten(x, 1, {}, {copies}), 2, 2);
+  };
+  if (mask[1] != 1 || mask[2] != 1)
+    scores.mask = fold(graph.make<ExpandOp>(
+        {scores.mask,
+         graph.concat({graph.ints({typeOf(scores.mask).rank() < 4 ? 1 : -1,
+                                   std::max(mask[1], copies)}),
+                       graph.sizes(scores.q, 2, 3), graph.ints({-1})},
+                      0)}));
+  auto inOrder = [&](const Repeated &each) {
+    return llvm::is_sorted(each.order)
+               ? each.source
+               : graph.transpose(each.source, each.order);
+  };
+  scores.q = fold(scores.q);
+  scores.k = inOrder(*keys);
+  scores.isTransposed = false;
+  v = inOrder(*values);
+  return copies;
 }
 
 std::optional<Heads> Heads::behind(Value value, const Dims &order) {
@@ -110,7 +246,8 @@ std::optional<Heads> Heads::behind(Value value, const Dims &order) {
   return Heads{transpose.getX(), group};
 }
 
-/// Attention on the tensors that the heads were cut from, if all three were.
+/// Attention on the tensors that the heads were cut from, if those of the keys
+/// and the values were.
 static Value attendInPlace(const Scores &scores, Value v, GraphBuilder &graph) {
   std::array<Value, 3> operands{scores.q, scores.k, v};
   std::vector<int64_t> firstHeads;
@@ -121,14 +258,16 @@ static Value attendInPlace(const Scores &scores, Value v, GraphBuilder &graph) {
     std::optional<Heads> heads = Heads::behind(
         operand, index == 1 && scores.isTransposed ? Dims{0, 1, 3, 2}
                                                    : Dims{0, 1, 2, 3});
-    if (!heads)
+    if (!heads && index > 0)
       return nullptr;
-    found[index] = *heads;
-    hasGroups |= typeOf(heads->tensor).rank() == 5;
+    found[index] = heads.value_or(Heads());
+    hasGroups |= heads && typeOf(heads->tensor).rank() == 5;
     hasEqualCounts &= typeOf(operand).shape[1] == count;
   }
   if (hasGroups && !hasEqualCounts)
     return nullptr;
+  if (!found[0].tensor)
+    found[0].tensor = graph.transpose(scores.q, {0, 2, 1, 3});
   for (auto [operand, heads] : llvm::zip_equal(operands, found)) {
     operand = typeOf(heads.tensor).rank() == 5
                   ? graph.flatten(heads.tensor, 2, 2)
@@ -168,10 +307,10 @@ bool FuseAttention::isSupported(const Scores &scores, MatmulOp mix,
             StringAttr::get(getContext(), isInPlace ? "BSHD" : "BHSD"));
   addDefaults(getContext(), schema, attrs);
   SmallVector<Value> operands{scores.q, scores.k, mix.getY()};
-  if (scores.mask)
-    operands.push_back(scores.mask);
+  if (WhereOp where = scores.where; scores.mask || where)
+    operands.push_back(where ? where.getOut() : scores.mask);
   StaticCall call(schema, attrs.getDictionary(getContext()),
-                  {1, 1, 1, scores.mask != nullptr}, operands,
+                  {1, 1, 1, operands.size() > 3}, operands,
                   mix->getResultTypes());
   for (auto [index, operand] : llvm::enumerate(call.operands)) {
     // Without a precision, only the mask and the layout are asked about.
@@ -211,19 +350,25 @@ LogicalResult FuseAttention::matchAndRewrite(MatmulOp mix,
         mix, "the target has no fast kernel for its dtype, depth or mask");
 
   emitRemark(mix.getLoc()) << "fuses attention, and stores no scores";
-  GraphBuilder helpers{rewriter, helperLoc(mix.getLoc())},
-      last{rewriter, mix.getLoc()};
-  if (Value result = isSupported(*scores, mix, /*isInPlace=*/true)
-                         ? attendInPlace(*scores, mix.getY(), helpers)
-                         : nullptr) {
-    rewriter.replaceOp(mix, last.transpose(result, {0, 2, 1, 3}));
-    return success();
+  GraphBuilder helpers{rewriter, helperLoc(mix.getLoc())};
+  bool readsInPlace = isSupported(*scores, mix, /*isInPlace=*/true);
+  scores->mergeMasks(helpers);
+  Value v = mix.getY();
+  int64_t copies = groupQueries(*scores, v, helpers);
+  GraphBuilder last{rewriter, copies > 1 ? helpers.loc : mix.getLoc()};
+  Value result = readsInPlace ? attendInPlace(*scores, v, helpers) : nullptr;
+  if (result) {
+    result = last.transpose(result, {0, 2, 1, 3});
+  } else {
+    Value k = scores->isTransposed ? helpers.transpose(scores->k, {0, 1, 3, 2})
+                                   : scores->k;
+    result = last.make<FusedAttentionOp>({scores->q, k, v, scores->mask},
+                                         {{"scale", scores->scale}});
   }
-  Value k = scores->isTransposed ? helpers.transpose(scores->k, {0, 1, 3, 2})
-                                 : scores->k;
-  rewriter.replaceOp(
-      mix, last.make<FusedAttentionOp>({scores->q, k, mix.getY(), scores->mask},
-                                       {{"scale", scores->scale}}));
+  if (copies > 1)
+    result = GraphBuilder{rewriter, mix.getLoc()}.flatten(
+        helpers.unflatten(result, 2, {copies}, {}), 1, 2);
+  rewriter.replaceOp(mix, result);
   return success();
 }
 
@@ -244,6 +389,8 @@ struct FuseAttentionPass : pd::impl::FuseAttentionPassBase<FuseAttentionPass> {
       return signalPassFailure();
     RewritePatternSet patterns(&getContext());
     patterns.add<FuseAttention>(&getContext(), *target, dtype);
+    if (target->place == Place::Cpu && dtype)
+      addPattern(patterns, "reorder-cache", reorderCache);
     if (failed(withoutFusions(program, [&] {
           return applyPatterns(program, std::move(patterns));
         })))

@@ -41,7 +41,9 @@ static const char *whyNotAbsorbed(const llvm::SetVector<Operation *> &tree,
 
   if (op->getBlock() != root->getBlock())
     return "its reader is in another region";
-  if (typeOf(op->getResult(0)).shape != typeOf(root->getResult(0)).shape)
+  if (typeOf(op->getResult(0)).shape !=
+      typeOf(isReduction(root) ? root->getOperand(0) : root->getResult(0))
+          .shape)
     return "its result is broadcast, so it would be computed many times";
 
   if (!llvm::all_of(op->getUsers(),
@@ -94,18 +96,26 @@ void pd::fuseChains(func::FuncOp program, const Target &target) {
       ops, [](Operation *op) { return isa<FusionOp>(op->getParentOp()); });
   DenseSet<Operation *> taken;
   std::vector<llvm::SetVector<Operation *>> trees;
-  for (Operation *op : llvm::reverse(ops))
-    if (!taken.contains(op) && isStep(op))
-      taken.insert_range(trees.emplace_back(growTree(op)));
+  auto isFast = [&](const llvm::SetVector<Operation *> &tree) {
+    SmallVector<Operation *> chain(llvm::reverse(tree));
+    return target.supports(CallSite(chain).describe().get());
+  };
+  for (Operation *op : llvm::reverse(ops)) {
+    if (taken.contains(op) || !(isStep(op) || isReduction(op)))
+      continue;
+    // Steps that a reduction does not take can still make a chain.
+    llvm::SetVector<Operation *> tree = growTree(op);
+    if (!isReduction(op) || (tree.size() > 1 && isFast(tree)))
+      taken.insert_range(trees.emplace_back(std::move(tree)));
+  }
   PassObserver *observer = PassObserver::of(program.getContext());
   if (observer)
     explainSeams(ops, trees, *observer);
   for (const llvm::SetVector<Operation *> &tree : trees) {
     if (tree.size() == 1)
       continue;
-    SmallVector<Operation *> chain(llvm::reverse(tree));
-    if (target.supports(CallSite(chain).describe().get()))
-      countStatistic(fuse(chain), kChainRewrite);
+    if (isFast(tree))
+      countStatistic(fuse(llvm::to_vector(llvm::reverse(tree))), kChainRewrite);
     else if (observer)
       observer->missed(tree.front(), kChainRewrite,
                        "the target has no fast kernel for the chain");
@@ -115,8 +125,10 @@ void pd::fuseChains(func::FuncOp program, const Target &target) {
 Dissolved pd::dissolveFusions(func::FuncOp program) {
   Dissolved had;
   program.walk([&](FusionOp fusion) {
-    bool isChain = llvm::all_of(dissolve(fusion), isElementwise);
-    (isChain ? had.chains : had.epilogues) = true;
+    SmallVector<Operation *> ops = dissolve(fusion);
+    (llvm::all_of(ops, isElementwise) ? had.chains
+     : isReduction(ops.back())        ? had.reductions
+                                      : had.epilogues) = true;
   });
   return had;
 }
@@ -128,11 +140,13 @@ LogicalResult pd::withoutFusions(func::FuncOp program,
   Dissolved had = dissolveFusions(program);
   if (failed(rewrite()))
     return failure();
-  // A GPU takes every fusion, and selection dissolves those that a CPU does
-  // not.
+  // A GPU takes every fusion but a reduction's, and selection dissolves those
+  // that the target does not.
   Target target{&builtinKernels(), Place::Gpu};
   if (had.epilogues)
     fuseEpilogues(program, target);
+  if (had.reductions)
+    fuseChains(program, Target{&builtinKernels()});
   if (had.chains)
     fuseChains(program, target);
   return success();

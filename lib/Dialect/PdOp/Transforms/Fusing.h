@@ -14,7 +14,7 @@ void fuseChains(mlir::func::FuncOp program, const Target &target);
 
 /// Which kinds of fusion a program had.
 struct Dissolved {
-  bool epilogues = false, chains = false;
+  bool epilogues = false, chains = false, reductions = false;
 };
 Dissolved dissolveFusions(mlir::func::FuncOp program);
 

@@ -180,7 +180,7 @@ void RestructurePass::runOnOperation() {
   MLIRContext *context = &getContext();
   std::array<RewritePatternSet, 3> stages{context, context, context};
   addCompositionPatterns(stages[0]);
-  addAveragingPattern(stages[1]);
+  addShrinkingPatterns(stages[1]);
   addDistributionPattern(stages[2], *disabled, forIntegers);
   addTransformerPatterns(stages[2]);
   addPattern(stages[2], "transposed-conv-as-matmul", transposedConvAsMatmul);

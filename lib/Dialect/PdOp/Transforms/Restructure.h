@@ -45,7 +45,7 @@ struct ConstantConv : FusedLayer {
   ConvGeometry shape;
 };
 
-void addAveragingPattern(mlir::RewritePatternSet &patterns);
+void addShrinkingPatterns(mlir::RewritePatternSet &patterns);
 void addCompositionPatterns(mlir::RewritePatternSet &patterns);
 /// One pattern, each of whose steps has a name by which it can be `disabled`.
 void addDistributionPattern(mlir::RewritePatternSet &patterns,

@@ -1,7 +1,10 @@
+#include "GraphBuilder.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "pirc/Dialect/PdOp/Passes.h"
-#include "pirc/Dialect/PdOp/Rewriting.h"
+#include "pirc/Dialect/PdOp/ReduceOps.h"
+#include "pirc/Meta/Rules.h"
+#include "pirc/Support/Elements.h"
 
 namespace pirc::pd {
 #define GEN_PASS_DEF_SIMPLIFYPASS
@@ -28,6 +31,33 @@ static LogicalResult dropUnusedResults(SchemaOp op, PatternRewriter &rewriter) {
   return success(changed);
 }
 
+/// As additions, the terms can become the residuals of the layers that make
+/// them.
+static LogicalResult addStackedTerms(SchemaOp op, PatternRewriter &rewriter) {
+  auto stack = isa<SumOp, MeanOp>(op)
+                   ? op->getOperand(0).getDefiningOp<StackOp>()
+                   : nullptr;
+  std::optional<Tensor> axes =
+      stack ? contentsOf(op->getOperand(1)) : std::nullopt;
+  if (!axes || axes->numElements() != 1 || !stack->hasOneUse() ||
+      op->getParentOfType<func::FuncOp>()->hasAttr(kDeclaredTypesAttr))
+    return failure();
+  TensorView type = typeOf(stack);
+  if (type.dtype != DType::F32 ||
+      op->getResult(0).getType() != stack.getX()[0].getType() ||
+      normalizeAxis(loadInt(*axes), type.rank()) !=
+          normalizeAxis(stack.getAxis(), type.rank()))
+    return failure();
+  GraphBuilder graph{rewriter, helperLoc(op.getLoc())};
+  Value sum = stack.getX()[0];
+  for (Value term : stack.getX().drop_front())
+    sum = graph.add(sum, term);
+  rewriter.replaceOp(op, isa<MeanOp>(op)
+                             ? graph.scale(sum, 1 / double(stack.getX().size()))
+                             : sum);
+  return success();
+}
+
 /// MLIR's hash leaves out regions, so all ifs on one condition would be
 /// compared with each other. A number for each keeps them apart.
 static void mergeEqualOps(func::FuncOp program) {
@@ -51,6 +81,7 @@ struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     addPattern(patterns, "drop-unused-results", dropUnusedResults);
+    addPattern(patterns, "add-stacked-terms", addStackedTerms);
     addFoldingPattern(patterns, getOperation());
     for (RegisteredOperationName op :
          getContext().getRegisteredOperationsByDialect("pd_op"))
