@@ -58,8 +58,14 @@ void ops::Split::infer() const {
   std::optional<int64_t> along = startSplit(x, axis, out);
   if (!along)
     return;
-  std::vector<int64_t> sizes =
-      readList(sections).value_or(std::vector(out.size(), kUnknown));
+  // A loop may apply this rule on every turn, so the usual case allocates
+  // nothing.
+  bool areFew = sections.data && out.size() <= kMaxRank;
+  Dims few = areFew ? readDims(sections, "sections") : Dims();
+  std::vector<int64_t> many;
+  if (!areFew)
+    many = readList(sections).value_or(std::vector(out.size(), kUnknown));
+  Ints sizes = areFew ? Ints(few) : Ints(many);
   int64_t rest =
       std::ranges::count(sizes, kUnknown) ? kDynamic : x.shape[*along];
   auto check = [&](bool condition) {

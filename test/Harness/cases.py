@@ -98,6 +98,8 @@ class Case:
     needs_sizes: bool = False
     # Why Paddle's own kernel gives another result, or none.
     unlike_paddle: str = ""
+    # What the reference gave, by the operands' float dtype and factor.
+    results: dict = field(default_factory=dict, init=False)
 
     def arrays(self):
         flat = [x for o in self.operands for x in (o if isinstance(o, list) else [o])]
@@ -134,8 +136,10 @@ class Case:
     def reference_in(self, program, mode):
         """Adds the operands. Returns their values, and what the reference makes of them."""
         pairs = [self.add_operand(program, mode, i, x) for i, x in enumerate(self.operands)]
-        with np.errstate(all="ignore"):
-            return [value for value, _ in pairs], self.reference(*(array for _, array in pairs))
+        if (key := (mode.float_type, mode.factor)) not in self.results:
+            with np.errstate(all="ignore"):
+                self.results[key] = self.reference(*(array for _, array in pairs))
+        return [value for value, _ in pairs], self.results[key]
 
     def add_to(self, program, mode):
         """Returns the expected results."""

@@ -33,6 +33,7 @@ LAYERS = [
     conv(3, 24, 24, groups=24),
     conv(5, 512, 512, groups=512, pixels=(5, 6)),
     conv(3, 8, 6, groups=2),
+    conv(3, 5, 10, groups=5),
     matmul((70, 6), (6, 1100)),
     matmul((3, 5, 6), (3, 6, 21)),
 ]
@@ -96,12 +97,12 @@ def check(mode):
     )
     calls = re.findall(r"phi_kernel.call (\w+)<(\w+).* steps", lowered)
     assert len(calls) == lowered.count("phi_kernel.call") == len(expected), lowered
-    assert {backend for _, backend in calls} == (
-        {"cudnn", "cublas"} if is_gpu else {"simd", "onednn"}
-    )
+    assert {backend for _, backend in calls} == ({"cudnn", "cublas"} if is_gpu else {"simd"})
     assert is_gpu or mode.float_type == "bf16" or "winograd" in lowered
 
-    results = run(program.text(), program.inputs, *mode.flags, environment=mode.environment)
+    text = transform(program.text(), *mode.passes)
+    assert not mode.passes or text.count("<onednn") == len(expected), text
+    results = run(text, program.inputs, *mode.flags, environment=mode.environment)
     # A GPU library, and oneDNN on AMX, may round the sums before the epilogue.
     tolerance = {"f32": 1e-4, "f16": 2**-9, "bf16": 2**-6}[mode.float_type]
     for got, (*what, want) in zip(results, expected, strict=True):
@@ -110,6 +111,7 @@ def check(mode):
 
 check(Mode("three threads", flags=("--threads=3",)))
 check(Mode("AVX2", environment=(("PIRC_MAX_ISA", "avx2"),)))
+check(Mode("oneDNN", passes=("--pd-fuse-elementwise", "--pd-select-kernels=skip=simd")))
 check(Mode("bf16", "bf16"))
 check(Mode("pairs of bf16", "bf16", environment=BASELINE))
 check(Mode("cuda", flags=CUDA))

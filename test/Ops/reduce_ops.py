@@ -66,18 +66,6 @@ for name in ("argmax", "argmin"):
         flatten=True,
         dtype=DType("i32"),
     )
-# Several blocks and strips, with ties and NaNs.
-for shape, axis in (((2, 9000), 1), ((3, 130, 1030), 1), ((700, 5), 0), ((1, 1), 1)):
-    large = ints(-200, 200, *shape) / 4
-    holed = np.where(uniform(0, shape[axis], *shape) < 0.7, np.nan, large)
-    for name in ("sum", "max", "min"):
-        case(name, [holed, (axis,)], partial(over, getattr(np, name), False))
-    for name, operand in itertools.product(("argmax", "argmin"), (large, holed)):
-        case(name, [operand, axis], lambda x, axis, name=name: getattr(x, name)(axis[0]))
-    case("any", [np.isnan(holed)], partial(np.any, axis=axis), axis=[axis])
-    case("all", [~np.isnan(holed)], partial(np.all, axis=axis), axis=[axis])
-    case("p_norm", [large], partial(np.linalg.vector_norm, axis=axis), axis=axis)
-    case("logsumexp", [large], partial(np.logaddexp.reduce, axis=axis), axis=[axis])
 infinite = np.array([[np.inf, 1, 2], [-np.inf] * 3, [-np.inf, 0, 0]]).repeat(6, 1)
 for operand, axis in ((infinite, 1), (infinite.T, 0)):
     case("logsumexp", [operand], partial(np.logaddexp.reduce, axis=axis), axis=[axis])

@@ -1,6 +1,7 @@
 # RUN: %python %s %S/../Ops %example
 """Each numeric test of one of pirc's own ops holds of what it is exported as."""
 
+import dataclasses
 import importlib
 import sys
 import tempfile
@@ -12,7 +13,8 @@ from cases import CASES, Mode, case, faults_in, randn
 from program import DType, call, difference, run
 
 sys.path.append(sys.argv[1])
-for family in ("binary", "chain", "conv", "linear", "math", "norm", "reduce", "sample", "view"):
+FAMILIES = "binary chain conv integer linear math norm reduce sample view"
+for family in FAMILIES.split():
     importlib.import_module(f"{family}_ops")
 settings = {"steps": "abs 0", "constants": [0.0, 0.0], "dtype": DType("f32")}
 case("fused_elementwise", [[randn(3), randn(2, 1)]], lambda x: abs(x[0]) + 0 * x[1], **settings)
@@ -30,7 +32,11 @@ modes = [
     Mode("exported", passes=export),
     Mode("exported, unknown sizes", passes=export, hides_sizes=True, first_constant=1),
 ]
-faults = [fault for mode in modes for fault in faults_in(mode, chosen)]
+# Constant levels would be exported as parameters, which standard output has no file for.
+integers = [each for each in chosen if each.op.startswith("quantized_")]
+floats = [each for each in chosen if not each.op.startswith("quantized_")]
+faults = [*faults_in(modes[0], chosen), *faults_in(modes[1], floats)]
+faults += faults_in(dataclasses.replace(modes[1], passes=("--pd-expand-fused",)), integers)
 assert not faults, "\n".join(faults)
 
 # A fused model's biases become parameters, which Paddle's oneDNN passes need.

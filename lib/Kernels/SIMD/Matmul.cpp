@@ -49,7 +49,12 @@ private:
     return tensor.rank() > 2 ? tensor.shape.dropBack(2).product() : 1;
   }
   static Panels panelsOf(const Op &op, const MatmulGeometry &product) {
-    return {product.k, product.n, productType(op.x.dtype, product.k)};
+    // Even where pairs are emulated, a huge matrix stays in bf16: widening it
+    // would hold it three times over.
+    constexpr int64_t kHuge = 1 << 23;
+    bool isHuge = product.k * product.n >= kHuge && product.k % 2 == 0;
+    return {product.k, product.n,
+            isHuge ? op.x.dtype : productType(op.x.dtype, product.k)};
   }
   static int64_t packedSize(const Op &op, const MatmulGeometry &product) {
     return matricesIn(op.y) * panelsOf(op, product).packedSize();

@@ -181,12 +181,14 @@ void groupNormLast(const ops::GroupNorm &op, const AxisSplit &split) {
 template <class T>
 void groupNorm(const ops::GroupNorm &op) {
   const Dims &shape = op.x.shape;
-  if (op.dataFormat == "NHWC")
+  // An empty image is the same in either layout.
+  if (op.dataFormat == "NHWC" && op.x.numElements() > 0)
     return groupNormLast<T>(
         op, AxisSplit({shape[0], shape.dropFront(1).dropBack(1).product(),
                        shape.back()},
                       1));
-  int64_t width = shape[1] / op.groups, pixels = shape.dropFront(2).product();
+  int64_t width = op.x.numElements() > 0 ? shape[1] / op.groups : 0,
+          pixels = shape.dropFront(2).product();
   forRows(op, shape[0] * op.groups, width * pixels + 64, [&](int64_t group) {
     RowMoments moments(op.x.as<T>() + group * width * pixels, width * pixels,
                        op.epsilon);
