@@ -22,7 +22,10 @@ case("fused_elementwise", [[randn(3), randn(2, 1)]], lambda x: abs(x[0]) + 0 * x
 sections = call(["pirc-opt", "--op-reference"], "").split("\n### ")[1:]
 own = {section.split()[0] for section in sections if "Paddle does not have it" in section}
 own.remove("unfold_depth")  # Export refuses it.
-chosen = [each for each in CASES if each.op in own]
+# In floats, integer sums are no longer exact.
+chosen = [
+    dataclasses.replace(x, tolerance=max(x.tolerance or 0, 1e-5)) for x in CASES if x.op in own
+]
 assert "fused_conv2d" in own
 assert {each.op for each in chosen} == own
 
