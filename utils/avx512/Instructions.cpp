@@ -1,6 +1,7 @@
 // The AVX-512 instructions that the kernels use and LLVM cannot split up.
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -10,6 +11,29 @@
 template <class T, int kLanes>
 using Vector [[clang::ext_vector_type(kLanes)]] = T;
 using Floats = Vector<float, 16>;
+using Doubles = Vector<double, 8>;
+using Longs = Vector<uint64_t, 8>;
+using Halves = Vector<uint16_t, 32>;
+using Bytes = Vector<uint8_t, 64>;
+
+template <int kLanes, class V>
+static void permute(V &out, const V &a, const auto &index, const V &b) {
+  for (int i = 0; i < kLanes; ++i)
+    out[i] = (index[i] & kLanes ? b : a)[index[i] & (kLanes - 1)];
+}
+
+template <class V>
+static V rounded(const V &a, int32_t mode) {
+  return std::array{
+      __builtin_elementwise_roundeven(a), __builtin_elementwise_floor(a),
+      __builtin_elementwise_ceil(a), __builtin_elementwise_trunc(a)}[mode & 3];
+}
+
+template <int kLanes>
+static void truncate(auto &out, const auto &a) {
+  for (int i = 0; i < kLanes; ++i)
+    out[i] = std::abs(a[i]) < 0x1p31 ? int32_t(a[i]) : INT32_MIN;
+}
 
 // The instructions for bf16 read subnormal numbers as zero.
 static float widen(uint32_t bits) {
@@ -20,30 +44,88 @@ static float widen(uint32_t bits) {
 // Vectors pass through memory, so that no calling convention is involved.
 extern "C" {
 
-void emulateMax(Floats &out, const Floats &a, const Floats &b) {
+void emulateMaxPs(Floats &out, const Floats &a, const Floats &b) {
   out = a > b ? a : b;
 }
 
-void emulateMin(Floats &out, const Floats &a, const Floats &b) {
+void emulateMinPs(Floats &out, const Floats &a, const Floats &b) {
   out = a < b ? a : b;
 }
 
-void emulateVpermi2var(Floats &out, const Floats &a,
-                       const Vector<int32_t, 16> &index, const Floats &b) {
-  for (int i = 0; i < 16; ++i)
-    out[i] = (index[i] & 16 ? b : a)[index[i] & 15];
+void emulateMaxPd(Doubles &out, const Doubles &a, const Doubles &b) {
+  out = a > b ? a : b;
 }
 
-void emulateFpclass(uint16_t &out, const Floats &a, const int32_t &classes) {
-  constexpr int32_t kNaNs = 0x81;
-  if (classes != kNaNs)
+void emulateMinPd(Doubles &out, const Doubles &a, const Doubles &b) {
+  out = a < b ? a : b;
+}
+
+void emulateVpermi2VarPs(Floats &out, const Floats &a,
+                         const Vector<int32_t, 16> &index, const Floats &b) {
+  permute<16>(out, a, index, b);
+}
+
+void emulateVpermi2VarHi(Halves &out, const Halves &a, const Halves &index,
+                         const Halves &b) {
+  permute<32>(out, a, index, b);
+}
+
+void emulateVpermi2VarQi(Bytes &out, const Bytes &a, const Bytes &index,
+                         const Bytes &b) {
+  permute<64>(out, a, index, b);
+}
+
+void emulatePermvarQi(Bytes &out, const Bytes &a, const Bytes &index) {
+  permute<64>(out, a, index, a);
+}
+
+void emulatePternlogQ(Longs &out, const Longs &a, const Longs &b,
+                      const Longs &c, const int32_t &table) {
+  out = 0;
+  for (int row = 0; row < 8; ++row)
+    if (table >> row & 1)
+      out |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+}
+
+// The kernels use these with every lane active.
+
+void emulateMaskGatherDps(Floats &out, const Floats &, const float *const &base,
+                          const Vector<int32_t, 16> &index) {
+  for (int i = 0; i < 16; ++i)
+    out[i] = base[index[i]];
+}
+
+void emulateMaskRndscalePs(Floats &out, const Floats &a, const int32_t &mode) {
+  out = rounded(a, mode);
+}
+
+void emulateMaskRndscalePd(Doubles &out, const Doubles &a,
+                           const int32_t &mode) {
+  out = rounded(a, mode);
+}
+
+void emulateMaskCvtpd2Ps(Vector<float, 8> &out, const Doubles &a) {
+  out = __builtin_convertvector(a, Vector<float, 8>);
+}
+
+void emulateMaskCvttps2Dq(Vector<int32_t, 16> &out, const Floats &a) {
+  truncate<16>(out, a);
+}
+
+void emulateMaskCvttpd2Dq(Vector<int32_t, 8> &out, const Doubles &a) {
+  truncate<8>(out, a);
+}
+
+void emulateFpclassPs(uint16_t &out, const Floats &a, const int32_t &classes) {
+  constexpr int32_t kNaNs = 0x81, kInfinities = 0x18;
+  if (classes != kNaNs && classes != kInfinities)
     std::abort();
   out = 0;
   for (int i = 0; i < 16; ++i)
-    out |= (std::isnan(a[i]) ? 1 : 0) << i;
+    out |= int(classes == kNaNs ? std::isnan(a[i]) : std::isinf(a[i])) << i;
 }
 
-void emulateCvtneps2bf16(Vector<uint16_t, 16> &out, const Floats &a) {
+void emulateCvtneps2Bf16(Vector<uint16_t, 16> &out, const Floats &a) {
   for (int i = 0; i < 16; ++i) {
     float value = a[i];
     auto bits = std::bit_cast<uint32_t>(value);
@@ -63,7 +145,7 @@ void emulateVpdpbusd(Vector<int32_t, 16> &out, const Vector<uint8_t, 64> &a,
     out[i / 4] += a[i] * b[i];
 }
 
-void emulateDpbf16ps(Floats &out, const Floats &sum,
+void emulateDpbf16Ps(Floats &out, const Floats &sum,
                      const Vector<uint16_t, 32> &a,
                      const Vector<uint16_t, 32> &b) {
   out = sum;

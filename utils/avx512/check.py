@@ -20,15 +20,15 @@ OUT = BUILD / "avx512"
 TARGETS = "-DHWY_DISABLED_TARGETS=(~(HWY_AVX3_ZEN4|HWY_SSE2))"
 INCLUDES = ("include", "build/include", "lib/Kernels/SIMD", ".toolchain/include")
 CLANG = [str(TOOLS / "clang++"), "-std=c++20", "-O2", "-fPIC", "-w"]
-FLOATS, VNNI = "<16 x float>", "@llvm.x86.avx512.vpdpbusd"
-INTRINSIC = re.compile(r"declare (<.*?>) @llvm\.(x86\.avx512\w*\.(\w+)[\w.]*)\((.*)\).*")
+FLOATS, VNNI = "<16 x float>", "@llvm.x86.avx512.vpdpbusd.512"
+INTRINSIC = re.compile(r"declare (<.*?>) @llvm\.(x86\.avx512\w*\.([\w.]+)\.512)\((.*)\).*")
 
 
 def define(declaration: re.Match[str]) -> str:
     """A definition that hands the intrinsic's operands to Instructions.cpp."""
     result, name, operation, listed = declaration.groups()
     types = listed.replace(" immarg", "").split(", ")
-    callee = f"@emulate{operation.capitalize()}"
+    callee = f"@emulate{operation.title().replace('.', '')}"
     spills = "".join(
         f"%p{i} = alloca {t}, align 64\nstore {t} %a{i}, ptr %p{i}\n" for i, t in enumerate(types)
     )
@@ -46,8 +46,9 @@ def compile_for_avx2(source: Path) -> str:
     flags = ["-DNDEBUG", TARGETS, *(f"-I{ROOT / folder}" for folder in INCLUDES)]
     text = subprocess.check_output([*CLANG, *flags, "-S", "-emit-llvm", "-o-", source], text=True)
     # This instruction is written as assembly.
-    text = re.sub(r'asm "vpdpbusd[^"]*", "[^"]*"', VNNI, text)
-    text += f"\ndeclare {FLOATS} {VNNI}({FLOATS}, {FLOATS}, {FLOATS})\n"
+    text, count = re.subn(r'asm "vpdpbusd[^"]*", "[^"]*"', VNNI, text)
+    if count:
+        text += f"\ndeclare {FLOATS} {VNNI}({FLOATS}, {FLOATS}, {FLOATS})\n"
     text = INTRINSIC.sub(define, text).replace("@llvm.x86.avx512", "@x86.avx512")
     text = re.sub(r"\+(avx512\w+|evex512|gfni),", "", text)
     target = str(OUT / f"{source.stem}.o")
