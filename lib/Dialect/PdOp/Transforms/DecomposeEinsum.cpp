@@ -101,7 +101,7 @@ static Factor contract(GraphBuilder &graph, Factor x, Factor y,
           batch + rows + columns};
 }
 
-static Results expand(EinsumOp op, GraphBuilder &graph) {
+static Results expandEinsum(EinsumOp op, GraphBuilder &graph) {
   EinsumLabels labels(
       op.getEquation(),
       llvm::map_to_vector(op.getX(), [](Value x) { return typeOf(x); }));
@@ -122,5 +122,5 @@ static Results expand(EinsumOp op, GraphBuilder &graph) {
 }
 
 void pd::addEinsumDecomposition(RewritePatternSet &patterns) {
-  addDecompositions<EinsumOp>(patterns, Width::Widened, expand);
+  addDecompositions<EinsumOp>(patterns, Width::Widened, expandEinsum);
 }

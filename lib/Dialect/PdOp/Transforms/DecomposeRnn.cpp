@@ -104,7 +104,7 @@ ValueRange Cell::run(Value x, bool isReversed) {
   return loop.getResults().drop_front();
 }
 
-static Results expand(RnnOp op, GraphBuilder &graph) {
+static Results expandRnn(RnnOp op, GraphBuilder &graph) {
   int64_t directions = op.getIsBidirec() ? 2 : 1;
   Value x = op.getX();
   SmallVector<Results> states(op.getPreState().size());
@@ -126,5 +126,5 @@ static Results expand(RnnOp op, GraphBuilder &graph) {
 }
 
 void pd::addRnnDecomposition(RewritePatternSet &patterns) {
-  addDecompositions<RnnOp>(patterns, Width::Widened, expand);
+  addDecompositions<RnnOp>(patterns, Width::Widened, expandRnn);
 }
