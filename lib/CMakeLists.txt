@@ -52,6 +52,8 @@ pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR PRECOMPILED PircPre
 pirc_library(PircPhiKernel Dialect/PhiKernel MLIR LINK PircPdOp)
 pirc_library(PircConversion Conversion MLIR LINK PircPdOpTransforms PircPhiKernel)
 pirc_library(PircPaddle Paddle MLIR LINK PircPdOpTransforms simdjson::simdjson)
+# Its files use the namespaces of both Paddle and MLIR, whose names are the same.
+set_target_properties(PircPaddle PROPERTIES UNITY_BUILD OFF)
 add_subdirectory(Paddle/Legacy)
 pirc_library(PircCompiler API MLIR LINK PircConversion PircPaddleLegacy)
 pirc_library(PircInterpreterBuild Interpreter MLIR LINK PircInterpreter PircConversion)
