@@ -5,7 +5,7 @@
 using namespace pirc;
 using namespace pirc::internal;
 
-static ProfileEntry describe(const interp::Instruction &instruction,
+static ProfileEntry entryFor(const interp::Instruction &instruction,
                              const Call &call) {
   ProfileEntry entry{std::string(instruction.schema->name),
                      std::string(nameOf(instruction.backend))};
@@ -34,7 +34,7 @@ internal::profile(Session &session,
     auto [found, isNew] = byPosition.try_emplace(instruction.position);
     ProfileEntry &entry = found->second;
     if (isNew)
-      entry = describe(instruction, call);
+      entry = entryFor(instruction, call);
     entry.calls += 1.0 / runs;
     secondsByRun.try_emplace(instruction.position, runs).first->second[run] +=
         seconds;
