@@ -18,6 +18,7 @@ set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 # Highway includes each file once per instruction set. These few are enough:
 # AVX-512 with and without bf16 instructions, AVX2, and the baseline.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
+target_compile_options(PircSimdKernels PRIVATE -fno-math-errno)
 # In a unity build, it is the joined file that Highway includes again.
 set(again "#undef HWY_TARGET_INCLUDE\n#define HWY_TARGET_INCLUDE __BASE_FILE__")
 set_target_properties(PircSimdKernels PROPERTIES UNITY_BUILD_BATCH_SIZE 12
@@ -47,8 +48,10 @@ add_dependencies(PircPrecompiledOps PircGenerated)
 
 pirc_library(PircPdOp Dialect/PdOp/IR MLIR SOURCES ${PIRC_FAMILY_SOURCES}
   LINK PircKernels)
+# Decomposition applies gradient rules, and differentiation decomposes.
+file(GLOB gradients CONFIGURE_DEPENDS Dialect/PdOp/Gradients/*.cpp)
 pirc_library(PircPdOpTransforms Dialect/PdOp/Transforms MLIR PRECOMPILED PircPrecompiledOps
-  LINK PircPdOp)
+  SOURCES ${gradients} LINK PircPdOp)
 pirc_library(PircPhiKernel Dialect/PhiKernel MLIR LINK PircPdOp)
 pirc_library(PircConversion Conversion MLIR LINK PircPdOpTransforms PircPhiKernel)
 pirc_library(PircPaddle Paddle MLIR LINK PircPdOpTransforms simdjson::simdjson)

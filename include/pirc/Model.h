@@ -104,6 +104,12 @@ public:
   /// Copies of the parameters that the program writes, as they are now.
   std::map<std::string, Tensor> state() const;
 
+  /// Writes what the session has learned. A .pdiparams holds the network's own
+  /// parameters, for its inference program. Any other path gets a .mlirbc of
+  /// the program with all of its state, from which a new session goes on
+  /// exactly.
+  void save(const std::string &path) const;
+
   /// Gives those parameters their first values again.
   void reset();
 

@@ -2,6 +2,7 @@
 
 #include "mlir/Transforms/Passes.h"
 #include "pirc/Conversion/Passes.h"
+#include "pirc/Dialect/PdOp/Gradients.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Kernels/Registration.h"
@@ -99,6 +100,7 @@ void pirc::buildPipeline(OpPassManager &manager,
 
 void pirc::registerDialects(DialectRegistry &registry) {
   registry.insert<func::FuncDialect, pd::PdOpDialect, phi::PhiKernelDialect>();
+  pd::registerGradientRules(registry);
   for (const Extension &extension : extensions())
     if (extension.addOps)
       extension.addOps(registry);

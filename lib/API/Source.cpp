@@ -51,6 +51,8 @@ void ModelFiles::protect(OutputFiles &outputs) const {
   program.requireUnchanged();
   protectFile(program, kindOfProgram(*program.bytes), outputs);
   protectFile(weights, FileKind::Weights, outputs);
+  if (origin)
+    origin->protect(outputs);
 }
 
 std::optional<paddle::Block>
@@ -140,7 +142,7 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
   MLIRContext *context = config.getContext();
   llvm::MemoryBufferRef buffer =
       *source->getMemoryBuffer(source->getMainFileID());
-  bool haveFile = files.weights.exists(), isLegacy = isLegacyProgram(buffer);
+  bool isLegacy = isLegacyProgram(buffer);
   std::vector<Tensor> records;
   if (isLegacy)
     records = readRecords(files.weights);
@@ -161,9 +163,11 @@ pirc::readModule(const std::shared_ptr<llvm::SourceMgr> &source,
       return nullptr;
   if (isBytecode(buffer))
     holdResources(*module, files.program);
-  if (weights == Weights::Require ||
-      (weights == Weights::IfPresent && haveFile))
-    for (auto function : module->getOps<func::FuncOp>())
+  for (auto function : module->getOps<func::FuncOp>()) {
+    if (weights != Weights::Skip)
       attachWeights(function, files, records);
+    if (weights == Weights::Require)
+      pd::freezeParameters(function);
+  }
   return module;
 }

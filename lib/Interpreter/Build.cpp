@@ -45,6 +45,7 @@ private:
   KernelContext hostContext, deviceContext;
   bool consumesWeights;
   phi::AliasAnalysis aliases;
+  Operation *commit;
   Executable executable;
   DenseMap<Value, ValueId> ids;
   DenseMap<Operation *, uint32_t> positions;
@@ -72,7 +73,8 @@ Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,
                  gpu::Device *device, bool consumesWeights)
     : program(program), stream(device ? device->createStream() : nullptr),
       hostContext(threads), deviceContext(threads, stream.get(), SIZE_MAX),
-      consumesWeights(consumesWeights), aliases(program) {
+      consumesWeights(consumesWeights), aliases(program),
+      commit(phi::commitOf(program.front())) {
   for (Operation *op : pd::opsInOrder(program)) {
     positions.try_emplace(op, positions.size() + 1);
     if (auto constant = dyn_cast<pd::ConstantOp>(op))
@@ -230,12 +232,14 @@ void Builder::addInstruction(Instruction instruction, phi::CallOp op,
   for (auto [index, id] : llvm::enumerate(instruction.operands))
     if (roleOf(index) == Role::Shape && !isKnownToPlan(id) && needsContents)
       needed.push_back(id);
-  if (!segment || llvm::any_of(needed, [&](ValueId id) {
+  bool commits = op && op == commit;
+  if (!segment || commits || llvm::any_of(needed, [&](ValueId id) {
         return isComputedHere(id, false);
       })) {
     stageStarts.push_back(instruction.position);
     segment = &block.stages.emplace_back().work.emplace<Segment>(
         executable.segmentCount++);
+    segment->commits = commits;
   }
 
   instruction.runsInPlan = placeOf(instruction.backend) == Place::Cpu &&
@@ -272,6 +276,7 @@ void Builder::addState(Operation *op) {
                                        phi::placeOf(parameter.getOut()));
   executable.stateReads.push_back(name);
   stateReads.push_back(idOf(parameter));
+  executable.values[stateReads.back()].isState = true;
 }
 
 static void sortUnique(std::vector<ValueId> &ids) {
@@ -302,6 +307,7 @@ void Builder::connectStages(Block &block,
             for (ValueId id : instruction.results)
               if (executable.values[id].lastUse >= stageStarts[index + 1])
                 segment.outputs.push_back(id);
+          sortUnique(segment.outputs);
           return segment.outputs;
         },
         [](auto &other) { return other.results; });
@@ -358,6 +364,10 @@ std::optional<Executable> Builder::run() {
     executable.inputNames.push_back(pd::inputName(program, index));
   for (unsigned index : llvm::seq(program.getNumResults()))
     executable.outputNames.push_back(pd::outputName(program, index));
+  if (auto drawn =
+          program->getAttrOfType<mlir::DenseI64ArrayAttr>(pd::kSeedsDrawnAttr);
+      drawn && drawn.size() == 2)
+    executable.seedsDrawn = {uint64_t(drawn[0]), uint64_t(drawn[1])};
   if (failed(buildBlock(program.front(), executable.main)))
     return std::nullopt;
   if (stream)

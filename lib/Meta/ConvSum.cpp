@@ -79,3 +79,21 @@ void ops::FusedConv2dSum::infer() const {
   ConvGeometry conv = geometryOf(*this);
   out = inferWithAddends(*this, conv.outputShape(), conv.outChannels);
 }
+
+ConvGeometry pirc::geometryOf(const ops::Conv2dFilterGrad &op) {
+  requireRank(op.outGrad, 4, "out_grad");
+  requireElements(&op.kernelSize, 2, "kernel_size");
+  bool isLast = op.dataFormat == "NHWC";
+  const Dims &sums = op.outGrad.shape;
+  Dims filter{sums[isLast ? 3 : 1], kDynamic};
+  filter.append(readShape(op.kernelSize, op.kernelSize));
+  ConvGeometry conv(op.input, {op.input.dtype, filter}, ConvAttrs::of(op));
+  divideSize(conv.inChannels, conv.groups, "channels");
+  conv.batch = mergeSizes(conv.batch, sums[0], "has batches whose sizes");
+  for (int axis = isLast ? 1 : 2; Window *window : {&conv.h, &conv.w}) {
+    int64_t most = std::exchange(window->out, sums[axis++]);
+    require(most == kDynamic || window->out <= most, "has the gradient ",
+            op.outGrad, ", which is too large for the input ", op.input);
+  }
+  return conv;
+}

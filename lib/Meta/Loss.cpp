@@ -27,5 +27,5 @@ void ops::Warpctc::infer() const {
   requireElements(logitsLength, batch, "logits_length");
   requireElements(labelsLength, batch, "labels_length");
   loss = {logits.dtype, {batch, 1}};
-  setOptional(warpctcgrad, {});
+  setOptional(warpctcgrad, logits);
 }

@@ -30,6 +30,12 @@ static TensorView cellsOf(const Op &op) {
 
 void ops::RoiAlign::infer() const { out = cellsOf(*this); }
 
+void ops::RoiAlignGrad::infer() const {
+  mergeShapes(cellsOf(*this).shape, outGrad.shape,
+              "has a gradient and a result whose shapes");
+  xGrad = {outGrad.dtype, x.shape};
+}
+
 void ops::RoiPool::infer() const {
   out = cellsOf(*this);
   setOptional(argMax, {DType::I64, out.shape});

@@ -7,6 +7,7 @@
 #include "pirc/Meta/Matmul.h"
 #include "pirc/Meta/Norm.h"
 #include "pirc/Meta/Resize.h"
+#include "pirc/Meta/Training.h"
 #include "pirc/Meta/Window.h"
 #include "pirc/Support/Elements.h"
 

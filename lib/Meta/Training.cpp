@@ -1,3 +1,5 @@
+#include "pirc/Meta/Training.h"
+
 #include "pirc/Meta/Norm.h"
 #include "pirc/Meta/TrainingOps.h"
 
@@ -27,35 +29,45 @@ void ops::CrossEntropyWithSoftmax::infer() const {
   loss = {input.dtype, lossShape(input, label, softLabel, axis)};
 }
 
-/// Checks state that has one element per parameter, and gives its new type.
-static TensorView stateLike(const TensorView &param, const TensorView *state,
-                            std::string_view name) {
-  requireElements(state, param.numElements(), name);
-  return state ? like(*state) : TensorView{};
+void pirc::inferUpdate(const Call &call) {
+  const OpSchema &schema = *call.schema;
+  for (unsigned i = 0; const OperandSpec &spec : schema.operands) {
+    bool isNumber = spec.role == Role::Host || spec.name == "learning_rate" ||
+                    spec.name.ends_with("_pow");
+    requireElements(call.optionalOperand(i++),
+                    isNumber ? 1 : call.operands[0].numElements(), spec.name);
+  }
+  for (auto [result, operand] : schema.mutations) {
+    const TensorView *old = call.optionalOperand(operand);
+    setOptional(schema.results[result].arity == Arity::One
+                    ? &call.results[result]
+                    : call.optionalResult(result),
+                old ? *old : TensorView{});
+  }
 }
 
-void ops::Sgd::infer() const {
-  requireElements(&learningRate, 1, "learning_rate");
-  stateLike(param, &grad, "grad");
-  paramOut = like(param);
-  setOptional(masterParamOut, stateLike(param, masterParam, "master_param"));
+static void inferEach(std::span<const TensorView> gradients,
+                      std::span<TensorView> results) {
+  require(results.size() == gradients.size(), "needs ", gradients.size(),
+          " results as 'out', not ", results.size());
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = {requireDType(gradients[i].dtype, kFloat), gradients[i].shape};
 }
 
-void ops::Adamw::infer() const {
-  requireElements(&learningRate, 1, "learning_rate");
-  requireElements(&beta1Pow, 1, "beta1_pow");
-  requireElements(&beta2Pow, 1, "beta2_pow");
-  requireElements(skipUpdate, 1, "skip_update");
-  requireElements(&beta1, 1, "beta1");
-  requireElements(&beta2, 1, "beta2");
-  requireElements(&epsilon, 1, "epsilon");
-  require(moment2Max || !amsgrad, "needs 'moment2_max' for amsgrad");
-  stateLike(param, &grad, "grad");
-  paramOut = like(param);
-  moment1Out = stateLike(param, &moment1, "moment1");
-  moment2Out = stateLike(param, &moment2, "moment2");
-  setOptional(moment2MaxOut, stateLike(param, moment2Max, "moment2_max"));
-  beta1PowOut = like(beta1Pow);
-  beta2PowOut = like(beta2Pow);
-  setOptional(masterParamOut, stateLike(param, masterParam, "master_param"));
+void ops::CheckFiniteAndUnscale::infer() const {
+  requireElements(&scale, 1, "scale");
+  inferEach(x, out);
+  foundInfinite = {DType::Bool, {1}};
+}
+
+void ops::UpdateLossScaling::infer() const {
+  requireElements(&foundInfinite, 1, "found_infinite");
+  requireElements(&prevLossScaling, 1, "prev_loss_scaling");
+  requireElements(&inGoodSteps, 1, "in_good_steps");
+  requireElements(&inBadSteps, 1, "in_bad_steps");
+  requireElements(&stopUpdate, 1, "stop_update");
+  inferEach(x, out);
+  lossScaling = like(prevLossScaling);
+  outGoodSteps = like(inGoodSteps);
+  outBadSteps = like(inBadSteps);
 }

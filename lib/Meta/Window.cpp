@@ -145,7 +145,7 @@ PoolGeometry PoolGeometry::of(const Op &op) {
   pool.isMax = true;
   Dims sizes;
   string_view algorithm = "EXPLICIT";
-  if constexpr (std::is_same_v<Op, ops::Pool2d>) {
+  if constexpr (requires { op.poolingType; }) {
     sizes = readDims(op.kernelSize, "kernel_size");
     algorithm = op.paddingAlgorithm;
     pool.channelsLast = op.dataFormat == "NHWC";
@@ -186,3 +186,4 @@ PoolGeometry PoolGeometry::of(const Op &op) {
 
 template PoolGeometry PoolGeometry::of(const ops::Pool2d &);
 template PoolGeometry PoolGeometry::of(const ops::MaxPool2dWithIndex &);
+template PoolGeometry PoolGeometry::of(const ops::Pool2dGrad &);

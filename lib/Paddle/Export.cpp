@@ -2,6 +2,7 @@
 
 #include "Legalize.h"
 #include "pirc/Dialect/PdOp/ArrayOps.h"
+#include "pirc/Dialect/PdOp/LinearOps.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
@@ -113,6 +114,13 @@ static std::string nameInPaddle(pd::SchemaOp op) {
   return message("pd_op.", op.getSchema().name, isInplace ? "_" : "");
 }
 
+static void addStopGradient(Op &made, mlir::Operation *op) {
+  if (op->hasAttr(pd::kStopGradientAttr))
+    made.attrs.emplace_back(
+        "stop_gradient",
+        Attribute{Attribute::List(made.results.size(), {true, "bool"})});
+}
+
 static void addPlace(Op &op) {
   op.attrs.emplace_back("place", Attribute{"Place(cpu)", "place"});
 }
@@ -201,24 +209,25 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
           "is pirc's own: Paddle does not have it");
   require(format != Format::V3 || !isa<pd::VarOp>(*op),
           "is newer than Paddle's format 3");
+  require(!isa<pd::RnnGradOp>(*op),
+          "cannot be written; run --pd-decompose first");
   bool isAssert = isa<pd::AssertOp>(*op);
   require(!isAssert || op->use_empty(), "has no result in Paddle");
   Op made{nameInPaddle(op)};
   pd::OperandGroups groups = pd::groupsOf(op);
   for (auto [index, spec, group] : llvm::enumerate(schema.operands, groups)) {
-    int64_t id = group.empty() ? kNullValue : ids.lookup(group.front());
+    std::vector<int64_t> own = idsOf(group);
+    if (schema.has(OpFlag::OnlyInplaceInPaddle) &&
+        std::ranges::count(schema.mutations, index, &AliasPair::operand))
+      for (auto [id, value] : llvm::zip_equal(own, group)) {
+        block.ops.push_back({"pd_op.assign", {id}, {fresh(::typeOf(value))}});
+        id = lastId;
+      }
     if (spec.arity == Arity::List && (!group.empty() || isAssert)) {
-      block.ops.push_back(
-          {"builtin.combine", idsOf(group), {fresh(listOf(group))}});
-      id = lastId;
-    } else if (schema.has(OpFlag::OnlyInplaceInPaddle) && !group.empty() &&
-               std::ranges::count(schema.mutations, index,
-                                  &AliasPair::operand)) {
-      block.ops.push_back(
-          {"pd_op.assign", {id}, {fresh(::typeOf(group.front()))}});
-      id = lastId;
+      block.ops.push_back({"builtin.combine", own, {fresh(listOf(group))}});
+      own = {lastId};
     }
-    made.operands.push_back(id);
+    made.operands.push_back(own.empty() ? kNullValue : own.front());
   }
   pd::StaticCall call(op);
   for (auto [spec, value] : llvm::zip_equal(schema.attrs, call.attrs))
@@ -243,7 +252,7 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
                                                      : define(values[0]));
     // Paddle's forward kernels write every result, wanted or not.
     if (made.results.back().type.kind == Type::Null &&
-        !schema.name.ends_with("_grad") &&
+        !schema.has(OpFlag::IsGradient) &&
         !schema.has(OpFlag::OnlyInplaceInPaddle))
       made.results.back().type = {
           Type::Tensor, {computeType(call.get().keyType()), {kDynamic}}};
@@ -253,6 +262,7 @@ void Exporter::exportSchemaOp(pd::SchemaOp op, Block &block) {
     for (mlir::Value value : values)
       splits.back().results.push_back(define(value));
   }
+  addStopGradient(made, op);
   block.ops.push_back(std::move(made));
   llvm::append_range(block.ops, splits);
 }
@@ -281,6 +291,7 @@ void Exporter::exportOp(mlir::Operation *op, Block &block) {
     if (mlir::ElementsAttr value = weight.getValueAttr())
       exported.weights[name] = pd::toTensor(value);
     block.ops.push_back(parameter(name, weight));
+    addStopGradient(block.ops.back(), op);
   } else if (auto store = dyn_cast<pd::SetParameterOp>(op)) {
     block.ops.push_back(
         {"builtin.set_parameter",

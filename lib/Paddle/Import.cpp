@@ -12,11 +12,14 @@
 #include "pirc/Dialect/PdOp/ViewOps.h"
 #include "pirc/Meta/BinaryOps.h"
 #include "pirc/Meta/CreationOps.h"
+#include "pirc/Meta/LinearOps.h"
 #include "pirc/Meta/MathOps.h"
 #include "pirc/Meta/MovementOps.h"
 #include "pirc/Meta/TrainingOps.h"
 #include "pirc/Support/Elements.h"
 #include "llvm/ADT/StringSet.h"
+
+#include <unordered_set>
 
 using namespace pirc;
 using namespace pirc::paddle;
@@ -99,6 +102,8 @@ private:
   pd::OperandGroup importOperand(const Op &op, const OperandSpec &spec,
                                  std::optional<int64_t> id);
   void defineResults(const Op &op, pd::SchemaOp created, bool isInplace);
+  void defineGradients(const Op &op, mlir::Operation *created);
+  void markStops(const Op &op);
   void addParameter(const Op &op, const std::string &name);
   void addOutput(Output output);
   mlir::Type tensorType(const Type &type);
@@ -116,6 +121,8 @@ private:
   Variables variables;
   std::map<std::string, Variable> parameters;
   llvm::StringSet<> inputNames, outputNames;
+  /// The ids whose stop_gradient is set.
+  std::unordered_set<int64_t> stopped;
   SmallVector<mlir::DictionaryAttr> inputAttrs;
   std::vector<Output> outputs;
 };
@@ -451,7 +458,7 @@ pd::OperandGroup Importer::importOperand(const Op &op, const OperandSpec &spec,
 
 /// Brings an op, which may be of an older Paddle, up to its schema.
 static Op modernize(Op op, const OpSchema &schema) {
-  if (&schema == &ops::Adamw::kSchema &&
+  if ((&schema == &ops::Adam::kSchema || &schema == &ops::Adamw::kSchema) &&
       op.results.size() == schema.results.size() - 1 &&
       op.operands.size() > 5) {
     op.operands.insert(op.operands.begin() + 5, kNullValue);
@@ -459,6 +466,13 @@ static Op modernize(Op op, const OpSchema &schema) {
   }
   if (&schema == &ops::Assert::kSchema && op.results.empty())
     op.results.push_back({kNullValue, {Type::Tensor, {DType::Bool}}});
+  // Its three results are one list, whose parts `defineGradients` names again.
+  if (&schema == &ops::RnnGrad::kSchema && op.results.size() == 3) {
+    Type all{Type::List, {}, {op.results[0].type}};
+    for (const Value &list : llvm::drop_begin(op.results))
+      llvm::append_range(all.elements, list.type.elements);
+    op.results = {{op.results[0].id, all}};
+  }
   // Views had a second result, which held their operand's shape.
   if (schema.has(OpFlag::View) && op.results.size() == 2)
     op.results.pop_back();
@@ -481,25 +495,43 @@ static DType floatForIntegers(const OpSchema &schema) {
 void Importer::defineResults(const Op &op, pd::SchemaOp created,
                              bool isInplace) {
   const OpSchema &schema = created.getSchema();
-  SmallVector<std::optional<Variable>> targets(op.results.size());
+  SmallVector<SmallVector<Variable, 1>> targets(op.results.size());
   if (isInplace && schema.operands.empty() && !op.operands.empty())
-    targets[0] = variables.variableOf(op.operands[0]);
+    targets[0] = {variables.variableOf(op.operands[0])};
   if (isInplace && schema.mutates(pd::StaticCall(created).get()))
     for (auto [result, operand] : schema.mutations)
       if (operand < op.operands.size() && op.operands[operand] != kNullValue)
-        targets[result] = variables.variableOf(op.operands[operand]);
+        targets[result] =
+            schema.results[result].arity == Arity::List
+                ? variables.entryOf(op.operands[operand]).variables
+                : SmallVector<Variable, 1>{
+                      variables.variableOf(op.operands[operand])};
 
   auto next = created->result_begin();
-  for (auto [result, spec, target] :
+  for (auto [result, spec, written] :
        llvm::zip_equal(op.results, schema.results, targets)) {
     Variables::Entry entry{.isList = spec.arity == Arity::List};
     for (size_t i = 0; i < (entry.isList ? result.type.elements.size() : 1);
          ++i) {
       mlir::Value value = *next++;
-      if (target && !isa<mlir::NoneType>(value.getType()))
-        variables.write(*target, value, builder);
-      entry.variables.push_back(target ? *target : variables.create(value));
+      bool overwrites = i < written.size();
+      if (overwrites && !isa<mlir::NoneType>(value.getType()))
+        variables.write(written[i], value, builder);
+      entry.variables.push_back(overwrites ? written[i]
+                                           : variables.create(value));
     }
+    variables.define(result.id, entry);
+  }
+}
+
+/// Gives the op's results, tensors or lists, the created op's in order.
+void Importer::defineGradients(const Op &op, mlir::Operation *created) {
+  auto next = created->result_begin();
+  for (auto [index, result] : llvm::enumerate(op.results)) {
+    Variables::Entry entry{.isList = index > 0};
+    while (entry.variables.size() <
+           (index > 0 ? result.type.elements.size() : 1))
+      entry.variables.push_back(variables.create(*next++));
     variables.define(result.id, entry);
   }
 }
@@ -578,6 +610,9 @@ void Importer::importSchemaOp(const Op &original) {
       state.addTypes(tensorType(result.type));
   }
   auto created = cast<pd::SchemaOp>(builder.create(state));
+  if (op.results.size() < original.results.size() &&
+      schema == &ops::RnnGrad::kSchema)
+    return defineGradients(original, created);
   defineResults(op, created, isInplace);
   if (isa<pd::ShareDataOp>(*created) && !isInplace &&
       op.results[0].id != kNullValue) {
@@ -652,6 +687,48 @@ Importer::Handler Importer::handlerFor(StringRef name) {
       .Default(nullptr);
 }
 
+/// Paddle also sets stop_gradient on whatever is made from stopped values
+/// alone. That is not marked, so that asking for an input's gradient overrides
+/// it.
+void Importer::markStops(const Op &op) {
+  const Attribute *attr = op.find("stop_gradient");
+  const auto *flags =
+      attr ? std::get_if<Attribute::List>(&attr->value) : nullptr;
+  if (!flags || flags->size() != op.results.size() || op.name == "pd_op.fetch")
+    return;
+  bool receives = op.name.starts_with("pd_op.share_data") ||
+                  op.name == "builtin.parameter" ||
+                  llvm::any_of(op.operands, [&](int64_t id) {
+                    return id != kNullValue && !stopped.contains(id);
+                  });
+  for (auto [index, result, flag] : llvm::enumerate(op.results, *flags)) {
+    if (result.id == kNullValue || holdsOnly(flag, 0))
+      continue;
+    stopped.insert(result.id);
+    if (!receives || result.type.kind != Type::Tensor ||
+        !kFloat.contains(result.type.tensor.dtype) || !variables.has(result.id))
+      continue;
+    Variables::Entry entry = variables.peek(result.id);
+    mlir::Operation *maker =
+        entry.isList ? nullptr
+                     : variables.held(entry.variables[0]).getDefiningOp();
+    auto computed = dyn_cast_or_null<pd::SchemaOp>(maker);
+    bool isPiece =
+        op.name.starts_with("builtin.") || isa_and_present<pd::IfOp>(maker);
+    if (!maker || isa<pd::ConstantOp>(maker) || (index > 0 && !isPiece) ||
+        (computed && (computed.getSchema().has(OpFlag::IsGradient) ||
+                      computed.getSchema().has(OpFlag::Updates))))
+      continue;
+    // One of several pieces gets an op of its own.
+    if (isPiece && maker->getNumResults() > 1) {
+      maker = pd::AssignOp::create(builder, pd::helperLoc(loc),
+                                   {variables.held(entry.variables[0])});
+      variables.rebind(entry.variables[0], maker->getResult(0));
+    }
+    maker->setAttr(pd::kStopGradientAttr, builder.getUnitAttr());
+  }
+}
+
 void Importer::import(const Op &op) {
   Location outer = loc;
   loc = mlir::FileLineColLoc::get(fileName, op.line, op.column);
@@ -667,6 +744,7 @@ void Importer::import(const Op &op) {
   try {
     Handler handler = handlerFor(op.name);
     (this->*(handler ? handler : &Importer::importSchemaOp))(op);
+    markStops(op);
     growth.check();
   } catch (const Error &error) {
     throw OpError{loc, message("'", op.name, "' op ", error.what())};

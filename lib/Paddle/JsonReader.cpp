@@ -109,6 +109,10 @@ static Op readOp(Json json, int depth) {
     op.name = "builtin.parameter";
     op.attrs.emplace_back("parameter_name", readData(json["A"].at(3)));
     op.results.push_back(readResult(json["O"]));
+    // They are persistable, stop_gradient and trainable.
+    if (std::vector<Json> flags = itemsOf(json, "OA"); flags.size() > 1)
+      op.attrs.emplace_back("stop_gradient",
+                            Attribute{Attribute::List{readData(flags[1])}});
     return op;
   }
   for (Json operand : itemsOf(json, "I"))
@@ -152,7 +156,8 @@ static Block readRegion(Json region, int depth) {
 /// tells which is meant.
 static void markResizes(Block &block) {
   for (Op &op : block.ops) {
-    if (op.name.starts_with("pd_op.") && op.name.ends_with("_interp"))
+    if (op.name.starts_with("pd_op.") &&
+        (op.name.ends_with("_interp") || op.name.ends_with("_interp_grad")))
       op.attrs.emplace_back("as_format4", Attribute{true});
     for (Block &region : op.regions)
       markResizes(region);

@@ -92,17 +92,18 @@ static JsonValue writeResult(const Value &result) {
 JsonValue Writer::op(const Op &op) {
   // Paddle's predictor crashes on a parameter that is not marked persistable.
   if (op.name == "builtin.parameter")
-    return Object{{"#", "p"},
-                  {"A", Array{0, 1, 1, text(op.string("parameter_name"))}},
-                  {"O", writeResult(op.results.front())},
-                  {"OA", Array{1, 0, 1}}};
+    return Object{
+        {"#", "p"},
+        {"A", Array{0, 1, 1, text(op.string("parameter_name"))}},
+        {"O", writeResult(op.results.front())},
+        {"OA", op.find("stop_gradient") ? Array{1, 1, 0} : Array{1, 0, 1}}};
   auto [dialect, name] = StringRef(op.name).split('.');
   StringRef number = dialect == "builtin" ? "0."
                      : dialect == "cf"    ? "2."
                                           : "1.";
   Array attrs, optionalAttrs;
   for (const auto &[key, attr] : op.attrs)
-    (key == "persistable" ? optionalAttrs : attrs)
+    (key == "persistable" || key == "stop_gradient" ? optionalAttrs : attrs)
         .push_back(Object{{"N", key}, {"AT", writeAttribute(attr)}});
   Object json{
       {"#", (number + name).str()},

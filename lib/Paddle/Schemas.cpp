@@ -109,7 +109,7 @@ AttrValue paddle::convertAttribute(const Attribute &attr, AttrKind kind,
   fail("has a value of the wrong kind for '", name, "'");
 }
 
-static bool holdsOnly(const Attribute &attr, double number) {
+bool paddle::holdsOnly(const Attribute &attr, double number) {
   const auto *list = std::get_if<Attribute::List>(&attr.value);
   return llvm::all_of(list ? llvm::ArrayRef(*list) : llvm::ArrayRef(attr),
                       [&](const Attribute &x) { return toFloat(x) == number; });

@@ -20,6 +20,8 @@ ResolvedOp resolve(mlir::MLIRContext *context, llvm::StringRef name);
 
 /// Attributes for Paddle's own bookkeeping, none of which changes a result.
 bool isBookkeeping(llvm::StringRef name);
+/// Whether the attribute is this number, or a list of it.
+bool holdsOnly(const Attribute &attr, double number);
 /// Throws if the attribute, which is called `name`, is of another kind.
 AttrValue convertAttribute(const Attribute &attr, AttrKind kind,
                            llvm::StringRef name);

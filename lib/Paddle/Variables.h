@@ -32,6 +32,7 @@ public:
   Variable variableOf(int64_t id);
   mlir::Value valueOf(int64_t id) { return held(variableOf(id)); }
   mlir::Value held(Variable variable) const { return all[variable].value; }
+  bool has(int64_t id) const { return entries.contains(id); }
   /// As `entryOf`, for an id that is defined, without counting as a use.
   const Entry &peek(int64_t id) const { return entries.at(id).first; }
   /// The values under `id`, if nothing has used it.

@@ -3,7 +3,6 @@
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/Types.h"
 #include "pirc/Paddle/Program.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/LEB128.h"
@@ -115,12 +114,7 @@ void paddle::bindWeights(func::FuncOp program, ArrayRef<Tensor> records) {
   require(records.size() == names.size(), "it holds ", records.size(),
           " tensors, but the program has ", names.size(),
           " parameters: it is truncated, or holds another model's weights");
-  llvm::StringSet<> written;
-  for (auto store : program.getOps<pd::SetParameterOp>())
-    written.insert(store.getParameterName());
-
-  for (auto parameter :
-       llvm::make_early_inc_range(program.getOps<pd::ParameterOp>())) {
+  for (auto parameter : program.getOps<pd::ParameterOp>()) {
     if (parameter.getValueAttr())
       continue;
     StringRef name = parameter.getParameterName();
@@ -129,16 +123,6 @@ void paddle::bindWeights(func::FuncOp program, ArrayRef<Tensor> records) {
     require(areCompatible(record, pd::typeOf(parameter)), "it holds ", record,
             " for '", name, "', which is ", pd::typeOf(parameter),
             ": these are another model's weights");
-    ElementsAttr value = pd::toResource(program.getContext(), record, name);
-    if (written.contains(name)) {
-      parameter.setValueAttr(value);
-      continue;
-    }
-    mlir::Type type = pd::toType(program.getContext(), record,
-                                 parameter.getType().getEncoding());
-    OpBuilder builder(parameter);
-    parameter->replaceAllUsesWith(pd::ConstantOp::create(
-        builder, parameter.getLoc(), type, pd::withType(value, type)));
-    parameter.erase();
+    parameter.setValueAttr(pd::toResource(program.getContext(), record, name));
   }
 }

@@ -74,8 +74,8 @@ std::shared_ptr<void> BufferPool::acquire(size_t bytes) {
   return lend(entries.back().block);
 }
 
-bool BufferPool::isExclusive(const Tensor &tensor) const {
-  return tensor.owner && tensor.owner.use_count() ==
+bool BufferPool::isExclusive(const Tensor &tensor, int others) const {
+  return tensor.owner && tensor.owner.use_count() - others ==
                              (addresses.contains(tensor.owner.get()) ? 2 : 1);
 }
 

@@ -7,9 +7,9 @@
 using namespace pirc;
 
 std::optional<Isa> pirc::parseIsa(std::string_view name) {
-  static constexpr std::array kNames{"baseline", "avx2",        "avx2_vnni",
-                                     "avx512",   "avx512_vnni", "avx512_bf16",
-                                     "amx"};
+  static constexpr std::array kNames{
+      "baseline",  "neon_dot", "neon_i8mm",   "neon_bf16",   "avx2",
+      "avx2_vnni", "avx512",   "avx512_vnni", "avx512_bf16", "amx"};
   const auto *found = std::ranges::find(kNames, name);
   return found == kNames.end() ? std::nullopt
                                : std::optional(Isa(found - kNames.begin()));

@@ -48,6 +48,7 @@ int Executor::availableCores() {
 
 /// Each waits on a cache line of its own, so a job wakes only those it needs.
 struct alignas(kAlignment) Executor::Worker {
+  // NOLINTNEXTLINE(performance-enum-size): a futex has 32 bits.
   enum State : uint32_t { Idle, Offered, Working, Stopped };
 
   std::atomic<uint32_t> state = Idle;

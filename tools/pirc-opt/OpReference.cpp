@@ -1,4 +1,6 @@
 #include "Emit.h"
+#include "pirc/API/Pipeline.h"
+#include "pirc/Dialect/PdOp/PdOpDialect.h"
 #include "pirc/Kernels/Registration.h"
 
 using namespace pirc;
@@ -20,8 +22,9 @@ static std::string spell(const AttrValue &value) {
 
 static void emitSignature(const OpSchema &op, raw_ostream &os) {
   static constexpr std::string_view kRoles[] = {
-      "data",   "weights",   "parameter",   "index",
-      "tensor", "type only", "on the host", "shape, on the host"};
+      "data",      "weights",     "parameter",
+      "index",     "tensor",      "levels",
+      "type only", "on the host", "shape, on the host"};
   static constexpr std::string_view kKinds[] = {
       "bool", "int", "float", "string", "dtype", "ints", "floats"};
   os << "| Name | Is | Takes |\n|---|---|---|\n";
@@ -65,6 +68,10 @@ void pirc::emitOpReference(raw_ostream &os) {
         "optional, and `[]` a list. A dtype with no kernel of its own is cast "
         "to a wider one. "
         "Paddle's in-place form of each op, `name_`, is read too.\n";
+  mlir::DialectRegistry registry;
+  registerDialects(registry);
+  mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
+  context.loadAllAvailableDialects();
   std::string_view family;
   for (const OpSchema *op : builtinSchemas()) {
     if (std::exchange(family, op->family) != op->family)
@@ -76,6 +83,9 @@ void pirc::emitOpReference(raw_ostream &os) {
       os << "pirc's own: rewrites make it, and Paddle does not have it.\n";
     if (op->fuses)
       os << "It can be a step of a fusion.\n";
+    if (mlir::OperationName(message("pd_op.", op->name), &context)
+            .hasInterface<pd::GradientOp>())
+      os << "It has a gradient rule.\n";
     emitSignature(*op, os << '\n');
     emitKernels(*op, os << '\n');
   }

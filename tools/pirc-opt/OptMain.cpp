@@ -13,6 +13,7 @@
 #include "pirc/API/Source.h"
 #include "pirc/API/WriteFile.h"
 #include "pirc/Compiler.h"
+#include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/Locations.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Paddle/Export.h"
@@ -266,10 +267,10 @@ LogicalResult Driver::transform(const std::shared_ptr<llvm::SourceMgr> &source,
   bool storesWeights =
       flags.format == Format::Bytecode ||
       (flags.format == Format::PaddleJson && flags.output != "-");
-  Weights weights = flags.bindWeights ? Weights::Require
-                    : storesWeights || files.weightsWereNamed
-                        ? Weights::IfPresent
-                        : Weights::Skip;
+  bool binds =
+      flags.bindWeights ||
+      ((storesWeights || files.weightsWereNamed) && files.weights.exists());
+  Weights weights = binds ? Weights::Named : Weights::Skip;
   ParserConfig parsing(&context);
   PassReproducerOptions reproducer;
   if (config.shouldRunReproducer())
@@ -294,6 +295,14 @@ LogicalResult Driver::transform(const std::shared_ptr<llvm::SourceMgr> &source,
   context.disableMultithreading();
   if (failed(config.setupPassPipeline(manager)))
     return failure();
+  // --pd-grad needs the parameters' names, and --pd-simplify folds them after
+  // it.
+  std::string pipeline;
+  llvm::raw_string_ostream spelled(pipeline);
+  manager.printAsTextualPipeline(spelled);
+  if (binds && !StringRef(pipeline).contains("pd-grad"))
+    for (auto function : module->getOps<func::FuncOp>())
+      pd::freezeParameters(function);
   if (StringRef file = config.getReproducerFilename(); !file.empty())
     writeReproducer(file, *module, manager, config.shouldVerifyPasses());
 

@@ -6,6 +6,7 @@
 #include "pirc/API/Quantize.h"
 #include "pirc/Support/Elements.h"
 #include "pirc/Support/Spellings.h"
+#include "pirc/Training.h"
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
@@ -118,25 +119,56 @@ static nb::list run(Session &session, const Model &model,
   return results;
 }
 
-/// `source` is a path, or with `isPath` false a program. Returns the model and
-/// its warnings.
-static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
-                      bool isPath, Options options) {
+/// Returns the model that `loadWith` gives, and its warnings.
+static nb::tuple
+withWarnings(Options options,
+             const std::function<Model(const Options &)> &loadWith) {
   std::vector<std::string> warnings;
   options.onWarning = [&](const std::string &line) {
     warnings.push_back(line);
   };
-  std::string_view program = viewOf(source), parameters = viewOf(weights);
-  options.weights = isPath ? parameters : "";
   Model model = [&] {
     Unlocked unlocked;
-    return isPath ? Model::load(std::string(program), options)
-                  : Model::loadFromMemory(program, parameters, options);
+    return loadWith(options);
   }();
   nb::list lines;
   for (const std::string &line : warnings)
     lines.append(toText(line));
   return nb::make_tuple(model, lines);
+}
+
+/// `source` is a path, or with `isPath` false a program.
+static nb::tuple load(const nb::bytes &source, const nb::bytes &weights,
+                      bool isPath, Options options) {
+  std::string_view program = viewOf(source), parameters = viewOf(weights);
+  options.weights = isPath ? parameters : "";
+  return withWarnings(options, [&](const Options &all) {
+    return isPath ? Model::load(std::string(program), all)
+                  : Model::loadFromMemory(program, parameters, all);
+  });
+}
+
+template <class Change,
+          Model (*Load)(const std::string &, const Change &, const Options &)>
+static nb::tuple loadChanged(const nb::bytes &path, const nb::bytes &weights,
+                             const Change &change, Options options) {
+  std::string source(viewOf(path));
+  options.weights = viewOf(weights);
+  return withWarnings(
+      options, [&](const Options &all) { return Load(source, change, all); });
+}
+
+static void bindTraining(nb::module_ &module) {
+  using Names = std::vector<std::string>;
+  nb::class_<GradientOptions>(module, "GradientOptions")
+      .def(nb::init<std::string, Names>());
+  nb::class_<TrainingOptions>(module, "TrainingOptions")
+      .def(nb::init<std::string, std::string, std::optional<double>, double,
+                    double, std::string, Names>(),
+           nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg());
+  module.def("load_changed", loadChanged<GradientOptions, loadWithGradients>);
+  module.def("load_changed", loadChanged<TrainingOptions, loadForTraining>);
 }
 
 static void bindCalibrator(nb::module_ &module) {
@@ -221,6 +253,7 @@ NB_MODULE(_core, module) {
       });
   module.def("load", load);
   bindCalibrator(module);
+  bindTraining(module);
 
   nb::class_<Model>(module, "Model")
       .def("inputs",
@@ -247,6 +280,12 @@ NB_MODULE(_core, module) {
              return std::pair(last, peak);
            })
       .def("reset", &Session::reset)
+      .def("save",
+           [](const Session &session, const nb::bytes &path) {
+             std::string target(viewOf(path));
+             Unlocked unlocked;
+             session.save(target);
+           })
       .def("state", [](const Session &session) {
         nb::dict state;
         for (const auto &[name, tensor] : session.state())

@@ -1,10 +1,12 @@
 """Compares pirc with Paddle's plain CPU kernels, on random attributes and random graphs.
 
-usage: python utils/differential/compare.py [RECIPE...] [--api] [--seeds N] [--keep FILE.npz]
+usage: python utils/differential/compare.py [RECIPE...] [--api] [--gradients] [--seeds N]
+                                            [--keep FILE.npz]
 
 It needs paddlepaddle 3.3. Each program runs at -O0 and at -O2, and every other one with
 unknown sizes. A program that Paddle refuses, or crashes on, is counted and passed over.
 With --api, the recipes are Paddle's public functions, such as `paddle.exp`.
+With --gradients, each program gives Paddle's first, second or third derivatives of its results.
 """
 
 import argparse
@@ -12,6 +14,7 @@ import importlib
 import json
 import multiprocessing
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -30,6 +33,8 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "test/Harness"))
 os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/bin'}"
 recorded = importlib.import_module("recorded")
+FLOAT_TYPES = (paddle.base.core.DataType.FLOAT32, paddle.base.core.DataType.FLOAT64)
+ORDERS = (1, 2, 1, 3)
 for module in ("tensor_recipes", "network_recipes", "control_recipes"):
     importlib.import_module(module)
 
@@ -70,16 +75,31 @@ def hide_sizes(text: str) -> str:
     return json.dumps(program, separators=(",", ":"))
 
 
-def record(name: str, seed: int, pipe: Connection) -> None:
+def gradients_of(d: Draw, outputs: list[Tensor], order: int) -> list[Tensor]:
+    sources, d.differentiates = d.floats.copy(), False
+    for _ in range(order):
+        floats = [
+            x for x in outputs if x is not None and x.dtype in FLOAT_TYPES and not x.stop_gradient
+        ]
+        # Squares give even a linear op further derivatives.
+        loss = sum((x * x * d.tensor(x.shape, x.dtype)).sum() for x in floats)
+        outputs = paddle.static.gradients(loss, sources)
+    return [x for x in outputs if x is not None]
+
+
+def record(name: str, seed: int, order: int, pipe: Connection) -> None:
     signal.alarm(30)  # Paddle hangs on some programs, as it crashes on others.
     for stream in (sys.stdout, sys.stderr):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     d, program = Draw([zlib.crc32(name.encode()), seed]), paddle.static.Program()
     with paddle.static.program_guard(program), tempfile.TemporaryDirectory() as folder:
-        outputs = [paddle.assign(x) for x in (graph(d) if name == "graph" else one_op(d, name))]
+        d.differentiates = order > 0
+        outputs = graph(d) if name == "graph" else one_op(d, name)
+        outputs = [paddle.assign(x) for x in gradients_of(d, outputs, order)]
         # Paddle lets a window that fits nowhere give a size of 0 or less, which pirc refuses.
         for op in program.global_block().ops:
-            if any(word in op.name() for word in ("conv", "pool")) and min(op.result(0).shape) < 1:
+            is_window = re.search("(conv|pool)(?!.*grad)", op.name())
+            if is_window and min(op.result(0).shape) < 1:
                 return
         executor = paddle.static.Executor(paddle.CPUPlace())
         results = [
@@ -93,9 +113,11 @@ def record(name: str, seed: int, pipe: Connection) -> None:
     pipe.send(recorded.Recorded(text, d.inputs, results))
 
 
-def isolated_record(name: str, seed: int) -> Any:
+def isolated_record(name: str, seed: int, order: int) -> Any:
     receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=record, args=(name, seed, sender))
+    child = multiprocessing.get_context("fork").Process(
+        target=record, args=(name, seed, order, sender)
+    )
     child.start()
     sender.close()
     try:
@@ -106,10 +128,22 @@ def isolated_record(name: str, seed: int) -> Any:
         child.join()
 
 
+def fewest_with_all_ops(cases: dict[str, Any]) -> dict[str, Any]:
+    """The smallest programs that agree, as far as each has a gradient op that is still rare."""
+    counts, chosen = Counter[str](), {}
+    for name, case in sorted(cases.items(), key=lambda item: item[1].size()):
+        ops = set(re.findall(r'"1\.(\w+_grad)"', case.text))
+        if any(counts[op] < 2 for op in ops) and not case.fault():
+            counts.update(ops)
+            chosen[name] = case
+    return chosen
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Compares pirc with Paddle.")
     parser.add_argument("recipes", nargs="*")
     parser.add_argument("--api", action="store_true", help="draw from Paddle's public functions")
+    parser.add_argument("--gradients", action="store_true", help="compare derivatives")
     parser.add_argument(
         "--seeds", type=int, default=40, help="for each recipe; graphs get 4 times as many"
     )
@@ -124,16 +158,18 @@ def main() -> int:
     for name in names:
         before = len(kept)
         for seed in range(args.seeds * (4 if name == "graph" else 1)):
-            if case := isolated_record(name, seed):
+            order = ORDERS[seed // 2 % len(ORDERS)] if args.gradients else 0
+            if case := isolated_record(name, seed, order):
                 kept[f"{name} {seed}"] = case
                 if fault := case.fault("-O0") or case.fault("-O2"):
                     print(f"{name} {seed}: {fault}", flush=True)
             counts["passed over" if not case else "differ" if fault else "agree"] += 1
-        if len(kept) - before < args.seeds // 3 and name not in functions:
+        if len(kept) - before < args.seeds // 3 and name not in functions and not args.gradients:
             print(f"{name}: Paddle ran only {len(kept) - before} programs", flush=True)
             counts["differ"] += 1
     if args.keep:
-        recorded.save(args.keep, {name: x for name, x in kept.items() if x.size() < 16000})
+        kept = {name: x for name, x in kept.items() if x.size() < 16000}
+        recorded.save(args.keep, fewest_with_all_ops(kept) if args.gradients else kept)
     print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
     return 1 if counts["differ"] else 0
 

@@ -18,6 +18,9 @@ class Draw:
     def __init__(self, seed: Sequence[int]) -> None:
         self.rng = np.random.default_rng(seed)
         self.inputs: dict[str, Any] = {}
+        # Whether float inputs will be differentiated, and those that will.
+        self.differentiates = False
+        self.floats: list[Tensor] = []
 
     def of(self, *options: T) -> T:
         return options[self.int(0, len(options) - 1)]
@@ -47,7 +50,11 @@ class Draw:
         self.inputs[name] = array.astype(
             paddle.base.data_feeder.convert_dtype(dtype or array.dtype)
         )
-        return paddle.static.data(name, array.shape, self.inputs[name].dtype)
+        tensor = paddle.static.data(name, array.shape, self.inputs[name].dtype)
+        if self.differentiates and self.inputs[name].dtype.kind == "f":
+            tensor.stop_gradient = False
+            self.floats.append(tensor)
+        return tensor
 
     def tensor(self, shape: Sequence[Any], dtype: Any = "float32") -> Tensor:
         values, name = self.rng.standard_normal(shape), str(dtype).lower()

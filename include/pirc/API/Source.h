@@ -46,6 +46,8 @@ struct ModelFiles {
   /// The program is aligned, and has no byte order mark.
   ModelFile program, weights;
   bool weightsWereNamed = false;
+  /// The files that a program in memory was made from. They are protected too.
+  std::shared_ptr<const ModelFiles> origin;
 };
 
 /// Nothing, if the buffer is not in one of Paddle's formats. Throws an `Error`
@@ -57,7 +59,9 @@ readPaddleProgram(llvm::MemoryBufferRef buffer,
 enum class Weights : uint8_t {
   /// Parameters stay names.
   Skip,
-  IfPresent,
+  /// They get their values, and keep their names.
+  Named,
+  /// Those that are never written become constants.
   Require,
 };
 

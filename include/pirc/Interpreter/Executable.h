@@ -10,10 +10,19 @@ namespace pirc::interp {
 
 using ValueId = uint32_t;
 
+template <class T>
+struct ByPlace {
+  T &operator[](Place place) { return place == Place::Cpu ? cpu : gpu; }
+  const T &operator[](Place place) const {
+    return place == Place::Cpu ? cpu : gpu;
+  }
+  T cpu, gpu;
+};
+
 struct ValueInfo {
   /// What is known before the run; `DType::None` for an absent result.
   TensorView type;
-  bool isConstant = false;
+  bool isConstant = false, isState = false;
   Place place = Place::Cpu;
   /// Has no data if every kernel that reads it has packed it.
   Tensor constant;
@@ -70,6 +79,8 @@ struct Segment {
   std::vector<ValueId> inputs, shapeInputs;
   /// What later stages read.
   std::vector<ValueId> outputs;
+  /// Whether it ends the program, and may overwrite the state.
+  bool commits = false;
 };
 
 struct Stage;
@@ -103,6 +114,7 @@ struct Executable {
   Block main;
   std::vector<std::string> inputNames, outputNames, stateReads, stateWrites;
   std::map<std::string, Tensor> initialState;
+  ByPlace<uint64_t> seedsDrawn{};
   uint32_t segmentCount = 0;
 };
 

@@ -43,6 +43,9 @@ public:
   void transferNow(const TensorView &from, const TensorView &to) const;
   size_t planCount() const;
   void forgetPlans();
+  ByPlace<uint64_t> seedsDrawn() const {
+    return {contexts.cpu.seeds, contexts.gpu.seeds};
+  }
 
   std::map<std::string, Tensor> state;
   /// If set, is called after each kernel, with the seconds that it took.
@@ -69,6 +72,8 @@ private:
   Plan &planFor(const Segment &segment);
   bool refit(const Segment &segment);
   void bindBuffers(const Plan &plan);
+  void beginCommit(const Segment &segment);
+  void setSeeds(ByPlace<uint64_t> drawn);
   void runSteps(Plan &plan, size_t first, size_t end);
   void runStep(Plan::Step &step);
   void launch(const Instruction &instruction, const Call &call);

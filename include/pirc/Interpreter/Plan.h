@@ -5,15 +5,6 @@
 
 namespace pirc::interp {
 
-template <class T>
-struct ByPlace {
-  T &operator[](Place place) { return place == Place::Cpu ? cpu : gpu; }
-  const T &operator[](Place place) const {
-    return place == Place::Cpu ? cpu : gpu;
-  }
-  T cpu, gpu;
-};
-
 /// All that follows from the shapes of a segment's inputs: every other shape,
 /// where each tensor lives, and what kernels have worked out.
 struct Plan {

@@ -8,6 +8,8 @@ namespace pirc {
 
 /// That of one convolution of all the inputs, upsampled and concatenated.
 ConvGeometry geometryOf(const ops::FusedConv2dSum &op);
+/// That of the convolution whose filter it is, as far as `out_grad` reaches.
+ConvGeometry geometryOf(const ops::Conv2dFilterGrad &op);
 
 } // namespace pirc
 

@@ -116,6 +116,12 @@ enum class OpFlag : uint8_t {
   OnlyInplaceInPaddle,
   /// The op is pirc's own, made by rewrites. Paddle does not know it.
   Internal,
+  /// It is Paddle's gradient of the op that its name starts with.
+  IsGradient,
+  /// It is an optimiser's step, whose kernels cannot fail.
+  Updates,
+  /// Its result is a filter, which keeps its order in any layout.
+  GivesWeights,
 };
 
 struct AliasPair {

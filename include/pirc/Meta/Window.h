@@ -36,6 +36,12 @@ struct ConvGeometry : ImageLayout {
 
   Dims inputShape() const { return shape(inChannels, h.in, w.in); }
   Dims outputShape() const { return shape(outChannels, h.out, w.out); }
+  /// Of a convolution that is not transposed.
+  Dims filterShape() const {
+    return {outChannels,
+            inChannels == kDynamic ? kDynamic : inChannels / groups, h.size,
+            w.size};
+  }
   Dims inputStrides() const { return strides(inChannels, h.in, w.in); }
   Dims outputStrides() const { return strides(outChannels, h.out, w.out); }
 

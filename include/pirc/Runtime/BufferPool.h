@@ -16,8 +16,8 @@ public:
   explicit BufferPool(Heap &heap) : heap(heap) {}
 
   std::shared_ptr<void> acquire(size_t bytes);
-  /// Whether `tensor` is the only way to reach its memory.
-  bool isExclusive(const Tensor &tensor) const;
+  /// Whether `tensor` is the only way to reach its memory, but for `others`.
+  bool isExclusive(const Tensor &tensor, int others = 0) const;
   /// Lets such a tensor have `bytes` where it is, if its buffer has the room.
   bool grow(const Tensor &tensor, size_t bytes) const;
   /// Forgets the buffers that the last few runs have not asked for.

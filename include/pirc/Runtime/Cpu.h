@@ -7,9 +7,13 @@
 
 namespace pirc {
 
-/// Each includes those before it, but that AVX-512 need not have AVX2's VNNI.
+/// Each includes those of its architecture before it, but that AVX-512 need not
+/// have AVX2's VNNI. The baseline is SSE2, or NEON.
 enum class Isa : uint8_t {
   Baseline,
+  NeonDot,
+  NeonI8mm,
+  NeonBf16,
   Avx2,
   Avx2Vnni,
   Avx512,

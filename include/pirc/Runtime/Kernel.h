@@ -57,6 +57,8 @@ public:
   BufferPool pool;
   /// Changes when memory moves that recorded work may refer to.
   uint64_t generation = 1;
+  /// How many seeds have been drawn.
+  uint64_t seeds = 0;
   const KernelPlan *plan = nullptr;
   /// What `allocate` has made, for the caller to take.
   std::vector<Tensor> allocated;
@@ -69,7 +71,6 @@ private:
   Heap::Block block;
   std::vector<Heap::Block> overflow;
   size_t used = 0;
-  uint64_t seeds = 0;
 };
 
 /// The code of one instruction. It is made when a model is compiled, which is

@@ -69,6 +69,9 @@ Model Model::loadFromMemory(std::string_view program, std::string_view weights,
 std::string Model::serialize() const {
   require(impl->options.canBeSaved, impl->fileName,
           ": the model did not keep its source, so it cannot be saved");
+  // A training step keeps its parameters' names, which `Session::save` needs.
+  if (!impl->first->stateWrites.empty())
+    return savedForm(*Loader(*impl).read(Weights::Named));
   Loader simplifier(*impl);
   if (OwningOpRef<ModuleOp> module =
           simplifyForAnySizes(simplifier, *impl, buildNeutralPipeline))

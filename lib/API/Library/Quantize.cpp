@@ -74,7 +74,8 @@ struct Calibrator::State {
   }
   void observe(std::span<const TensorView> inputs);
   /// Calls `visit(sample, outputs)` for each kept sample.
-  void runKept(Forms forms, function_ref<void(size_t, const Tensors &)> visit);
+  void runKept(const Forms &forms,
+               function_ref<void(size_t, const Tensors &)> visit);
   double errorOf(const Forms &forms);
   double leaveWorstInFloats(Forms &forms, std::vector<double> &harms);
 
@@ -154,7 +155,7 @@ void Calibrator::add(std::span<const TensorView> inputs) {
 }
 
 void Calibrator::State::runKept(
-    Forms forms, function_ref<void(size_t, const Tensors &)> visit) {
+    const Forms &forms, function_ref<void(size_t, const Tensors &)> visit) {
   {
     OwningOpRef<ModuleOp> module = calibration.build(forms);
     pd::returnContinuousValues(loader.programOf(*module));

@@ -7,7 +7,46 @@ using namespace mlir;
 using namespace pirc;
 using phi::AliasAnalysis;
 
+bool phi::onlyUpdatesState(Operation *op) {
+  auto call = dyn_cast<CallOp>(op);
+  return call && call.getSchema().has(OpFlag::Updates) &&
+         pirc::placeOf(call.getKey().getBackend()) == Place::Cpu &&
+         llvm::all_of(op->getResults(), [](Value result) {
+           return result.use_empty() ||
+                  (result.hasOneUse() &&
+                   isa<pd::SetParameterOp>(*result.user_begin()));
+         });
+}
+
+Operation *phi::commitOf(Block &program) {
+  Operation *first = nullptr;
+  for (Operation &op : llvm::reverse(program.without_terminator())) {
+    if (onlyUpdatesState(&op))
+      first = &op;
+    else if (!isa<pd::SetParameterOp>(op))
+      break;
+  }
+  return first;
+}
+
+bool phi::isReplacedByCommit(OpOperand &operand) {
+  auto parameter = operand.get().getDefiningOp<pd::ParameterOp>();
+  auto call = cast<CallOp>(operand.getOwner());
+  return parameter &&
+         llvm::any_of(call.getInplaceCandidates(), [&](AliasPair pair) {
+           return pair.operand == operand.getOperandNumber() &&
+                  llvm::any_of(call.getResult(pair.result).getUsers(),
+                               [&](Operation *store) {
+                                 return cast<pd::SetParameterOp>(store)
+                                            .getParameterName() ==
+                                        parameter.getParameterName();
+                               });
+         });
+}
+
 AliasAnalysis::AliasAnalysis(Operation *program) {
+  if (Region &body = program->getRegion(0); !body.empty())
+    commit = commitOf(body.front());
   program->walk([&](Operation *op) { visit(op); });
 }
 
@@ -72,7 +111,11 @@ const char *AliasAnalysis::whyStillNeeded(OpOperand &operand) const {
   Operation *maker = root.getDefiningOp();
   if (!maker && !isa<LoopLikeOpInterface>(root.getParentBlock()->getParentOp()))
     return "is an input";
-  if (maker && !isa<CallOp, CopyOp>(maker))
+  Operation *user = operand.getOwner();
+  bool commits = commit && user->getBlock() == commit->getBlock() &&
+                 !user->isBeforeInBlock(commit);
+  if (maker && !isa<CallOp, CopyOp>(maker) &&
+      !(commits && isReplacedByCommit(operand)))
     return maker->getNumRegions() > 0 ? "comes out of an if or a while"
                                       : "is a weight";
   if (root.getParentBlock() != operand.getOwner()->getBlock())

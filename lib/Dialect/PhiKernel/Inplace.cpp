@@ -50,6 +50,16 @@ static void mark(CallOp op, const phi::AliasAnalysis &aliases) {
     observer->missed(op, kRewrite, llvm::join(reasons, "; "));
 }
 
+/// Moves the optimisers' steps to the end, where they are the program's commit.
+static void sinkUpdates(Block &body) {
+  for (Operation *op : llvm::filter_to_vector(llvm::make_pointer_range(body),
+                                              onlyUpdatesState)) {
+    op->moveBefore(body.getTerminator());
+    for (Operation *store : llvm::to_vector(op->getUsers()))
+      store->moveBefore(body.getTerminator());
+  }
+}
+
 namespace {
 struct InplacePass : phi::impl::InplacePassBase<InplacePass> {
   void runOnOperation() override {
@@ -59,7 +69,8 @@ struct InplacePass : phi::impl::InplacePassBase<InplacePass> {
       emitWarning(program.getLoc(),
                   "--phi-inplace marks kernel calls, and this program is not "
                   "lowered; run --pd-select-kernels first");
-    const auto &aliases = getAnalysis<phi::AliasAnalysis>();
+    llvm::for_each(program.getBody(), sinkUpdates);
+    phi::AliasAnalysis aliases(program);
     program.walk([&](CallOp op) { mark(op, aliases); });
     if (failed(verifyInplace(program)))
       signalPassFailure();

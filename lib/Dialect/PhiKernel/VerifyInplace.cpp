@@ -3,6 +3,7 @@
 // buffers have been overwritten, and complains when one of those is read.
 
 #include "pirc/Dialect/PdOp/StructureOps.h"
+#include "pirc/Dialect/PhiKernel/AliasAnalysis.h"
 #include "pirc/Dialect/PhiKernel/Passes.h"
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
 
@@ -18,6 +19,7 @@ namespace {
 
 class Checker {
 public:
+  explicit Checker(Block &program) : commit(phi::commitOf(program)) {}
   LogicalResult play(Block &block);
 
 private:
@@ -32,6 +34,8 @@ private:
   DenseMap<Value, Buffers> shared;
   DenseMap<Value, Operation *> overwrittenBy;
   DenseSet<Value> keptAsState;
+  Operation *commit;
+  bool isCommitting = false;
 };
 
 struct VerifyInplacePass : phi::impl::VerifyInplacePassBase<VerifyInplacePass> {
@@ -73,8 +77,11 @@ LogicalResult Checker::overwrite(phi::CallOp op, unsigned operand) {
     if (isa<BlockArgument>(buffer) &&
         isa<func::FuncOp>(buffer.getParentBlock()->getParentOp()))
       return op.emitOpError("overwrites an input");
-    if (isa_and_present<pd::ConstantOp, pd::ParameterOp>(
-            buffer.getDefiningOp()) ||
+    bool isReplaced =
+        isCommitting && phi::isReplacedByCommit(op->getOpOperand(operand));
+    if ((isa_and_present<pd::ConstantOp, pd::ParameterOp>(
+             buffer.getDefiningOp()) &&
+         !isReplaced) ||
         keptAsState.contains(buffer))
       return op.emitOpError("overwrites a weight");
     if (buffer.getParentBlock() != op->getBlock())
@@ -112,6 +119,7 @@ LogicalResult Checker::playRegions(Operation *op) {
 
 LogicalResult Checker::play(Block &block) {
   for (Operation &op : block) {
+    isCommitting |= &op == commit;
     if (failed(checkReads(&op)))
       return failure();
     if (isa<RegionBranchOpInterface>(op) && failed(playRegions(&op)))
@@ -132,6 +140,6 @@ LogicalResult Checker::play(Block &block) {
 
 LogicalResult phi::verifyInplace(func::FuncOp program) {
   return success(llvm::all_of(program.getBody(), [](Block &block) {
-    return succeeded(Checker().play(block));
+    return succeeded(Checker(block).play(block));
   }));
 }

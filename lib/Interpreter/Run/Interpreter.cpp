@@ -24,6 +24,12 @@ Interpreter::Interpreter(std::shared_ptr<const Executable> first,
                              memoryLimit ? memoryLimit : SIZE_MAX, &deadline)},
       plans(executable->segmentCount) {
   loadConstants();
+  setSeeds(executable->seedsDrawn);
+}
+
+void Interpreter::setSeeds(ByPlace<uint64_t> drawn) {
+  contexts.cpu.seeds = drawn.cpu;
+  contexts.gpu.seeds = drawn.gpu;
 }
 
 void Interpreter::loadConstants() {
@@ -136,7 +142,9 @@ void Interpreter::bindBuffers(const Plan &plan) {
     } else if (buffer.kind == Buffer::Input) {
       addresses[i] = slots[buffer.source].data;
     } else if (buffer.kind == Buffer::Donated &&
-               pool.isExclusive(slots[buffer.source]) &&
+               pool.isExclusive(
+                   slots[buffer.source],
+                   /*others=*/executable->values[buffer.source].isState) &&
                pool.grow(slots[buffer.source], buffer.bytes)) {
       addresses[i] = slots[buffer.source].data;
       owners[i] = slots[buffer.source].owner;
@@ -145,6 +153,20 @@ void Interpreter::bindBuffers(const Plan &plan) {
       addresses[i] = owners[i].get();
     }
   }
+}
+
+/// The last moment at which the run may fail. What follows needs no more
+/// memory, and has no deadline.
+void Interpreter::beginCommit(const Segment &segment) {
+  // The results so far may have to be copied, into buffers that the pool now
+  // keeps.
+  for (ValueId id : executable->main.yields)
+    if (!std::ranges::binary_search(segment.outputs, id))
+      owners.push_back(contexts.cpu.pool.acquire(slots[id].numBytes()));
+  checkDeadline(executable->location, "the program");
+  deadline.start(0, nullptr);
+  for (const std::string &name : executable->stateWrites)
+    state[name].owner.reset();
 }
 
 void Interpreter::launch(const Instruction &instruction, const Call &call) {
@@ -215,6 +237,8 @@ void Interpreter::runStage(const Segment &segment) {
   } catch (const Error &error) {
     fail(segment.instructions.front().location, ": error: ", error.what());
   }
+  if (segment.commits)
+    beginCommit(segment);
   size_t next = 0;
   for (Plan::Replay &replay : plan.replays) {
     runSteps(plan, next, replay.first);
@@ -472,6 +496,7 @@ void Interpreter::run(std::span<const TensorView> inputs,
   deadline.start(options.timeoutSeconds, options.isCancelled);
   demand = 0;
   loopDepth = 0;
+  ByPlace<uint64_t> drawn = seedsDrawn();
   try {
     if (stream)
       stream->activate();
@@ -481,9 +506,11 @@ void Interpreter::run(std::span<const TensorView> inputs,
     checkDeadline(executable->location, "the program");
   } catch (const gpu::LateError &error) {
     recover();
+    setSeeds(drawn);
     std::bit_cast<const Instruction *>(error.origin)->blame(error);
   } catch (...) {
     recover();
+    setSeeds(drawn);
     throw;
   }
   auto written = std::ranges::move(std::span(passed).first(outputs.size()),

@@ -1,43 +1,14 @@
+// The gradients that no forward op computes well.
+
 #include "pirc/Kernels/Bodies/Gradient.h"
 #include "pirc/Kernels/Portable.h"
+#include "pirc/Meta/ConvSum.h"
 #include "pirc/Meta/GradientOps.h"
-#include "pirc/Meta/Norm.h"
+#include "pirc/Meta/Resize.h"
+#include "pirc/Meta/SpatialOps.h"
 
 using namespace pirc;
 using namespace pirc::ops;
-
-template <class T>
-static void reduceGrad(const auto &op) {
-  TensorView gradient = op.outGrad;
-  gradient.shape = reducedShape(
-      op.x.shape, op.reduceAll ? Dims{} : readDims(op.axis, "axis"), true);
-  int64_t count = std::is_same_v<decltype(op), const MeanGrad &>
-                      ? op.x.numElements() / gradient.numElements()
-                      : 1;
-  TensorView shares = scratchFor(op, gradient.dtype, gradient.shape),
-             typed = scratchFor(op, op.xGrad.dtype, gradient.shape);
-  mapElements(op, shares, body::Share{double(count)}, In<T>{gradient});
-  copyElements(op, shares, typed);
-  copyStrided(op, op.x.shape, typed.dtype,
-              Strided::broadcast(typed, op.x.shape), Strided::of(op.xGrad));
-}
-
-template <class T>
-static void softmaxGrad(const SoftmaxGrad &op) {
-  AxisSplit split(op.out.shape, op.axis);
-  forEachLine(op, linesOf(split), 4,
-              body::SoftmaxGrad<T>{op.out.as<T>(), op.outGrad.as<T>(),
-                                   op.xGrad.as<T>(), split});
-}
-
-template <class T>
-static void argsortGrad(const ArgsortGrad &op) {
-  fill(op, op.xGrad, 0);
-  forEach(op, op.xGrad.numElements(), kInOrder,
-          body::ArgsortGrad<T>{op.indices.as<int64_t>(), op.outGrad.as<T>(),
-                               op.xGrad.as<T>(),
-                               AxisSplit(op.xGrad.shape, op.axis)});
-}
 
 template <class T>
 static void affineGridGrad(const AffineGridGrad &op) {
@@ -48,61 +19,65 @@ static void affineGridGrad(const AffineGridGrad &op) {
                                       op.inputGrad.as<T>(), grid, points});
 }
 
-template <class T, class Op>
-static void normGrad(const Op &op, const body::NormTerms<T> &terms) {
-  const NormRows &rows = terms.rows;
-  if (op.xGrad)
-    forEachLine(op, {rows.rows, rows.columns}, 32,
-                body::NormInputGrad<T>{terms, dataOf<T>(op.scale),
-                                       dataOf<T>(op.xGrad)});
-  Reduction users = Reduction::over(
-      op.x.shape, rows.perColumn ? (1U << rows.statistics.rank()) - 1 : ~0b10U);
-  if (op.scaleGrad || op.biasGrad)
-    forEachLine(op, linesOf(users), 32,
-                body::NormParameterGrad<T>{terms, users,
-                                           dataOf<T>(op.scaleGrad),
-                                           viewOf(op.biasGrad)});
+template <class T>
+static void filterGrad(const Conv2dFilterGrad &op) {
+  ConvGeometry conv = geometryOf(op);
+  forEachLine(op, {op.out.numElements(), conv.batch * conv.h.out * conv.w.out},
+              32,
+              body::FilterGrad<T>{op.input.as<T>(), op.outGrad.as<T>(),
+                                  op.out.as<T>(), conv.h, conv.w,
+                                  conv.inputStrides(), conv.outputStrides(),
+                                  conv.batch, conv.inChannels / conv.groups,
+                                  conv.outChannels / conv.groups});
 }
 
 template <class T>
-static void instanceNormGrad(const InstanceNormGrad &op) {
-  normGrad<T>(op, {op.x.as<T>(), op.savedMean.as<T>(), op.savedVariance.as<T>(),
-                   op.yGrad.as<T>(), NormRows::ofInstance(op.x), 0, true});
+static void poolGrad(const Pool2dGrad &op) {
+  PoolGeometry pool = PoolGeometry::of(op);
+  forEach(
+      op, op.x.numElements(), /*cost=*/200,
+      body::PoolGrad<T>{op.x.as<T>(), op.out.as<T>(), op.outGrad.as<T>(),
+                        op.xGrad.as<T>(), pool,
+                        pool.strides(pool.channels, pool.h.in, pool.w.in),
+                        pool.strides(pool.channels, pool.h.out, pool.w.out)});
 }
 
-template <class T>
-static void layerNormGrad(const LayerNormGrad &op) {
-  normGrad<T>(op,
-              {op.x.as<T>(), op.mean.as<T>(), op.variance.as<T>(),
-               op.outGrad.as<T>(), NormRows::ofLayer(op.x, op.beginNormAxis),
-               op.epsilon, false});
+template <class T, int kTaps>
+static void resizeGrad(const OpView &op, const ResizeGeometry &resize,
+                       TensorView gradient) {
+  using Body = body::ResizeGrad<T, kTaps>;
+  Dims shape{resize.outer, resize.d.out, resize.h.out, resize.w.out,
+             resize.inner};
+  for (int64_t index = 0;
+       const ResizeAxis &axis : {resize.d, resize.h, resize.w}) {
+    shape[++index] = axis.in;
+    if (index < 3 && axis.in == 1 && axis.out == 1)
+      continue;
+    TensorView next =
+        index == 3 ? op.call.results[0] : scratchFor(op, gradient.dtype, shape);
+    AxisSplit split(shape, index);
+    fill(op, next, 0);
+    forEach(op, split.outer * ceilDiv(split.inner, Body::kRun),
+            32 * kTaps * (axis.out + 1),
+            Body{gradient.as<T>(), next.as<T>(), axis, split.inner});
+    gradient = next;
+  }
 }
 
-template <class T>
-static void crossEntropyGrad(const CrossEntropyWithSoftmaxGrad &op) {
-  AxisSplit split(op.softmax.shape, op.axis);
-  forEachLine(
-      op, linesOf(split), 16,
-      body::CrossEntropyGrad<T>{op.softmax.as<T>(),
-                                op.lossGrad.as<T>(),
-                                op.inputGrad.as<T>(),
-                                {op.label, op.ignoreIndex, op.softLabel},
-                                split,
-                                op.useSoftmax});
+template <class Op, int kTaps>
+static void addResizeGrad(KernelRegistry &registry) {
+  addPortable<Op>(registry, Floats(), []<class T>(const Op &op) {
+    resizeGrad<T, kTaps>(op, ResizeGeometry::of(op), op.outputGrad);
+  });
 }
 
 void pirc::addGradientKernels(KernelRegistry &r) {
-  addBinary<ReluGrad, body::ReluGrad>(r, Floats());
-  addBinary<SigmoidGrad, body::SigmoidGrad>(r, Floats());
-  addBinary<TanhGrad, body::TanhGrad>(r, Floats());
-  addBinary<SquaredL2NormGrad, body::SquaredL2NormGrad>(r, Floats());
-  addPortable<SumGrad>(r, Floats(), PIRC_TYPED(reduceGrad));
-  addPortable<MeanGrad>(r, Floats(), PIRC_TYPED(reduceGrad));
-  addPortable<SoftmaxGrad>(r, Floats(), PIRC_TYPED(softmaxGrad));
-  addPortable<ArgsortGrad>(r, Numbers(), PIRC_TYPED(argsortGrad));
   addPortable<AffineGridGrad>(r, Floats(), PIRC_TYPED(affineGridGrad));
-  addPortable<InstanceNormGrad>(r, Floats(), PIRC_TYPED(instanceNormGrad));
-  addPortable<LayerNormGrad>(r, Floats(), PIRC_TYPED(layerNormGrad));
-  addPortable<CrossEntropyWithSoftmaxGrad>(r, Floats(),
-                                           PIRC_TYPED(crossEntropyGrad));
+  addPortable<Conv2dFilterGrad>(r, Floats(), PIRC_TYPED(filterGrad));
+  addPortable<Pool2dGrad>(r, Floats(), PIRC_TYPED(poolGrad));
+  addResizeGrad<NearestInterpGrad, 1>(r);
+  addResizeGrad<LinearInterpGrad, 2>(r);
+  addResizeGrad<BilinearInterpGrad, 2>(r);
+  addResizeGrad<TrilinearInterpGrad, 2>(r);
+  addResizeGrad<BicubicInterpGrad, 4>(r);
 }

@@ -117,6 +117,17 @@ static void putRows(const OpView &op, const TensorView &out, int64_t axes,
   Dims shape = rows.shape;
   shape.append(out.shape.dropFront(axes));
   requireBroadcastable(values.shape, shape);
+  int64_t width = out.shape.dropFront(axes).product();
+  // In order on one thread, the sums need not be atomic.
+  if (adds && !streamOf(op) && values.shape == shape)
+    return forHostRanges(
+        op, rows.numElements(), kInOrder, [&](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            T *to = out.as<T>() + rows.as<int64_t>()[i] * width;
+            std::transform(to, to + width, values.as<T>() + i * width, to,
+                           std::plus());
+          }
+        });
   TensorView lastWrites;
   if (!adds) {
     lastWrites = scratchFor(op, DType::I64, out.shape.slice(0, axes));
@@ -129,7 +140,7 @@ static void putRows(const OpView &op, const TensorView &out, int64_t axes,
               rows.as<int64_t>(), lastWrites.as<int64_t>(), values.as<T>(),
               out.as<T>(),
               Addressing::of(shape, broadcastStrides(values.shape, shape)),
-              out.shape.dropFront(axes).product()});
+              width});
 }
 
 template <class T>

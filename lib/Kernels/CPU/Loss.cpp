@@ -35,12 +35,16 @@ template <class T>
 static void warpctc(const ops::Warpctc &op) {
   const Dims &shape = op.logits.shape;
   int64_t width = op.label.shape[1], states = 2 * width + 1;
+  if (op.warpctcgrad)
+    fill(op, *op.warpctcgrad, 0);
   forEach(op, shape[1], 32 * (shape[0] + 1) * (shape[2] + 2 * states),
-          body::AlignLabels<T>{op.logits.as<T>(), op.label.as<int64_t>(),
-                               op.logitsLength->as<int64_t>(),
-                               op.labelsLength->as<int64_t>(), op.loss.as<T>(),
-                               scratchFor<double>(op, shape[1] * states),
-                               shape[0], shape[1], shape[2], width, op.blank});
+          body::AlignLabels<T>{
+              op.logits.as<T>(), op.label.as<int64_t>(),
+              op.logitsLength->as<int64_t>(), op.labelsLength->as<int64_t>(),
+              op.loss.as<T>(), dataOf<T>(op.warpctcgrad),
+              scratchFor<double>(op, shape[1] * states *
+                                         (op.warpctcgrad ? shape[0] + 1 : 1)),
+              shape[0], shape[1], shape[2], width, op.blank});
 }
 
 void pirc::addLossKernels(KernelRegistry &r) {

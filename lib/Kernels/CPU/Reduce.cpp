@@ -121,6 +121,8 @@ static void cumsum(const ops::Cumsum &op) {
 
 template <class T>
 static void sumLike(const ops::SumLike &op) {
+  if (op.out.numElements() == op.x.numElements())
+    return copyElements(op, op.x, op.out);
   Dims strides = broadcastStrides(op.out.shape, op.x.shape);
   unsigned axes = 0;
   for (int64_t axis = 0; axis < strides.size(); ++axis)

@@ -40,14 +40,17 @@ static void roiPool(const ops::RoiPool &op) {
                              op.pooledWidth, T(op.spatialScale)});
 }
 
-template <class T>
-static void roiAlign(const ops::RoiAlign &op) {
-  const Dims &shape = op.x.shape;
-  forEach(op, op.out.numElements() / shape[1], 400 + 32 * shape[1],
-          body::AlignBoxes<T>{op.x.as<T>(), op.boxes.as<T>(), imagesOf(op),
-                              op.out.as<T>(), shape[1], shape[2], shape[3],
-                              op.pooledHeight, op.pooledWidth, op.samplingRatio,
-                              T(op.spatialScale), T(op.aligned ? 0.5 : 0)});
+template <class T, bool kIsBackward>
+static void alignBoxes(const auto &op, const TensorView &images,
+                       const TensorView &cells) {
+  const Dims &shape = images.shape;
+  forEach(op, cells.numElements() / shape[1],
+          kIsBackward ? kInOrder : 400 + 32 * shape[1],
+          body::AlignBoxes<T, kIsBackward>{
+              images.as<T>(), op.boxes.template as<T>(), imagesOf(op),
+              cells.as<T>(), shape[1], shape[2], shape[3], op.pooledHeight,
+              op.pooledWidth, op.samplingRatio, T(op.spatialScale),
+              T(op.aligned ? 0.5 : 0)});
 }
 
 template <class T>
@@ -62,7 +65,13 @@ static void deformableUnfold(const ops::DeformableUnfold &op) {
 
 void pirc::addSampleKernels(KernelRegistry &r) {
   addPortable<ops::GridSample>(r, Floats(), PIRC_TYPED(gridSample));
-  addPortable<ops::RoiAlign>(r, Floats(), PIRC_TYPED(roiAlign));
+  addPortable<ops::RoiAlign>(r, Floats(), []<class T>(const auto &op) {
+    alignBoxes<T, false>(op, op.x, op.out);
+  });
+  addPortable<ops::RoiAlignGrad>(r, Floats(), []<class T>(const auto &op) {
+    fill(op, op.xGrad, 0);
+    alignBoxes<T, true>(op, op.xGrad, op.outGrad);
+  });
   addPortable<ops::DeformableUnfold>(r, Floats(), PIRC_TYPED(deformableUnfold));
   addPortable<ops::RoiPool>(r, Floats(), PIRC_TYPED(roiPool));
 }

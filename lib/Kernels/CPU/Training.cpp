@@ -1,5 +1,5 @@
 #include "pirc/Kernels/Bodies/Training.h"
-#include "pirc/Kernels/Portable.h"
+#include "pirc/Kernels/Updates.h"
 #include "pirc/Meta/TrainingOps.h"
 #include "pirc/Support/Random.h"
 
@@ -35,42 +35,17 @@ static void crossEntropy(const CrossEntropyWithSoftmax &op) {
                                     op.useSoftmax});
 }
 
-template <class T, class Op>
-static body::Stepped<T> steppedBy(const Op &op) {
-  return {dataOf<T>(&op.param), dataOf<T>(op.masterParam),
-          dataOf<T>(&op.paramOut), dataOf<T>(op.masterParamOut),
-          op.multiPrecision && op.masterParam};
-}
-
-template <class T>
-static void sgd(const Sgd &op) {
-  forEach(
-      op, op.param.numElements(), /*cost=*/4,
-      body::Sgd<T>{steppedBy<T>(op), op.learningRate.as<T>(), op.grad.as<T>()});
-}
-
-template <class T>
-static void adamw(const Adamw &op) {
-  bool skips = op.skipUpdate && loadInt(*op.skipUpdate) != 0,
-       advances = !skips && !op.useGlobalBetaPow;
-  double beta1 = loadFloat(op.beta1), beta2 = loadFloat(op.beta2);
-  forEach(op, op.param.numElements(), /*cost=*/32,
-          body::Adamw<T>{
-              steppedBy<T>(op), op.grad.as<T>(), op.learningRate.as<T>(),
-              op.moment1.as<T>(), op.moment2.as<T>(), dataOf<T>(op.moment2Max),
-              op.beta1Pow.as<T>(), op.beta2Pow.as<T>(), op.moment1Out.as<T>(),
-              op.moment2Out.as<T>(), dataOf<T>(op.moment2MaxOut), beta1, beta2,
-              loadFloat(op.epsilon), op.lrRatio, op.withDecay ? op.coeff : 0,
-              skips, op.amsgrad});
-  mapElements(op, op.beta1PowOut, body::Times{advances ? beta1 : 1},
-              In<T>{op.beta1Pow});
-  mapElements(op, op.beta2PowOut, body::Times{advances ? beta2 : 1},
-              In<T>{op.beta2Pow});
-}
+namespace {
+struct EachElement {
+  void operator()(const OpView &op, int64_t count, const auto &update) const {
+    forEach(op, count, /*cost=*/32, update);
+  }
+};
+} // namespace
 
 void pirc::addTrainingKernels(KernelRegistry &r) {
   addPortable<Dropout>(r, Floats(), PIRC_TYPED(dropout));
   addPortable<CrossEntropyWithSoftmax>(r, Floats(), PIRC_TYPED(crossEntropy));
-  addPortable<Sgd>(r, Floats(), PIRC_TYPED(sgd));
-  addPortable<Adamw>(r, Floats(), PIRC_TYPED(adamw));
+  Updater<float, EachElement>::addKernels(r, Backend::Cpu);
+  Updater<double, EachElement>::addKernels(r, Backend::Cpu);
 }

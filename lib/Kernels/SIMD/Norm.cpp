@@ -203,17 +203,73 @@ void groupNorm(const ops::GroupNorm &op) {
   });
 }
 
+/// The mean and the variance of each channel of [outer, channels, inner].
+template <class T>
+void measureChannels(KernelContext &context, const T *x, const AxisSplit &split,
+                     float *means, float *variances) {
+  int64_t channels = split.size;
+  if (split.inner == 1) {
+    AxisSplit columns({1, split.outer, channels}, 1);
+    reduceMiddle(context, Fold::Mean, x, columns, means);
+    auto squareDistances = [&](int64_t begin, int64_t count, float *to) {
+      for (int64_t c = begin % channels, run; count > 0;
+           begin += run, to += run, count -= run, c = 0)
+        forVectors(run = std::min(count, channels - c),
+                   [&](int64_t at, auto access) {
+                     Vec distance = hn::Sub(access.load(x + begin + at),
+                                            access.load(means + c + at));
+                     access.save(hn::Mul(distance, distance), to + at);
+                   });
+    };
+    Producer producer = squareDistances;
+    return reduceMiddle(context, Fold::Mean, x, columns, variances, &producer);
+  }
+  context.threads.forRanges(
+      channels, split.lines(), [&](int64_t begin, int64_t end) {
+        for (int64_t c = begin; c < end; ++c) {
+          double mean = 0, spread = 0, within = 0;
+          for (int64_t i = 0; i < split.outer; ++i) {
+            RowMoments row(x + (i * channels + c) * split.inner, split.inner,
+                           0);
+            double before =
+                std::exchange(mean, mean + (row.mean - mean) / double(i + 1));
+            spread += (row.mean - before) * (row.mean - mean);
+            within += row.variance;
+          }
+          means[c] = float(mean);
+          variances[c] = float((within + spread) / double(split.outer));
+        }
+      });
+}
+
 template <class T>
 void batchNorm(const ops::BatchNorm &op) {
+  KernelContext &context = *op.call.context;
   AxisSplit split(op.x.shape, op.dataFormat == "NHWC" ? -1 : 1);
   const T *x = op.x.as<T>();
-  const float *mean = op.mean.as<float>(), *bias = dataOf<float>(op.bias);
+  const float *bias = dataOf<float>(op.bias);
   T *out = op.out.as<T>();
-  auto *scales = op.call.context->scratch<float>(split.size);
-  for (int64_t c = 0; c < split.size; ++c)
-    scales[c] =
-        static_cast<float>(elementOr(dataOf<float>(op.scale), c, 1.0F) /
-                           std::sqrt(op.variance.as<float>()[c] + op.epsilon));
+  float *scales = context.scratch<float>(split.size),
+        *mean = op.mean.as<float>(), *variance = op.variance.as<float>();
+  bool measures = !usesGivenStatistics(op);
+  if (measures) {
+    mean = context.scratch<float>(split.size);
+    variance = context.scratch<float>(split.size);
+    measureChannels(context, x, split, mean, variance);
+  }
+  for (int64_t c = 0; c < split.size; ++c) {
+    double inverse = 1 / std::sqrt(variance[c] + op.epsilon);
+    scales[c] = float(elementOr(dataOf<float>(op.scale), c, 1.0F) * inverse);
+    auto moved = [&](const TensorView &running, double used) {
+      return measures ? used + (running.as<float>()[c] - used) * op.momentum
+                      : used;
+    };
+    storeOptional(dataOf<float>(op.meanOut), c, moved(op.mean, mean[c]));
+    storeOptional(dataOf<float>(op.varianceOut), c,
+                  moved(op.variance, variance[c]));
+    storeOptional(dataOf<float>(op.savedMean), c, mean[c]);
+    storeOptional(dataOf<float>(op.savedVariance), c, inverse);
+  }
   if (split.inner > 1)
     return forRows(
         op, split.outer * split.size, split.inner, [&](int64_t plane) {
@@ -233,22 +289,12 @@ void batchNorm(const ops::BatchNorm &op) {
   });
 }
 
-const char *checkBatchNorm(const Call &call) {
-  bool givesStatistics = std::ranges::any_of(
-      call.results.subspan(1),
-      [](const TensorView &result) { return result.dtype != DType::None; });
-  return usesGivenStatistics(ops::BatchNorm(call)) && !givesStatistics
-             ? nullptr
-             : "it computes no statistics";
-}
-
 void addNorms(KernelRegistry &registry) {
   add<ops::GroupNorm>(registry, PIRC_TYPED(groupNorm));
   add<ops::LayerNorm>(registry, PIRC_TYPED(layerNorm));
   add<ops::FusedAddLayerNorm>(registry, PIRC_TYPED(addLayerNorm));
   add<ops::InstanceNorm>(registry, PIRC_TYPED(instanceNorm));
-  add<ops::BatchNorm>(registry, PIRC_TYPED(batchNorm), Layout::Any,
-                      checkBatchNorm);
+  add<ops::BatchNorm>(registry, PIRC_TYPED(batchNorm));
 }
 
 } // namespace

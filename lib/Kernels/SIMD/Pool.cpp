@@ -101,8 +101,61 @@ void pool2d(const ops::Pool2d &op) {
       });
 }
 
+/// Windows overlap, so a task has whole images, of a strip of channels.
+template <class T>
+void pool2dGrad(const ops::Pool2dGrad &op) {
+  constexpr int64_t kStrip = 32;
+  KernelContext &context = *op.call.context;
+  PoolGeometry pool = PoolGeometry::of(op);
+  int64_t channels = pool.channels, strips = ceilDiv(channels, kStrip),
+          pixels = pool.h.in * pool.w.in;
+  PerThread<float> planes(context, pixels * kStrip);
+  auto runTask = [&](int64_t image, int64_t left, float *sums) {
+    int64_t width = std::min(kStrip, channels - left),
+            start = image * pixels * channels + left,
+            at = image * pool.h.out * pool.w.out * channels + left;
+    const T *x = op.x.as<T>() + start;
+    std::fill_n(sums, pixels * kStrip, 0);
+    for (int64_t i = 0; i < pool.h.out; ++i) {
+      context.checkDeadline();
+      for (int64_t j = 0; j < pool.w.out; ++j, at += channels) {
+        auto rows = pool.span(pool.h, i), columns = pool.span(pool.w, j);
+        Vec share =
+            splat(pool.isMax ? 1 : 1 / float(rows.count * columns.count));
+        forVectors(width, [&](int64_t c, auto access) {
+          Vec slope = hn::Mul(access.load(op.outGrad.as<T>() + at + c), share),
+              peak = access.load(op.out.as<T>() + at + c);
+          for (int64_t y = rows.begin; y < rows.end; ++y)
+            for (int64_t pixel = y * pool.w.in + columns.begin;
+                 pixel < y * pool.w.in + columns.end; ++pixel) {
+              Vec given = slope;
+              if (pool.isMax) {
+                auto isPeak =
+                    hn::Eq(access.load(x + pixel * channels + c), peak);
+                given = hn::IfThenElseZero(isPeak, slope);
+                slope = hn::IfThenZeroElse(isPeak, slope);
+              }
+              float *sum = sums + pixel * kStrip + c;
+              save(hn::Add(load(sum), given), sum);
+            }
+        });
+      }
+    }
+    for (int64_t pixel = 0; pixel < pixels; ++pixel)
+      copyRow(sums + pixel * kStrip,
+              op.xGrad.as<T>() + start + pixel * channels, width);
+  };
+  context.threads.forRanges(pool.batch * strips, pixels * kStrip,
+                            [&](int64_t begin, int64_t end, int thread) {
+                              for (int64_t task = begin; task < end; ++task)
+                                runTask(task / strips, task % strips * kStrip,
+                                        planes[thread]);
+                            });
+}
+
 void addPools(KernelRegistry &registry) {
   add<ops::Pool2d>(registry, PIRC_TYPED(pool2d));
+  add<ops::Pool2dGrad>(registry, PIRC_TYPED(pool2dGrad), Layout::NHWC);
 }
 
 } // namespace

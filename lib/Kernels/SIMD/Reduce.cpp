@@ -90,7 +90,7 @@ template <class T>
 auto *blockFolder(Fold fold) {
   return fold == Fold::Max    ? foldBlock<Choosing<true>, T>
          : fold == Fold::Min  ? foldBlock<Choosing<false>, T>
-         : fold == Fold::Norm ? foldBlock<AddingSquares, T>
+         : fold >= Fold::Norm ? foldBlock<AddingSquares, T>
                               : foldBlock<Adding, T>;
 }
 
@@ -150,7 +150,7 @@ void foldBlocks(KernelContext &context, Fold fold, Data x,
         out.visit([&](auto *results) { copyRow(totals, results + at, width); });
       });
   if (partial)
-    foldBlocks(context, fold == Fold::Norm ? Fold::Sum : fold, partial,
+    foldBlocks(context, fold >= Fold::Norm ? Fold::Sum : fold, partial,
                AxisSplit({split.outer, blocks, inner}, 1), out, nullptr,
                finish);
 }
@@ -351,6 +351,10 @@ void addReductions(KernelRegistry &registry) {
   addFold<ops::Max, Fold::Max>(registry);
   addFold<ops::Min, Fold::Min>(registry);
   addFold<ops::PNorm, Fold::Norm>(registry);
+  add<ops::SquaredL2Norm>(registry, []<class T>(const auto &op) {
+    reduceMiddle(*op.call.context, Fold::Squares, op.x,
+                 AxisSplit({1, op.x.numElements(), 1}, 1), op.out);
+  });
   add<ops::Argmax>(registry, PIRC_TYPED(findExtremum), Layout::Any,
                    checkAxes<ops::Argmax>);
   add<ops::Argmin>(registry, PIRC_TYPED(findExtremum), Layout::Any,

@@ -92,5 +92,8 @@ void pirc::addSimdKernels(KernelRegistry &registry) {
   simd::addReduceKernels(registry);
   simd::addSoftmaxKernels(registry);
   simd::addWideMatmulKernels(registry);
+  simd::addUpdateKernels(registry);
+  simd::addFilterGradKernels(registry);
+  simd::addTransposedConvKernels(registry);
   simd::addResizeKernels(registry);
 }

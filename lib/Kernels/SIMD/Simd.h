@@ -25,6 +25,9 @@ void addFunctionsKernels(KernelRegistry &registry);
 void addReduceKernels(KernelRegistry &registry);
 void addSoftmaxKernels(KernelRegistry &registry);
 void addWideMatmulKernels(KernelRegistry &registry);
+void addUpdateKernels(KernelRegistry &registry);
+void addFilterGradKernels(KernelRegistry &registry);
+void addTransposedConvKernels(KernelRegistry &registry);
 void addResizeKernels(KernelRegistry &registry);
 
 /// Defines one of those, which calls `add` of the best instruction set.

@@ -220,7 +220,7 @@ HWY_INLINE Vec gelu(Vec x) {
   return hn::NegMulAdd(hn::Mul(size, root), root, atLeast(x, 0));
 }
 
-enum class Fold : uint8_t { Sum, Mean, Max, Min, Norm };
+enum class Fold : uint8_t { Sum, Mean, Max, Min, Norm, Squares };
 /// Writes `count` elements of a tensor that is never stored, from `begin` on.
 using Producer = FunctionRef<void(int64_t begin, int64_t count, float *to)>;
 /// In Chain.cpp. Gives `body` what the steps before a reduction compute.

@@ -9,6 +9,7 @@ from ._core import Error
 from ._core import version as __version__
 from ._model import Model, Session, TensorSpec, load, loads
 from ._quantize import QuantizationReport, quantize
+from ._training import load_for_training, load_with_gradients
 
 __all__ = [
     "Error",
@@ -20,6 +21,8 @@ __all__ = [
     "inference",
     "integrations",
     "load",
+    "load_for_training",
+    "load_with_gradients",
     "loads",
     "quantize",
 ]

@@ -30,6 +30,7 @@ class Session:
     ) -> list[Any]: ...
     def demand(self) -> tuple[int, int]: ...
     def reset(self) -> None: ...
+    def save(self, path: bytes, /) -> None: ...
     def state(self) -> dict[str, Any]: ...
 
 class Model:
@@ -57,6 +58,25 @@ class Calibrator:
         self,
     ) -> tuple[int, int, tuple[tuple[str, str], ...], bool, float | None, int, int, str]: ...
 
+class GradientOptions:
+    def __init__(self, of: str, wrt: list[str], /) -> None: ...
+
+class TrainingOptions:
+    def __init__(
+        self,
+        loss: str,
+        optimizer: str,
+        learning_rate: float | None,
+        weight_decay: float,
+        clip_norm: float,
+        output: str,
+        parameters: list[str],
+        /,
+    ) -> None: ...
+
+def load_changed(
+    path: bytes, weights: bytes, change: GradientOptions | TrainingOptions, options: Options, /
+) -> tuple[Model, list[str]]: ...
 def load(
     source: bytes, weights: bytes, is_path: bool, options: Options, /
 ) -> tuple[Model, list[str]]: ...

@@ -133,6 +133,15 @@ class Session:
         with self._lock:
             return self._session.state()
 
+    def save(self, path: Path) -> None:
+        """Writes what the session has learned.
+
+        A .pdiparams holds the network's own parameters, for its inference program. Any other path
+        gets a .mlirbc of the program with all of its state, from which a session goes on exactly.
+        """
+        with self._lock:
+            self._session.save(os.fsencode(path))
+
 
 class Model:
     """A compiled program with its weights, from `load` or `loads`. It never changes."""
@@ -141,9 +150,18 @@ class Model:
     outputs: tuple[TensorSpec, ...]
 
     def __init__(
-        self, source: bytes, weights: bytes, is_path: bool, settings: dict[str, Any]
+        self,
+        source: bytes,
+        weights: bytes,
+        is_path: bool,
+        settings: dict[str, Any],
+        change: _core.GradientOptions | _core.TrainingOptions | None = None,
     ) -> None:
-        self._model, messages = _core.load(source, weights, is_path, options_from(settings))
+        options = options_from(settings)
+        if change:
+            self._model, messages = _core.load_changed(source, weights, change, options)
+        else:
+            self._model, messages = _core.load(source, weights, is_path, options)
         for message in messages:
             warnings.warn(message, stacklevel=3)
         self.inputs, self.outputs = specs_of(self._model.inputs()), specs_of(self._model.outputs())

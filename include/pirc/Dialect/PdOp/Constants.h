@@ -40,6 +40,9 @@ bool isConstant(mlir::Value value);
 /// attributes alone.
 std::optional<Tensor> contentsOf(mlir::Value value);
 
+/// Makes a constant of each parameter that has a value, and is never written.
+void freezeParameters(mlir::func::FuncOp program);
+
 /// Frees a resource's memory. Only a context's owner may call these.
 void releaseResource(mlir::ElementsAttr elements);
 void releaseUnusedResources(mlir::Operation *root);

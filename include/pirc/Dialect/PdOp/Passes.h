@@ -20,13 +20,18 @@ mlir::LogicalResult
 tryInferTypes(mlir::func::FuncOp program,
               llvm::function_ref<void(SchemaOp, const Call &)> amend = {});
 mlir::LogicalResult inferTypesIfDeclared(mlir::func::FuncOp program);
-/// What `--pd-decompose` does.
-mlir::LogicalResult decompose(mlir::func::FuncOp program);
+/// Which ops an expansion leaves as they are.
+enum class Keep : uint8_t { None, Differentiable };
+/// What `--pd-decompose` does. For gradients, it also unrolls each RNN whose
+/// number of steps is known.
+mlir::LogicalResult decompose(mlir::func::FuncOp program,
+                              Keep keep = Keep::None);
 /// What `--pd-simulate-quantization` does, but for folding unless it `folds`.
 mlir::LogicalResult simulateQuantization(mlir::func::FuncOp program,
                                          bool folds);
 /// What `--pd-expand-fused` does.
-mlir::LogicalResult expandFused(mlir::func::FuncOp program);
+mlir::LogicalResult expandFused(mlir::func::FuncOp program,
+                                Keep keep = Keep::None);
 
 } // namespace pirc::pd
 

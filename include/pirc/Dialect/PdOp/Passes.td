@@ -25,6 +25,16 @@ def DecomposePass : Pd_Pass<"pd-decompose"> {
   let summary = "Rewrite the ops that have no kernel into ones that do";
 }
 
+def GradPass : Pd_Pass<"pd-grad"> {
+  let summary = "Add the gradients of an output as further outputs";
+  let options = [
+    Option<"of", "of", "std::string", [{""}],
+           "The output, which is summed; by default, the only one">,
+    ListOption<"wrt", "wrt", "std::string",
+               "Inputs and parameters; by default, all trainable parameters">
+  ];
+}
+
 def SimplifyPass : Pd_Pass<"pd-simplify"> {
   let summary = "Fold constants, and remove ops and results that do nothing";
 }

@@ -62,6 +62,18 @@ def LayerOpInterface : OpInterface<"LayerOp"> {
   ];
 }
 
+def GradientOpInterface : OpInterface<"GradientOp"> {
+  let cppNamespace = "::pirc::pd";
+  let description = [{
+    An op with a gradient rule. The rules are in lib/Dialect/PdOp/Gradients.
+  }];
+  let methods = [
+    InterfaceMethod<"Builds the operands' gradients from those of the results.",
+                    "void", "differentiate",
+                    (ins "::pirc::pd::Backward &":$backward)>
+  ];
+}
+
 def Pd_ArrayType : TypeDef<PdOp_Dialect, "Array"> {
   let mnemonic = "array";
   let summary = "tensor array";

@@ -12,6 +12,10 @@
 
 #include <mutex>
 
+namespace pirc::pd {
+class Backward;
+} // namespace pirc::pd
+
 #include "pirc/Dialect/PdOp/Interfaces.h.inc"
 #include "pirc/Dialect/PdOp/PdOpDialect.h.inc"
 
@@ -26,6 +30,13 @@ inline constexpr llvm::StringLiteral kNameAttr = "pd_op.name";
 /// verifier leaves those to the inference pass, which removes the mark.
 inline constexpr llvm::StringLiteral kDeclaredTypesAttr =
     "pd_op.declared_types";
+
+/// On an op: no gradient passes through its results. On a parameter: it is not
+/// trained unless it is asked for by name.
+inline constexpr llvm::StringLiteral kStopGradientAttr = "pd_op.stop_gradient";
+/// On a program that a session saved: how many seeds its random ops had drawn,
+/// on the CPU and on the GPU.
+inline constexpr llvm::StringLiteral kSeedsDrawnAttr = "pd_op.seeds_drawn";
 
 /// On a lowered program: the device that it was lowered for.
 inline constexpr llvm::StringLiteral kDeviceAttr = "phi_kernel.device";

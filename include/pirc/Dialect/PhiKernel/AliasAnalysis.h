@@ -5,6 +5,17 @@
 
 namespace pirc::phi {
 
+/// Whether the op is an optimiser's step on the CPU, all of whose results are
+/// only stored as state.
+bool onlyUpdatesState(mlir::Operation *op);
+/// The first of the steps of that kind that end a program, or null. They are
+/// its *commit*: nothing can fail once they start, so they may overwrite the
+/// state.
+mlir::Operation *commitOf(mlir::Block &program);
+/// Whether the operand is a parameter that its op, which must be in the commit,
+/// replaces with the result that would take its memory.
+bool isReplacedByCommit(mlir::OpOperand &operand);
+
 /// Which values of a lowered program share memory, and how long each is read.
 /// It serves both the inplace pass and the memory plan.
 ///
@@ -41,6 +52,7 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> viewRoots;
   llvm::DenseMap<mlir::Value, llvm::SmallVector<mlir::Value>> mergedRoots;
   llvm::DenseMap<mlir::Value, mlir::Operation *> lastUsers, lastReaders;
+  mlir::Operation *commit = nullptr;
 };
 
 } // namespace pirc::phi

@@ -56,6 +56,19 @@ struct AlignLabels {
                : most + std::log1p(std::exp(-std::abs(a - b)));
   }
 
+  static bool skipsInto(const int64_t *own, int64_t state) {
+    return state % 2 == 1 && state > 1 && own[state / 2] != own[state / 2 - 1];
+  }
+  int64_t classOf(const int64_t *own, int64_t state) const {
+    return state % 2 == 1 ? own[state / 2] : blank;
+  }
+  double peakOf(const T *row) const {
+    double most = lowestOf<double>();
+    for (int64_t i = 0; i < classes; ++i)
+      most = std::max(most, double(row[i]));
+    return most;
+  }
+
   void operator()(int64_t item) const {
     int64_t steps = stepCounts[item], count = labelCounts[item];
     require(steps >= 0 && steps <= time && count >= 0 && count <= width,
@@ -68,35 +81,66 @@ struct AlignLabels {
     loss[item] = 0;
     if (needed > steps)
       return;
-    double *alpha = scratch + item * (2 * width + 1), norms = 0;
+    double *alpha = scratch + item * (slopes ? time + 1 : 1) * (2 * width + 1),
+           norms = 0;
     for (int64_t state = 0; state < states; ++state)
       alpha[state] = state == 0 ? 0 : lowestOf<double>();
     for (int64_t step = 0; step < steps; ++step) {
       countWork(32 * (classes + 2 * states));
       const T *row = logits + (step * batch + item) * classes;
-      double most = lowestOf<double>(), sum = 0;
-      for (int64_t i = 0; i < classes; ++i)
-        most = std::max(most, double(row[i]));
+      double most = peakOf(row), sum = 0;
       for (int64_t i = 0; i < classes; ++i)
         sum += std::exp(row[i] - most);
+      for (int64_t i = 0; slopes && i < classes; ++i)
+        slopes[row - logits + i] = T(std::exp(row[i] - most) / sum);
       norms += std::log(sum);
+      // The gradient needs every step's sums.
+      double *next = slopes ? alpha + states : alpha;
       for (int64_t state = states - 1; state >= 0; --state) {
-        bool isLabel = state % 2 == 1;
         double paths = alpha[state];
         if (state > 0)
           paths = add(paths, alpha[state - 1]);
-        if (isLabel && state > 1 && own[state / 2] != own[state / 2 - 1])
+        if (skipsInto(own, state))
           paths = add(paths, alpha[state - 2]);
-        alpha[state] = paths + (row[isLabel ? own[state / 2] : blank] - most);
+        next[state] = paths + (row[classOf(own, state)] - most);
+      }
+      alpha = next;
+    }
+    double total =
+        count > 0 ? add(alpha[states - 1], alpha[states - 2]) : alpha[0];
+    loss[item] = T(norms - total);
+    if (slopes)
+      subtractVisits(item, alpha, total);
+  }
+
+  /// Takes from each class's probability how likely a path is to be in it.
+  void subtractVisits(int64_t item, const double *alpha, double total) const {
+    const int64_t *own = labels + item * width;
+    int64_t states = 2 * labelCounts[item] + 1;
+    double *beta = scratch + item * (time + 1) * (2 * width + 1);
+    for (int64_t state = 0; state < states; ++state)
+      beta[state] = state + 2 >= states ? 0 : lowestOf<double>();
+    for (int64_t step = stepCounts[item] - 1; step >= 0;
+         --step, alpha -= states) {
+      countWork(classes + 96 * states);
+      int64_t start = (step * batch + item) * classes;
+      double most = peakOf(logits + start);
+      for (int64_t state = 0; state < states; ++state) {
+        int64_t at = start + classOf(own, state);
+        slopes[at] -= T(std::exp(alpha[state] + beta[state] - total));
+        beta[state] += logits[at] - most;
+      }
+      for (int64_t state = 0; state + 1 < states; ++state) {
+        beta[state] = add(beta[state], beta[state + 1]);
+        if (state + 2 < states && skipsInto(own, state + 2))
+          beta[state] = add(beta[state], beta[state + 2]);
       }
     }
-    loss[item] =
-        T(norms -
-          (count > 0 ? add(alpha[states - 1], alpha[states - 2]) : alpha[0]));
   }
+
   const T *logits;
   const int64_t *labels, *stepCounts, *labelCounts;
-  T *loss;
+  T *loss, *slopes;
   double *scratch;
   int64_t time, batch, classes, width, blank;
 };

@@ -70,8 +70,8 @@ struct SampleGrid {
   bool alignsCorners, reflects, clamps, isNearest;
 };
 
-/// One item is a cell of a box.
-template <class T>
+/// One item is a cell of a box. Backwards, `x` is the result: it is added to.
+template <class T, bool kIsBackward>
 struct AlignBoxes {
   struct Axis {
     T sampleAt(int64_t i) const {
@@ -101,7 +101,7 @@ struct AlignBoxes {
     Axis down = axisOf(box.y1, box.y2, item % cells / columns, rows, height),
          across = axisOf(box.x1, box.x2, item % columns, columns, width);
     T *sums = out + index * channels * cells + item % cells;
-    for (int64_t c = 0; c < channels; ++c)
+    for (int64_t c = 0; !kIsBackward && c < channels; ++c)
       sums[c * cells] = 0;
     for (int64_t i = 0; i < down.samples; ++i) {
       countWork(8 * across.samples * channels);
@@ -109,13 +109,20 @@ struct AlignBoxes {
         Neighbours<T> around{.weights = {1 / T(down.samples * across.samples)}};
         around.addAxis(down.sampleAt(i), height);
         around.addAxis(across.sampleAt(j), width);
-        for (int64_t c = 0; c < channels; ++c)
-          sums[c * cells] +=
-              around.blend(x + (images[index] * channels + c) * height * width);
+        for (int64_t c = 0; c < channels; ++c) {
+          T *plane = x + (images[index] * channels + c) * height * width;
+          if constexpr (kIsBackward)
+            for (int k = 0; k < around.count; ++k)
+              addAtomically(plane[around.offsets[k]],
+                            around.weights[k] * sums[c * cells]);
+          else
+            sums[c * cells] += around.blend(plane);
+        }
       }
     }
   }
-  const T *x, *boxes;
+  T *x;
+  const T *boxes;
   const int64_t *images;
   T *out;
   int64_t channels, height, width, rows, columns, samples;

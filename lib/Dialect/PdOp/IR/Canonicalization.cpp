@@ -17,7 +17,7 @@ using namespace pirc::pd;
 static OpFoldResult forwardIf(Operation *op, bool isIdle = true) {
   Value x = op->getOperand(0);
   return isIdle && x.getType() == op->getResult(0).getType() &&
-                 !hasDeclaredTypes(op)
+                 !hasDeclaredTypes(op) && !op->hasAttr(kStopGradientAttr)
              ? x
              : OpFoldResult();
 }

@@ -160,3 +160,21 @@ void pd::releaseUnusedResources(Operation *root) {
     if (!used.contains(handle.getResource()))
       release(handle);
 }
+
+void pd::freezeParameters(func::FuncOp program) {
+  DenseSet<StringRef> written;
+  for (auto store : program.getOps<SetParameterOp>())
+    written.insert(store.getParameterName());
+  for (auto parameter :
+       llvm::make_early_inc_range(program.getOps<ParameterOp>())) {
+    ElementsAttr value = parameter.getValueAttr();
+    if (!value || written.contains(parameter.getParameterName()))
+      continue;
+    Type type = toType(program.getContext(), toView(value.getType()),
+                       parameter.getType().getEncoding());
+    OpBuilder builder(parameter);
+    parameter->replaceAllUsesWith(ConstantOp::create(
+        builder, parameter.getLoc(), type, withType(value, type)));
+    parameter.erase();
+  }
+}

@@ -6,6 +6,7 @@
 #include "Relayout.h"
 #include "pirc/Dialect/PdOp/MovementOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
+#include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/ViewOps.h"
 #include "pirc/Meta/Rules.h"
@@ -186,7 +187,9 @@ void Relayout::visit(SchemaOp op) {
   SmallVector<Value> operands(op->getOperands());
   SmallVector<unsigned> images;
   for (auto [index, value] : llvm::enumerate(operands)) {
-    if (!isImage(op, index))
+    // A gradient op may read only the shape of an image.
+    if (!isImage(op, index) &&
+        !(specOf(op, index).role == Role::Type && typeOf(value).rank() == 4))
       continue;
     if (typeOf(value).rank() > 4)
       return;
@@ -204,6 +207,7 @@ void Relayout::visit(SchemaOp op) {
       return;
     changes.push_back({"data_format", std::string("NHWC")});
   } else if (!schema.has(OpFlag::Elementwise) &&
+             !(isa<SumLikeOp>(op) && images.size() == 2) &&
              !(schema.has(OpFlag::AlongAxis) &&
                remapAxes(op, operands, changes))) {
     return;
@@ -216,7 +220,7 @@ void Relayout::visit(SchemaOp op) {
   for (auto [old, result] :
        llvm::zip_equal(op->getResults(), twin->getResults())) {
     Value replacement = result;
-    if (typeOf(result).rank() == 4) {
+    if (typeOf(result).rank() == 4 && !schema.has(OpFlag::GivesWeights)) {
       replacement = transpose(op.getLoc(), result, kToNchw);
       adopt(replacement, result);
     }

@@ -2,6 +2,7 @@
 
 #include "GraphBuilder.h"
 #include "pirc/Dialect/PdOp/ActivationOps.h"
+#include "pirc/Dialect/PdOp/Gradients.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/Passes.h"
 #include "pirc/Dialect/PdOp/RearrangeOps.h"
@@ -163,7 +164,7 @@ static Results expand(DeformableConvOp op, GraphBuilder &graph) {
                                graph.sizes(taps, 3, 5)})};
 }
 
-LogicalResult pd::decompose(func::FuncOp program) {
+LogicalResult pd::decompose(func::FuncOp program, Keep keep) {
   if (failed(inferTypesIfDeclared(program)))
     return failure();
   auto isDue = [](SchemaOp op) {
@@ -187,11 +188,14 @@ LogicalResult pd::decompose(func::FuncOp program) {
   addQuantizationDecompositions(patterns);
   addEinsumDecomposition(patterns);
   addGradientDecompositions(patterns);
-  addRnnDecomposition(patterns);
+  addTrainingDecompositions(patterns);
+  addRnnDecomposition(patterns, /*unrolls=*/keep == Keep::Differentiable);
   addLossDecompositions(patterns);
   addStatisticsDecompositions(patterns);
   addTransformerDecompositions(patterns);
   addComplexDecompositions(patterns);
+  if (keep == Keep::Differentiable)
+    keepDifferentiable(patterns, OpFlag::Decomposed);
   if (failed(applyPatterns(program, std::move(patterns))))
     return failure();
   return decomposeVolumes(program);
@@ -199,6 +203,10 @@ LogicalResult pd::decompose(func::FuncOp program) {
 
 namespace {
 struct DecomposePass : pd::impl::DecomposePassBase<DecomposePass> {
+  void getDependentDialects(DialectRegistry &registry) const override {
+    Base::getDependentDialects(registry);
+    registerGradientRules(registry);
+  }
   void runOnOperation() override {
     if (failed(decompose(getOperation())))
       signalPassFailure();

@@ -17,7 +17,10 @@ public:
       : op(op), graph(graph), index(index) {}
 
   /// Returns the outputs at all times, and then the last states.
-  ValueRange run(Value x, bool isReversed);
+  Results loop(Value x, bool isReversed);
+  /// The same with a copy of the cell for each step, which can be
+  /// differentiated.
+  Results unroll(Value x, bool isReversed);
 
 private:
   Value add(Value x, Value y) { return graph.make<AddOp>({x, y}); }
@@ -30,6 +33,9 @@ private:
                weights[weights.size() / 2 + 2 * index + side]);
   }
   Results step(Value input, ValueRange states);
+  /// The output and then the states. Sequences that have ended give zeros, and
+  /// keep their states.
+  Results advance(Value input, ValueRange states, Value time);
 
   RnnOp op;
   GraphBuilder &graph;
@@ -59,14 +65,43 @@ Results Cell::step(Value input, ValueRange states) {
   return {multiply(gate(gates, 3), tanh(memory)), memory};
 }
 
-ValueRange Cell::run(Value x, bool isReversed) {
+Results Cell::advance(Value input, ValueRange states, Value time) {
+  Results results = step(input, states);
+  results.insert(results.begin(), Value(results[0]));
+  if (!op.getSequenceLength())
+    return results;
+  Value lengths = graph.reshape(graph.cast(op.getSequenceLength(), DType::I64),
+                                graph.ints({-1, 1})),
+        isLive = graph.make<LessThanOp>({time, lengths});
+  results[0] = graph.whereElse(isLive, results[0], 0);
+  for (auto [state, old] : llvm::zip_equal(llvm::drop_begin(results), states))
+    state = graph.make<WhereOp>({isLive, state, old});
+  return results;
+}
+
+Results Cell::unroll(Value x, bool isReversed) {
+  Value projected = project(x, 0);
+  int64_t steps = typeOf(x).shape[0];
+  SchemaOp inputs =
+      createOp(graph.builder, graph.loc, UnbindOp::getSchema(), {projected}, {},
+               SmallVector<Type>(steps, projected.getType()));
+  Results outputs(steps), results{nullptr};
+  for (Value states : op.getPreState())
+    results.push_back(graph.pick(states, 0, index));
+  for (int64_t i = 0; i < steps; ++i) {
+    int64_t time = isReversed ? steps - 1 - i : i;
+    results = advance(inputs->getResult(time), ValueRange(results).drop_front(),
+                      graph.ints({time}));
+    outputs[time] = results[0];
+  }
+  results[0] = graph.make<StackOp>({ValueRange(outputs)});
+  return results;
+}
+
+Results Cell::loop(Value x, bool isReversed) {
   DType dtype = typeOf(x).dtype;
   Value inputs = project(x, 0), steps = graph.sizes(x, 0, 1),
-        zero = graph.ints({0}), one = graph.ints({1}),
-        lengths = op.getSequenceLength();
-  if (lengths)
-    lengths =
-        graph.reshape(graph.cast(lengths, DType::I64), graph.ints({-1, 1}));
+        zero = graph.ints({0}), one = graph.ints({1});
   Value shape =
       graph.concat({graph.sizes(x, 0, 2), graph.ints({op.getHiddenSize()})}, 0);
   Results starts{
@@ -85,36 +120,34 @@ ValueRange Cell::run(Value x, bool isReversed) {
           ->getArguments();
   Value next = add(carried[0], one),
         time = isReversed ? graph.make<SubtractOp>({steps, next}) : carried[0];
-  Results states = step(
+  Results results = advance(
       graph.make<GatherOp>({inputs, graph.reshape(time, graph.ints({})), zero}),
-      carried.drop_front(2));
-  Value output = states[0];
-  if (lengths) {
-    Value isLive = graph.make<LessThanOp>({time, lengths});
-    output = graph.make<WhereOp>({isLive, output, graph.number(0, dtype)});
-    for (auto [state, old] : llvm::zip_equal(states, carried.drop_front(2)))
-      state = graph.make<WhereOp>({isLive, state, old});
-  }
-  output = graph.make<SetValueWithTensorOp>(
-      {carried[1], output, time, add(time, one), one},
+      carried.drop_front(2), time);
+  results[0] = graph.make<SetValueWithTensorOp>(
+      {carried[1], results[0], time, add(time, one), one},
       {{"axes", std::vector<int64_t>{0}}});
-  states.insert(states.begin(),
-                {graph.make<LessThanOp>({next, steps}), next, output});
-  YieldOp::create(graph.builder, graph.loc, states);
-  return loop.getResults().drop_front();
+  results.insert(results.begin(),
+                 {graph.make<LessThanOp>({next, steps}), next});
+  YieldOp::create(graph.builder, graph.loc, results);
+  return Results(loop.getResults().drop_front());
 }
 
-static Results expandRnn(RnnOp op, GraphBuilder &graph) {
+static Results expandRnn(RnnOp op, GraphBuilder &graph, bool unrolls) {
+  constexpr int64_t kMostSteps = 1024;
+  int64_t steps = typeOf(op.getX()).shape[0];
+  unrolls &= steps > 0 && steps <= kMostSteps;
   int64_t directions = op.getIsBidirec() ? 2 : 1;
   Value x = op.getX();
   SmallVector<Results> states(op.getPreState().size());
   for (int64_t layer = 0; layer < op.getNumLayers(); ++layer) {
     Results outputs;
     for (int64_t direction = 0; direction < directions; ++direction) {
-      ValueRange results = Cell(op, graph, layer * directions + direction)
-                               .run(x, direction == 1);
+      Cell cell(op, graph, layer * directions + direction);
+      Results results = unrolls ? cell.unroll(x, direction == 1)
+                                : cell.loop(x, direction == 1);
       outputs.push_back(results.front());
-      for (auto [list, state] : llvm::zip_equal(states, results.drop_front()))
+      for (auto [list, state] :
+           llvm::zip_equal(states, llvm::drop_begin(results)))
         list.push_back(state);
     }
     x = graph.concat(outputs, 2);
@@ -125,6 +158,9 @@ static Results expandRnn(RnnOp op, GraphBuilder &graph) {
   return results;
 }
 
-void pd::addRnnDecomposition(RewritePatternSet &patterns) {
-  addDecompositions<RnnOp>(patterns, Width::Widened, expandRnn);
+void pd::addRnnDecomposition(RewritePatternSet &patterns, bool unrolls) {
+  addDecompositions<RnnOp>(patterns, Width::Widened,
+                           [=](RnnOp op, GraphBuilder &graph) {
+                             return expandRnn(op, graph, unrolls);
+                           });
 }

@@ -261,7 +261,26 @@ static Results expand(SumLikeOp op, GraphBuilder &graph) {
               ->getResult(0)};
 }
 
-LogicalResult pd::expandFused(func::FuncOp program) {
+/// Paddle's op reads only the shape of its filter.
+static Results expand(Conv2dFilterGradOp op, GraphBuilder &graph) {
+  int64_t axis = op.getDataFormat() == "NHWC" ? 3 : 1;
+  Value depth =
+      graph.make<FloorDivideOp>({graph.sizes(op.getInput(), axis, axis + 1),
+                                 graph.ints({op.getGroups()})});
+  Value shape =
+      graph.concat({graph.sizes(op.getOutGrad(), axis, axis + 1), depth,
+                    graph.cast(op.getKernelSize(), DType::I64)},
+                   0);
+  Value filter = graph.make<FullWithTensorOp>(
+      {graph.ints({0}), shape}, {{"dtype", typeOf(op.getOut()).dtype}});
+  SmallVector<mlir::Type> wanted{graph.builder.getNoneType(), op.getType()};
+  return {createOp(graph.builder, graph.loc, Conv2dGradOp::getSchema(),
+                   {op.getInput(), filter, op.getOutGrad()}, op->getAttrs(),
+                   wanted)
+              ->getResult(1)};
+}
+
+LogicalResult pd::expandFused(func::FuncOp program, Keep keep) {
   if (failed(upgrade(program)))
     return failure();
   dissolveFusions(program);
@@ -273,9 +292,11 @@ LogicalResult pd::expandFused(func::FuncOp program) {
                     FusedConv2dSumOp, DeformableUnfoldOp, FusedAttentionOp,
                     FusedAddLayerNormOp, ElementwisePreluOp, RoundAwayOp,
                     GuardedSqueezeOp, SumLikeOp, RoundToU8Op, QuantizedConv2dOp,
-                    QuantizedMatmulOp>(
+                    QuantizedMatmulOp, Conv2dFilterGradOp>(
       patterns, Width::AsGiven,
       [](auto op, GraphBuilder &graph) { return expand(op, graph); });
+  if (keep == Keep::Differentiable)
+    keepDifferentiable(patterns, OpFlag::Internal);
   return applyPatterns(program, std::move(patterns));
 }
 

@@ -87,6 +87,14 @@ Value GraphBuilder::positions(Value count, DType dtype) {
   return make<ArangeOp>({ints({0}), count, ints({1})}, {{"dtype", dtype}});
 }
 
+void pd::keepDifferentiable(RewritePatternSet &patterns, OpFlag flag) {
+  llvm::erase_if(patterns.getNativePatterns(), [&](const auto &pattern) {
+    std::optional<OperationName> op = pattern->getRootKind();
+    return op && op->hasInterface<GradientOp>() &&
+           op->getInterface<SchemaOp>()->getSchema().has(flag);
+  });
+}
+
 bool pd::hasOp(func::FuncOp program, function_ref<bool(SchemaOp)> matches) {
   auto find = [&](SchemaOp op) {
     return matches(op) ? WalkResult::interrupt() : WalkResult::advance();

@@ -101,6 +101,9 @@ void addDecompositions(mlir::RewritePatternSet &patterns, Width width,
   (add.template operator()<Ops>(), ...);
 }
 
+/// Drops the patterns that expand an op with `flag` and a gradient rule.
+void keepDifferentiable(mlir::RewritePatternSet &patterns, OpFlag flag);
+
 bool hasOp(mlir::func::FuncOp program,
            llvm::function_ref<bool(SchemaOp)> matches);
 
@@ -113,7 +116,8 @@ void addLayerDecompositions(mlir::RewritePatternSet &patterns);
 void addQuantizationDecompositions(mlir::RewritePatternSet &patterns);
 void addEinsumDecomposition(mlir::RewritePatternSet &patterns);
 void addGradientDecompositions(mlir::RewritePatternSet &patterns);
-void addRnnDecomposition(mlir::RewritePatternSet &patterns);
+void addTrainingDecompositions(mlir::RewritePatternSet &patterns);
+void addRnnDecomposition(mlir::RewritePatternSet &patterns, bool unrolls);
 void addLossDecompositions(mlir::RewritePatternSet &patterns);
 void addStatisticsDecompositions(mlir::RewritePatternSet &patterns);
 void addTransformerDecompositions(mlir::RewritePatternSet &patterns);

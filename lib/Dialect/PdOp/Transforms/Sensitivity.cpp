@@ -130,6 +130,8 @@ void Sensitivity::visitBackwards(Operation *given) {
       (isa<YieldOp>(given) && isa<WhileOp>(given->getParentOp())) ||
       isa<WhileOp>(given))
     beforeLayers.insert_range(given->getOperands());
+  if (auto store = dyn_cast<SetParameterOp>(given))
+    exact.try_emplace(store.getValue(), "it updates a parameter");
   if (!op || op->getNumResults() == 0)
     return;
 

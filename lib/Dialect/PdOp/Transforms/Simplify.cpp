@@ -79,6 +79,10 @@ static void mergeEqualOps(func::FuncOp program) {
 namespace {
 struct SimplifyPass : pd::impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
+    // They would keep equal ops apart, and idle ones in the program.
+    getOperation().walk(
+        [](Operation *op) { op->removeAttr(kStopGradientAttr); });
+    freezeParameters(getOperation());
     RewritePatternSet patterns(&getContext());
     addPattern(patterns, "drop-unused-results", dropUnusedResults);
     addPattern(patterns, "add-stacked-terms", addStackedTerms);

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD
 #define PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_ReluOp : Pd_UnaryOp<"relu">, Pd_Fusible<> {
   let summary = "max(x, 0)";
@@ -164,5 +164,41 @@ def Pd_MaxoutOp : Pd_Op<"maxout",
     channels = divideSize(channels, groups, "channels");
   }];
 }
+
+def Pd_CeluGradOp : Pd_GradOfInputOp<Pd_CeluOp>;
+def Pd_GeluGradOp : Pd_GradOfInputOp<Pd_GeluOp>;
+def Pd_HardshrinkGradOp : Pd_GradOfInputOp<Pd_HardshrinkOp>;
+def Pd_HardswishGradOp : Pd_GradOfInputOp<Pd_HardswishOp>;
+def Pd_HardtanhGradOp : Pd_GradOfInputOp<Pd_HardtanhOp>;
+def Pd_LeakyReluGradOp : Pd_GradOfInputOp<Pd_LeakyReluOp>;
+def Pd_LogitGradOp : Pd_GradOfInputOp<Pd_LogitOp>;
+def Pd_LogsigmoidGradOp : Pd_GradOfInputOp<Pd_LogsigmoidOp>;
+def Pd_MishGradOp : Pd_GradOfInputOp<Pd_MishOp>;
+def Pd_SoftplusGradOp : Pd_GradOfInputOp<Pd_SoftplusOp>;
+def Pd_SoftshrinkGradOp : Pd_GradOfInputOp<Pd_SoftshrinkOp>;
+def Pd_SoftsignGradOp : Pd_GradOfInputOp<Pd_SoftsignOp>;
+def Pd_StanhGradOp : Pd_GradOfInputOp<Pd_StanhOp>;
+def Pd_SwishGradOp : Pd_GradOfInputOp<Pd_SwishOp>;
+def Pd_TanhShrinkGradOp : Pd_GradOfInputOp<Pd_TanhShrinkOp>;
+def Pd_ThresholdedReluGradOp : Pd_GradOfInputOp<Pd_ThresholdedReluOp>;
+def Pd_HardsigmoidGradOp : Pd_GradOfOutputOp<Pd_HardsigmoidOp>;
+def Pd_Relu6GradOp : Pd_GradOfOutputOp<Pd_Relu6Op>;
+def Pd_SeluGradOp : Pd_GradOfOutputOp<Pd_SeluOp>;
+def Pd_EluGradOp : Pd_GradOp<Pd_EluOp, (ins $x, $out, $out_grad)>;
+def Pd_SiluGradOp : Pd_GradOp<Pd_SiluOp, (ins $x, $out, $out_grad)>;
+def Pd_MaxoutGradOp : Pd_GradOp<Pd_MaxoutOp, (ins $x, $out, $out_grad)>;
+def Pd_PreluGradOp
+    : Pd_GradOp<Pd_PreluOp, (ins $x, $alpha, $out_grad), Pd_Gives<["x_grad",
+                "alpha_grad"]>.results>;
+def Pd_SwigluGradOp : Pd_GradOfPairOp<Pd_SwigluOp>;
+def Pd_CeluDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_CeluGradOp>;
+def Pd_EluDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_EluGradOp>;
+def Pd_SoftplusDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_SoftplusGradOp>;
+def Pd_LeakyReluDoubleGradOp
+    : Pd_DoubleGradOp<Pd_LeakyReluGradOp, (ins $x, $x_grad_grad2),
+                ["out_grad_grad2"]>;
+def Pd_SiluDoubleGradOp
+    : Pd_DoubleGradOp<Pd_SiluGradOp, (ins $x, $out, $out_grad, $x_grad_grad2),
+                ["x_grad2", "out_grad_grad2"]>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD

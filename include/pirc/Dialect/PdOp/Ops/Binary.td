@@ -4,6 +4,7 @@
 #define PIRC_DIALECT_PDOP_OPS_BINARY_TD
 
 include "pirc/Dialect/PdOp/ComplexBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 class Pd_BinaryOp<string mnemonic, Pd_Operand type>
     : Pd_Op<mnemonic, (ins type:$x, type:$y), (outs Pd_Result:$out),
@@ -185,5 +186,22 @@ def Pd_IscloseOp : Pd_CloseOp<"isclose", ""> {
 def Pd_AllcloseOp : Pd_CloseOp<"allclose", "out.shape = {};"> {
   let summary = "Whether isclose holds everywhere";
 }
+
+def Pd_Atan2GradOp : Pd_GradOfPairOp<Pd_Atan2Op>;
+def Pd_ElementwisePowGradOp : Pd_GradOfPairOp<Pd_ElementwisePowOp>;
+def Pd_FmaxGradOp : Pd_GradOfPairOp<Pd_FmaxOp>;
+def Pd_FminGradOp : Pd_GradOfPairOp<Pd_FminOp>;
+def Pd_MaximumGradOp : Pd_GradOfPairOp<Pd_MaximumOp>;
+def Pd_MinimumGradOp : Pd_GradOfPairOp<Pd_MinimumOp>;
+def Pd_RemainderGradOp : Pd_GradOfPairOp<Pd_RemainderOp>;
+def Pd_LerpGradOp
+    : Pd_GradOp<Pd_LerpOp, (ins $x, $y, $weight, $out, $out_grad),
+                Pd_Gives<["x_grad", "y_grad"]>.results>;
+def Pd_MaskedFillGradOp
+    : Pd_GradOp<Pd_MaskedFillOp, (ins $x, $mask, $value, $out_grad),
+                Pd_Gives<["x_grad", "value_grad"]>.results>;
+def Pd_WhereGradOp
+    : Pd_GradOp<Pd_WhereOp, (ins $condition, $x, $y, $out_grad),
+                Pd_Gives<["x_grad", "y_grad"]>.results>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_BINARY_TD

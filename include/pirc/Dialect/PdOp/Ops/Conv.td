@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_CONV_TD
 #define PIRC_DIALECT_PDOP_OPS_CONV_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 class Pd_ConvOp<string mnemonic, dag args = Pd_ConvAttrs,
                 list<string> extraFlags = []>
@@ -87,6 +87,41 @@ def Pd_FusedConv2dTransposeOp : Pd_ConvTransposeOp<"fused_conv2d_transpose",
     ConvGeometry conv = ConvGeometry::of(*this);
     out = inferWithAddends(*this, conv.outputShape(), conv.outChannels);
   }];
+}
+
+def Pd_Conv2dGradOp
+    : Pd_GradOp<Pd_Conv2dOp, (ins $input, $filter, $out_grad),
+                Pd_Gives<["input_grad", "filter_grad"]>.results>;
+def Pd_DepthwiseConv2dGradOp
+    : Pd_GradOp<Pd_DepthwiseConv2dOp, (ins $input, $filter, $out_grad),
+                Pd_Gives<["input_grad", "filter_grad"]>.results>;
+def Pd_Conv2dTransposeGradOp
+    : Pd_GradOp<Pd_Conv2dTransposeOp, (ins $x, $filter, $out_grad,
+                $output_size), Pd_Gives<["x_grad", "filter_grad"]>.results>;
+def Pd_DepthwiseConv2dTransposeGradOp
+    : Pd_GradOp<Pd_DepthwiseConv2dTransposeOp, (ins $x, $filter, $out_grad,
+                $output_size), Pd_Gives<["x_grad", "filter_grad"]>.results>;
+
+defvar Pd_ConvGradGradReads =
+    (ins $input, $filter, $out_grad, Pd_MaybePassed:$input_grad_grad2,
+         Pd_MaybePassed:$filter_grad_grad2);
+defvar Pd_ConvGradGradGives = ["input_grad2", "filter_grad2", "out_grad_grad2"];
+def Pd_Conv2dGradGradOp
+    : Pd_GradOp<Pd_Conv2dGradOp, Pd_ConvGradGradReads,
+                Pd_Gives<Pd_ConvGradGradGives>.results>;
+def Pd_DepthwiseConv2dDoubleGradOp
+    : Pd_DoubleGradOp<Pd_DepthwiseConv2dGradOp, Pd_ConvGradGradReads,
+                      Pd_ConvGradGradGives>;
+
+def Pd_Conv2dFilterGradOp : Pd_Op<"conv2d_filter_grad",
+    !con((ins Pd_Float:$input, Pd_Float:$out_grad, Pd_ShapeArray:$kernel_size),
+         Pd_ConvAttrs),
+    (outs Pd_Result:$out), ["PrefersChannelsLast", "GivesWeights", "Internal"]> {
+  let summary = "The gradient of conv2d's filter";
+  let rule = "out = {input.dtype, geometryOf(*this).filterShape()}";
+  let amp = "White";
+  let ampNames = ["conv2d"];
+  let flopsPerElement = "2.0 * outGrad.numElements() / out.shape[0]";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_CONV_TD

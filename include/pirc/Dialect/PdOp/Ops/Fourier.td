@@ -4,6 +4,7 @@
 #define PIRC_DIALECT_PDOP_OPS_FOURIER_TD
 
 include "pirc/Dialect/PdOp/ComplexBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 defvar Pd_FftAttrs =
     (ins Pd_I64s<>:$axes,
@@ -99,5 +100,10 @@ def Pd_StftOp : Pd_Op<"stft",
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "The transforms of windowed frames: [batch, frequency, frame]";
 }
+
+def Pd_FftR2cGradOp : Pd_GradOfInputOp<Pd_FftR2cOp>;
+def Pd_FrameGradOp : Pd_GradOfInputOp<Pd_FrameOp>;
+def Pd_OverlapAddGradOp : Pd_GradOfInputOp<Pd_OverlapAddOp>;
+def Pd_AngleGradOp : Pd_GradOfInputOp<Pd_AngleOp>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_FOURIER_TD

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_INDEX_TD
 #define PIRC_DIALECT_PDOP_OPS_INDEX_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_EmbeddingOp : Pd_Op<"embedding",
     (ins Pd_Index:$x, Pd_Float:$weight, Pd_I64<"-1">:$padding_idx,
@@ -157,5 +157,39 @@ def Pd_UnpoolOp : Pd_Op<"unpool",
     out.shape.append(readShape(outputSize, {DType::None, {0, 0}}));
   }];
 }
+
+def Pd_EmbeddingGradOp
+    : Pd_GradOp<Pd_EmbeddingOp, (ins $x, $weight, $out_grad),
+                Pd_Gives<["weight_grad"]>.results>;
+def Pd_GatherGradOp
+    : Pd_GradOp<Pd_GatherOp, (ins $x, $index, $out_grad, $axis)>;
+def Pd_GatherNdGradOp : Pd_GradOp<Pd_GatherNdOp, (ins $x, $index, $out_grad)>;
+def Pd_IndexSampleGradOp
+    : Pd_GradOp<Pd_IndexSampleOp, (ins $x, $index, $out_grad)>;
+def Pd_IndexSelectGradOp
+    : Pd_GradOp<Pd_IndexSelectOp, (ins $x, $index, $out_grad)>;
+def Pd_IndexAddGradOp
+    : Pd_GradOp<Pd_IndexAddOp, (ins $index, $add_value, $out_grad),
+                Pd_Gives<["x_grad", "add_value_grad"]>.results>;
+def Pd_IndexPutGradOp
+    : Pd_GradOp<Pd_IndexPutOp, (ins $x, $indices, $value, $out_grad),
+                Pd_Gives<["x_grad", "value_grad"]>.results>;
+def Pd_MaskedSelectGradOp
+    : Pd_GradOp<Pd_MaskedSelectOp, (ins $x, $mask, $out_grad)>;
+def Pd_PutAlongAxisGradOp
+    : Pd_GradOp<Pd_PutAlongAxisOp, (ins $arr, $indices, $values, $out,
+                $out_grad), Pd_Gives<["arr_grad", "values_grad"]>.results>;
+def Pd_RepeatInterleaveWithTensorIndexGradOp
+    : Pd_GradOp<Pd_RepeatInterleaveWithTensorIndexOp, (ins $x, $repeats,
+                $out_grad)>;
+def Pd_ScatterGradOp
+    : Pd_GradOp<Pd_ScatterOp, (ins $index, $updates, $out_grad),
+                Pd_Gives<["x_grad", "updates_grad"]>.results>;
+def Pd_ScatterNdAddGradOp
+    : Pd_GradOp<Pd_ScatterNdAddOp, (ins $index, $updates, $out_grad),
+                Pd_Gives<["x_grad", "updates_grad"]>.results>;
+def Pd_TakeAlongAxisGradOp
+    : Pd_GradOp<Pd_TakeAlongAxisOp, (ins $arr, $indices, $out_grad),
+                Pd_Gives<["arr_grad"]>.results>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_INDEX_TD

@@ -4,6 +4,7 @@
 #define PIRC_DIALECT_PDOP_OPS_LINEAR_TD
 
 include "pirc/Dialect/PdOp/ComplexBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 class Pd_ProductOp<string mnemonic, Pd_Operand type, dag operands = (ins),
                    dag attrs = (ins), list<string> flagList = []>
@@ -242,5 +243,40 @@ def Pd_FusedBiasActOp : Pd_Op<"fused_bias_act",
     `compute_dtype` concerns only quantised input.
   }];
 }
+
+def Pd_AddmmGradOp
+    : Pd_GradOp<Pd_AddmmOp, (ins $input, $x, $y, $out_grad),
+                Pd_Gives<["input_grad", "x_grad", "y_grad"]>.results>;
+def Pd_BmmGradOp : Pd_GradOfPairOp<Pd_BmmOp>;
+def Pd_CrossGradOp : Pd_GradOfPairOp<Pd_CrossOp>;
+def Pd_DotGradOp : Pd_GradOfPairOp<Pd_DotOp>;
+def Pd_InverseGradOp : Pd_GradOfOutputOp<Pd_InverseOp>;
+def Pd_LinearV2GradOp
+    : Pd_GradOp<Pd_LinearV2Op, (ins $input, $weight, $bias, $out_grad),
+                Pd_Gives<["input_grad", "weight_grad", "bias_grad"]>.results>;
+def Pd_MvGradOp
+    : Pd_GradOp<Pd_MvOp, (ins $x, $vec, $out_grad), Pd_Gives<["x_grad",
+                "vec_grad"]>.results>;
+
+def Pd_RnnGradOp
+    : Pd_GradOp<Pd_RnnOp,
+        (ins $x, $pre_state, $weight_list, $sequence_length, $out,
+             Pd_MaybePassed:$dropout_state_out, Pd_MaybePassed:$reserve,
+             Pd_MaybePassed:$out_grad, Variadic<Pd_Passed>:$state_grad),
+        (outs Variadic<Pd_Result>:$gradients)> {
+  let description = [{
+    Paddle's three results are one list: for x, the states and the weights.
+  }];
+  let rule = [{
+    require(gradients.size() == 1 + preState.size() + weightList.size(),
+            "needs a result for x, and for each state and weight");
+    std::ranges::transform(call.operands.first(gradients.size()),
+                           gradients.begin(), like);
+  }];
+}
+def Pd_EinsumGradOp
+    : Pd_GradOp<Pd_EinsumOp, (ins Variadic<Pd_Passed>:$x,
+                                  Variadic<Pd_Passed>:$inner_cache, $out_grad),
+                (outs Variadic<Pd_Result>:$x_grad)>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_LINEAR_TD

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_LOSS_TD
 #define PIRC_DIALECT_PDOP_OPS_LOSS_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_SigmoidCrossEntropyWithLogitsOp
     : Pd_Op<"sigmoid_cross_entropy_with_logits",
@@ -79,13 +79,33 @@ def Pd_WarpctcOp : Pd_Op<"warpctc",
     (outs Pd_Result:$loss, Pd_OptionalResult:$warpctcgrad)> {
   let summary = "The CTC loss of logits of the shape [time, batch, class]";
   let description = [{
-    As in Paddle, it is 0 for labels that do not fit in their time. The
-    gradient, which `norm_by_times` concerns, is not produced. LoD sequences,
-    which come without the lengths, are refused.
+    As in Paddle, it is 0 for labels that do not fit in their time, and
+    `norm_by_times` divides only the gradient. `warpctcgrad` is the gradient
+    before that. LoD sequences, which come without the lengths, are refused.
   }];
   let amp = "Black";
   let workPerElement =
       "32.0 * logits.shape[0] * (logits.shape[2] + 2 * label.shape[1])";
 }
+
+def Pd_BceLossGradOp
+    : Pd_GradOp<Pd_BceLossOp, (ins $input, $label, $out_grad),
+                Pd_Gives<["input_grad"]>.results>;
+def Pd_HuberLossGradOp
+    : Pd_GradOp<Pd_HuberLossOp, (ins $residual, $out_grad),
+                Pd_Gives<["input_grad", "label_grad"]>.results>;
+def Pd_KldivLossGradOp : Pd_GradOp<Pd_KldivLossOp, (ins $x, $label, $out_grad)>;
+def Pd_LabelSmoothGradOp
+    : Pd_GradOp<Pd_LabelSmoothOp, (ins $out_grad),
+                Pd_Gives<["label_grad"]>.results>;
+def Pd_NllLossGradOp
+    : Pd_GradOp<Pd_NllLossOp, (ins $input, $label, $weight, $total_weight,
+                $out_grad), Pd_Gives<["input_grad"]>.results>;
+def Pd_SigmoidCrossEntropyWithLogitsGradOp
+    : Pd_GradOp<Pd_SigmoidCrossEntropyWithLogitsOp, (ins $x, $label,
+                $pos_weight, $out_grad)>;
+def Pd_WarpctcGradOp
+    : Pd_GradOp<Pd_WarpctcOp, (ins $logits, $logits_length, $warpctcgrad,
+                $loss_grad), Pd_Gives<["logits_grad"]>.results>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_LOSS_TD

@@ -4,6 +4,7 @@
 #define PIRC_DIALECT_PDOP_OPS_MATH_TD
 
 include "pirc/Dialect/PdOp/ComplexBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_AbsOp : Pd_UnaryOp<"abs", (ins), Pd_NumberOrComplex>, Pd_Fusible<> {
   let summary = "Absolute value";
@@ -216,5 +217,53 @@ def Pd_RoundAwayOp : Pd_UnaryOp<"round_away">, Pd_Fusible<> {
   let summary = "Rounds to a whole number; halves go away from zero";
   let flags = ["Elementwise", "Internal"];
 }
+
+def Pd_AbsGradOp : Pd_GradOfInputOp<Pd_AbsOp>;
+def Pd_AcosGradOp : Pd_GradOfInputOp<Pd_AcosOp>;
+def Pd_AcoshGradOp : Pd_GradOfInputOp<Pd_AcoshOp>;
+def Pd_AsinGradOp : Pd_GradOfInputOp<Pd_AsinOp>;
+def Pd_AsinhGradOp : Pd_GradOfInputOp<Pd_AsinhOp>;
+def Pd_AtanGradOp : Pd_GradOfInputOp<Pd_AtanOp>;
+def Pd_AtanhGradOp : Pd_GradOfInputOp<Pd_AtanhOp>;
+def Pd_CosGradOp : Pd_GradOfInputOp<Pd_CosOp>;
+def Pd_CoshGradOp : Pd_GradOfInputOp<Pd_CoshOp>;
+def Pd_ErfGradOp : Pd_GradOfInputOp<Pd_ErfOp>;
+def Pd_LogGradOp : Pd_GradOfInputOp<Pd_LogOp>;
+def Pd_Log10GradOp : Pd_GradOfInputOp<Pd_Log10Op>;
+def Pd_Log1pGradOp : Pd_GradOfInputOp<Pd_Log1pOp>;
+def Pd_Log2GradOp : Pd_GradOfInputOp<Pd_Log2Op>;
+def Pd_PowGradOp : Pd_GradOfInputOp<Pd_PowOp>;
+def Pd_SinGradOp : Pd_GradOfInputOp<Pd_SinOp>;
+def Pd_SinhGradOp : Pd_GradOfInputOp<Pd_SinhOp>;
+def Pd_SquareGradOp : Pd_GradOfInputOp<Pd_SquareOp>;
+def Pd_TanGradOp : Pd_GradOfInputOp<Pd_TanOp>;
+def Pd_ExpGradOp : Pd_GradOfOutputOp<Pd_ExpOp>;
+def Pd_Expm1GradOp : Pd_GradOfOutputOp<Pd_Expm1Op>;
+def Pd_ReciprocalGradOp : Pd_GradOfOutputOp<Pd_ReciprocalOp>;
+def Pd_RsqrtGradOp : Pd_GradOfOutputOp<Pd_RsqrtOp>;
+def Pd_SqrtGradOp : Pd_GradOfOutputOp<Pd_SqrtOp>;
+def Pd_CeilGradOp : Pd_GradOp<Pd_CeilOp, (ins $out_grad)>;
+def Pd_FloorGradOp : Pd_GradOp<Pd_FloorOp, (ins $out_grad)>;
+def Pd_RoundGradOp : Pd_GradOp<Pd_RoundOp, (ins $out_grad)>;
+def Pd_TruncGradOp
+    : Pd_GradOp<Pd_TruncOp, (ins $out_grad), Pd_Gives<["input_grad"]>.results>;
+def Pd_ClipGradOp : Pd_GradOp<Pd_ClipOp, (ins $x, $out_grad, $min, $max)>;
+def Pd_CosDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_CosGradOp>;
+def Pd_LogDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_LogGradOp>;
+def Pd_PowDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_PowGradOp>;
+def Pd_SinDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_SinGradOp>;
+def Pd_SquareDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_SquareGradOp>;
+def Pd_ExpDoubleGradOp : Pd_DoubleGradOfOutputOp<Pd_ExpGradOp>;
+def Pd_AbsDoubleGradOp
+    : Pd_DoubleGradOp<Pd_AbsGradOp, (ins $x, $x_grad_grad2), ["out_grad_grad2"]>;
+def Pd_ClipDoubleGradOp
+    : Pd_DoubleGradOp<Pd_ClipGradOp, (ins $x, $x_grad_grad2, $min, $max),
+                ["out_grad_grad2"]>;
+def Pd_SqrtDoubleGradOp
+    : Pd_DoubleGradOp<Pd_SqrtGradOp, (ins $out, $x_grad, $x_grad_grad2),
+                ["out_grad2", "out_grad_grad2"]>;
+def Pd_CosTripleGradOp : Pd_TripleGradOfInputOp<Pd_CosDoubleGradOp>;
+def Pd_PowTripleGradOp : Pd_TripleGradOfInputOp<Pd_PowDoubleGradOp>;
+def Pd_SinTripleGradOp : Pd_TripleGradOfInputOp<Pd_SinDoubleGradOp>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_MATH_TD

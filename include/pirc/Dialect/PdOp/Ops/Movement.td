@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD
 #define PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_TransposeOp : Pd_Op<"transpose",
     (ins Pd_Tensor:$x, Pd_I32s<>:$perm),
@@ -177,6 +177,47 @@ def Pd_AssertOp : Pd_Op<"assert",
     out = {DType::Bool, {}};
   }];
   let traits = [SchemaOpInterface, VerifiedByRule, MemoryEffects<[MemWrite]>];
+}
+
+def Pd_BroadcastTensorsGradOp
+    : Pd_GradOp<Pd_BroadcastTensorsOp, (ins $input,
+                Variadic<Pd_Passed>:$out_grad), (outs
+                Variadic<Pd_Result>:$input_grad)>;
+def Pd_ConcatGradOp
+    : Pd_GradOp<Pd_ConcatOp, (ins $x, $out_grad, $axis), (outs
+                Variadic<Pd_Result>:$x_grad)>;
+def Pd_ExpandGradOp : Pd_GradOp<Pd_ExpandOp, (ins $x, $out_grad, $shape)>;
+def Pd_ExpandAsGradOp : Pd_GradOfInputOp<Pd_ExpandAsOp>;
+def Pd_MeshgridGradOp
+    : Pd_GradOp<Pd_MeshgridOp, (ins $inputs, Variadic<Pd_Passed>:$out_grad),
+                (outs Variadic<Pd_Result>:$inputs_grad)>;
+def Pd_SetValueWithTensorGradOp
+    : Pd_GradOp<Pd_SetValueWithTensorOp, (ins $values, $out_grad, $starts,
+                $ends, $steps), Pd_Gives<["x_grad", "values_grad"]>.results>;
+def Pd_SliceGradOp
+    : Pd_GradOp<Pd_SliceOp, (ins $input, $out_grad, $starts, $ends),
+                Pd_Gives<["input_grad"]>.results>;
+def Pd_StackGradOp
+    : Pd_GradOp<Pd_StackOp, (ins $x, $out_grad), (outs
+                Variadic<Pd_Result>:$x_grad)>;
+def Pd_StridedSliceGradOp
+    : Pd_GradOp<Pd_StridedSliceOp, (ins $x, $out_grad, $starts, $ends,
+                $strides)>;
+def Pd_TileGradOp : Pd_GradOp<Pd_TileOp, (ins $x, $out_grad, $repeat_times)>;
+
+def Pd_SplitGradOp
+    : Pd_GradOp<Pd_SplitOp, (ins Variadic<Pd_Passed>:$out_grad, $axis)> {
+  let rule = [{
+    require(!outGrad.empty(), "needs at least one gradient");
+    setOptional(xGrad, unknownSizes(outGrad[0].dtype, outGrad[0].rank()));
+  }];
+}
+def Pd_UnstackGradOp
+    : Pd_GradOp<Pd_UnstackOp, (ins Variadic<Pd_Passed>:$out_grad)> {
+  let rule = [{
+    require(!outGrad.empty(), "needs at least one gradient");
+    setOptional(xGrad, unknownSizes(outGrad[0].dtype, outGrad[0].rank() + 1));
+  }];
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_MOVEMENT_TD

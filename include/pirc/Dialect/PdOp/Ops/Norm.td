@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_NORM_TD
 #define PIRC_DIALECT_PDOP_OPS_NORM_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_BatchNormOp : Pd_Op<"batch_norm",
     (ins Pd_Float:$x, Pd_Param:$mean, Pd_Param:$variance,
@@ -181,5 +181,21 @@ def Pd_SpectralNormOp : Pd_Op<"spectral_norm",
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "weight over its largest singular value, by power iteration";
 }
+
+def Pd_BatchNormGradOp
+    : Pd_GradOp<Pd_BatchNormOp, (ins $x, $scale, $bias, $mean, $variance,
+                $saved_mean, $saved_variance, Pd_MaybePassed:$reserve_space,
+                $out_grad), Pd_Gives<["x_grad", "scale_grad",
+                "bias_grad"]>.results>;
+def Pd_GroupNormGradOp
+    : Pd_GradOp<Pd_GroupNormOp, (ins $x, $scale, $bias, $y, $mean, $variance,
+                $y_grad), Pd_Gives<["x_grad", "scale_grad",
+                "bias_grad"]>.results>;
+def Pd_LogSoftmaxGradOp : Pd_GradOfOutputOp<Pd_LogSoftmaxOp>;
+def Pd_LrnGradOp : Pd_GradOp<Pd_LrnOp, (ins $x, $out, $mid_out, $out_grad)>;
+def Pd_NormGradOp : Pd_GradOp<Pd_NormOp, (ins $x, $norm, $out_grad)>;
+def Pd_SpectralNormGradOp
+    : Pd_GradOp<Pd_SpectralNormOp, (ins $weight, $u, $v, $out_grad),
+                Pd_Gives<["weight_grad"]>.results>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_NORM_TD

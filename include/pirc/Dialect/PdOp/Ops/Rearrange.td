@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_REARRANGE_TD
 #define PIRC_DIALECT_PDOP_OPS_REARRANGE_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_PadOp : Pd_Op<"pad",
     (ins Pd_Tensor:$x, Pd_Scalar:$pad_value, Pd_I32s<>:$paddings),
@@ -120,6 +120,23 @@ def Pd_DiagonalOp : Pd_Op<"diagonal",
          Pd_I32<"1">:$axis2),
     (outs Pd_Result:$out), ["MovesData"]> {
   let summary = "A diagonal of two axes, which it replaces as the last";
+}
+
+def Pd_ChannelShuffleGradOp : Pd_GradOp<Pd_ChannelShuffleOp, (ins $out_grad)>;
+def Pd_TemporalShiftGradOp : Pd_GradOp<Pd_TemporalShiftOp, (ins $out_grad)>;
+def Pd_TrilGradOp : Pd_GradOp<Pd_TrilOp, (ins $out_grad)>;
+def Pd_TriuGradOp : Pd_GradOp<Pd_TriuOp, (ins $out_grad)>;
+def Pd_DiagGradOp : Pd_GradOfInputOp<Pd_DiagOp>;
+def Pd_DiagonalGradOp : Pd_GradOfInputOp<Pd_DiagonalOp>;
+def Pd_RepeatInterleaveGradOp : Pd_GradOfInputOp<Pd_RepeatInterleaveOp>;
+def Pd_UnfoldGradOp : Pd_GradOfInputOp<Pd_UnfoldOp>;
+def Pd_PadGradOp : Pd_GradOp<Pd_PadOp, (ins $x, $out_grad, $pad_value)>;
+def Pd_Pad3dGradOp : Pd_GradOp<Pd_Pad3dOp, (ins $x, $out_grad, $paddings)>;
+def Pd_RollGradOp : Pd_GradOp<Pd_RollOp, (ins $x, $out_grad, $shifts)>;
+
+let rule = "setOptional(xGrad, unknownSizes(outGrad.dtype, 4))" in {
+def Pd_PixelShuffleGradOp : Pd_GradOp<Pd_PixelShuffleOp, (ins $out_grad)>;
+def Pd_PixelUnshuffleGradOp : Pd_GradOp<Pd_PixelUnshuffleOp, (ins $out_grad)>;
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_REARRANGE_TD

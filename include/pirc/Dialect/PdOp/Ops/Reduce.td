@@ -4,6 +4,7 @@
 #define PIRC_DIALECT_PDOP_OPS_REDUCE_TD
 
 include "pirc/Dialect/PdOp/ComplexBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 class Pd_ReduceOp<string mnemonic, Pd_Operand type = Pd_Real>
     : Pd_Op<mnemonic, (ins type:$x, Pd_ShapeArray:$axis,
@@ -123,6 +124,7 @@ def Pd_SumLikeOp : Pd_Op<"sum_like",
     requireBroadcastable(target.shape, x.shape);
     out = {x.dtype, target.shape};
   }];
+  let inplace = [Pd_Alias<"out", "x">];
   let amp = "BlackAtO1";
 }
 
@@ -212,5 +214,25 @@ def Pd_IsEmptyOp : Pd_Op<"is_empty",
   let summary = "Whether x has no elements";
   let rule = "out = {DType::Bool, {}}";
 }
+
+def Pd_AmaxGradOp
+    : Pd_GradOp<Pd_AmaxOp, (ins $x, $out, $out_grad), extra=Pd_ReduceAll>;
+def Pd_AminGradOp
+    : Pd_GradOp<Pd_AminOp, (ins $x, $out, $out_grad), extra=Pd_ReduceAll>;
+def Pd_MaxGradOp
+    : Pd_GradOp<Pd_MaxOp, (ins $x, $out, $out_grad, $axis), extra=Pd_ReduceAll>;
+def Pd_MinGradOp
+    : Pd_GradOp<Pd_MinOp, (ins $x, $out, $out_grad, $axis), extra=Pd_ReduceAll>;
+def Pd_CumprodGradOp : Pd_GradOp<Pd_CumprodOp, (ins $x, $out, $out_grad)>;
+def Pd_LogsumexpGradOp : Pd_GradOp<Pd_LogsumexpOp, (ins $x, $out, $out_grad)>;
+def Pd_PNormGradOp : Pd_GradOp<Pd_PNormOp, (ins $x, $out, $out_grad)>;
+def Pd_CumsumGradOp : Pd_GradOp<Pd_CumsumOp, (ins $x, $out_grad, $axis)>;
+def Pd_DistGradOp
+    : Pd_GradOp<Pd_DistOp, (ins $x, $y, $out, $out_grad), Pd_Gives<["x_grad",
+                "y_grad"]>.results>;
+def Pd_FrobeniusNormGradOp
+    : Pd_GradOp<Pd_FrobeniusNormOp, (ins $x, $out, $out_grad, $axis)>;
+def Pd_ProdGradOp : Pd_GradOp<Pd_ProdOp, (ins $x, $out, $out_grad, $axis)>;
+def Pd_MeanAllGradOp : Pd_GradOfInputOp<Pd_MeanAllOp>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_REDUCE_TD

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_SAMPLE_TD
 #define PIRC_DIALECT_PDOP_OPS_SAMPLE_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_GridSampleOp : Pd_Op<"grid_sample",
     (ins Pd_Float:$x, Pd_Param:$grid, Pd_Choice<["bilinear", "nearest"]>:$mode,
@@ -51,6 +51,23 @@ def Pd_RoiPoolOp : Pd_Op<"roi_pool",
     (outs Pd_Result:$out, Pd_OptionalResult:$arg_max)> {
   let summary = "The maximum in each cell of a grid over each box";
   let workPerElement = "double(x.shape.dropFront(2).product())";
+}
+
+def Pd_DeformableConvGradOp
+    : Pd_GradOp<Pd_DeformableConvOp, (ins $x, $offset, $filter, $mask, $out_grad),
+                Pd_Gives<["x_grad", "offset_grad", "filter_grad",
+                          "mask_grad"]>.results>;
+def Pd_GridSampleGradOp
+    : Pd_GradOp<Pd_GridSampleOp, (ins $x, $grid, $out_grad), Pd_Gives<["x_grad",
+                "grid_grad"]>.results>;
+
+def Pd_RoiAlignGradOp
+    : Pd_GradOp<Pd_RoiAlignOp,
+                (ins Pd_TypeOf:$x, $boxes, $boxes_num, Pd_Float:$out_grad),
+                (outs Pd_Result:$x_grad)> {
+  let flags = ["IsGradient"];
+  let rule = "";
+  let workPerElement = "1 << 20";
 }
 
 #endif // PIRC_DIALECT_PDOP_OPS_SAMPLE_TD

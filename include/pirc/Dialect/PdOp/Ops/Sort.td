@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_SORT_TD
 #define PIRC_DIALECT_PDOP_OPS_SORT_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_ArgsortOp : Pd_Op<"argsort",
     (ins Pd_Number:$x, Pd_I32<"-1">:$axis, Pd_Bool<"false">:$descending,
@@ -122,5 +122,8 @@ def Pd_HistogramOp : Pd_Op<"histogram",
   }];
   let amp = "Black";
 }
+
+def Pd_KthvalueGradOp : Pd_GradOp<Pd_KthvalueOp, (ins $x, $indices, $out_grad)>;
+def Pd_TopkGradOp : Pd_GradOp<Pd_TopkOp, (ins $x, $indices, $out_grad, $k)>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_SORT_TD

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_SPATIAL_TD
 #define PIRC_DIALECT_PDOP_OPS_SPATIAL_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_Pool2dOp : Pd_Op<"pool2d",
     (ins Pd_Float:$x, Pd_ShapeArray:$kernel_size, Pd_I64s<"{1, 1}">:$strides,
@@ -92,5 +92,44 @@ def Pd_MaxPool2dWithIndexOp : Pd_Op<"max_pool2d_with_index",
   let workPerElement = "double(x.numElements() + out.numElements())";
   let amp = "White";
 }
+
+def Pd_MaxPool2dWithIndexGradOp
+    : Pd_GradOp<Pd_MaxPool2dWithIndexOp, (ins $x, $mask, $out_grad)>;
+
+def Pd_Pool2dGradOp
+    : Pd_GradOp<Pd_Pool2dOp,
+                (ins $x, Pd_Float:$out, Pd_Float:$out_grad, $kernel_size),
+                (outs Pd_Result:$x_grad)> {
+  let description = [{
+    Of a window's equal maxima, the first gets the gradient.
+  }];
+  let flags = ["IsGradient"];
+  let rule = [{
+    Dims shape = PoolGeometry::of(*this).outputShape();
+    mergeShapes(mergeShapes(shape, out.shape, "has windows whose counts"),
+                outGrad.shape, "has a gradient and a result whose shapes");
+    xGrad = like(x);
+  }];
+  let workPerElement = "double(x.numElements() + out.numElements())";
+}
+
+class Pd_InterpGradOp<Pd_Op forward>
+    : Pd_GradOp<forward,
+                (ins Pd_TypeOf:$x, $out_size, $size_tensor, $scale_tensor,
+                     Pd_Float:$output_grad),
+                (outs Pd_Result:$x_grad)> {
+  let flags = ["IsGradient"];
+  let rule = [{
+    mergeShapes(ResizeGeometry::of(*this).outputShape(), outputGrad.shape,
+                "has a gradient and a result whose shapes");
+    xGrad = {outputGrad.dtype, x.shape};
+  }];
+  let amp = forward.amp;
+}
+def Pd_NearestInterpGradOp : Pd_InterpGradOp<Pd_NearestInterpOp>;
+def Pd_LinearInterpGradOp : Pd_InterpGradOp<Pd_LinearInterpOp>;
+def Pd_BilinearInterpGradOp : Pd_InterpGradOp<Pd_BilinearInterpOp>;
+def Pd_TrilinearInterpGradOp : Pd_InterpGradOp<Pd_TrilinearInterpOp>;
+def Pd_BicubicInterpGradOp : Pd_InterpGradOp<Pd_BicubicInterpOp>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_SPATIAL_TD

@@ -3,7 +3,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_VIEW_TD
 #define PIRC_DIALECT_PDOP_OPS_VIEW_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 def Pd_AssignOp : Pd_Op<"assign",
     (ins Pd_Tensor:$x),
@@ -74,5 +74,9 @@ def Pd_UnsqueezeOp : Pd_Op<"unsqueeze",
   let summary = "Inserts axes of size 1, one after the other";
   let hasFolder = 1;
 }
+
+def Pd_FlattenGradOp : Pd_GradOfInputOp<Pd_FlattenOp>;
+def Pd_SqueezeGradOp : Pd_GradOp<Pd_SqueezeOp, (ins $x, $out_grad, $axis)>;
+def Pd_UnsqueezeGradOp : Pd_GradOp<Pd_UnsqueezeOp, (ins $x, $out_grad, $axis)>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_VIEW_TD

@@ -4,7 +4,7 @@
 #ifndef PIRC_DIALECT_PDOP_OPS_VOLUME_TD
 #define PIRC_DIALECT_PDOP_OPS_VOLUME_TD
 
-include "pirc/Dialect/PdOp/PdOpBase.td"
+include "pirc/Dialect/PdOp/GradientBase.td"
 
 defvar Pd_VolumeConvAttrs =
     (ins Pd_I32s<"{1, 1, 1}">:$strides, Pd_I32s<"{0, 0, 0}">:$paddings,
@@ -59,5 +59,15 @@ def Pd_MaxPool3dWithIndexOp : Pd_Op<"max_pool3d_with_index",
   let summary = "The maximum of each window, and its first position in the volume";
   let workPerElement = "double(x.numElements() + out.numElements())";
 }
+
+def Pd_Conv3dGradOp
+    : Pd_GradOp<Pd_Conv3dOp, (ins $input, $filter, $out_grad),
+                Pd_Gives<["input_grad", "filter_grad"]>.results>;
+def Pd_Conv3dTransposeGradOp
+    : Pd_GradOp<Pd_Conv3dTransposeOp, (ins $x, $filter, $out_grad),
+                Pd_Gives<["x_grad", "filter_grad"]>.results>;
+def Pd_Pool3dGradOp : Pd_GradOp<Pd_Pool3dOp, (ins $x, $out, $out_grad)>;
+def Pd_MaxPool3dWithIndexGradOp
+    : Pd_GradOp<Pd_MaxPool3dWithIndexOp, (ins $x, $mask, $out_grad)>;
 
 #endif // PIRC_DIALECT_PDOP_OPS_VOLUME_TD
