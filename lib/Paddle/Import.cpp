@@ -86,6 +86,8 @@ private:
   void importSplit(const Op &op);
   void importSlice(const Op &op);
   void importCopy(const Op &op);
+  void importEinsum(const Op &op);
+  void importCoalesce(const Op &op);
   void importAssignOut(const Op &op);
   void importPyLayer(const Op &op);
   void importIf(const Op &op);
@@ -286,6 +288,26 @@ void Importer::importCopy(const Op &op) {
   variables.define(
       op.results[0].id,
       pd::AssignOp::create(builder, loc, {variables.valueOf(op.operands[0])}));
+}
+
+/// An RNN lays its weights end to end for cuDNN. Their values stay the same,
+/// and nothing reads the joined buffer.
+void Importer::importCoalesce(const Op &op) {
+  requireCounts(op, 1, 2);
+  const Attribute *fills = op.find("set_constant");
+  require(!fills || holdsOnly(*fills, 0), "does not support set_constant");
+  variables.define(op.results[0].id,
+                   Variables::Entry(variables.entryOf(op.operands[0])));
+}
+
+/// Its last result is how Paddle hands its operands to `einsum_grad`.
+void Importer::importEinsum(const Op &op) {
+  importSchemaOp(op);
+  if (op.results.size() == 3 && variables.has(op.results[2].id))
+    for (auto [kept, operand] :
+         llvm::zip(variables.entryOf(op.results[2].id).variables,
+                   variables.entryOf(op.operands[0]).variables))
+      variables.rebind(kept, variables.held(operand));
 }
 
 void Importer::importAssignOut(const Op &op) {
@@ -681,6 +703,8 @@ Importer::Handler Importer::handlerFor(StringRef name) {
              "pd_op.memcpy_d2h", &Importer::importCopy)
       .Case("pd_op.assign_out_", &Importer::importAssignOut)
       .Case("pd_op.print", &Importer::importCopy)
+      .Case("pd_op.coalesce_tensor", &Importer::importCoalesce)
+      .Case("pd_op.einsum", &Importer::importEinsum)
       .Case("pd_op.pylayer", &Importer::importPyLayer)
       .Case("pd_op.if", &Importer::importIf)
       .Case("pd_op.while", &Importer::importWhile)

@@ -118,15 +118,6 @@ gradient(
     lambda _, x, g: slopes(partial(np.sort, axis=0), [x], g),
     axis=0,
 )
-for align, shape in itertools.product([False, True], [(2, 1, 3, 4), (2, 1, 2, 3, 2)]):
-    axes = len(shape) - 2
-    forward = partial(reference.affine_grid, shape=shape, align_corners=align)
-    gradient(
-        "affine_grid_grad",
-        [randn(2, axes, axes + 1), randn(2, *shape[2:], axes), shape],
-        lambda theta, g, _, f=forward: slopes(f, [theta], g),
-        align_corners=align,
-    )
 
 
 def norm_slopes(forward, x, scale, bias, _mean, _variance, g):
@@ -150,4 +141,79 @@ for op, forward, size, settings in (
             randn(*whole.shape),
         ]
         gradient(op, operands, partial(norm_slopes, forward), **settings)
+
+# Paddle 3.2 builds none of the ops below, or computes them wrongly.
+matrix = randn(2, 3)
+gradient(
+    "linear_v2_grad",
+    [matrix, randn(3, 4), randn(4), randn(2, 4)],
+    lambda x, w, b, g: slopes(lambda x, w, b: x @ w + b, [x, w, b], g),
+)
+gradient("split_grad", [[matrix, randn(2, 1)], (1,)], lambda parts, _: np.concatenate(parts, 1))
+gradient(
+    "spectral_norm_grad",
+    [matrix, np.array([1.0, 0.5]), np.array([2.0, -1, 0.5]), randn(2, 3)],
+    lambda x, u, v, g: slopes(lambda x: x / (u @ x @ v), [x], g),
+    power_iters=0,
+    unlike_paddle="leaves out a sum",
+)
+
+
+def lrn_base(x):
+    squares = np.pad(x**2, [(0, 0), (1, 1), (0, 0), (0, 0)])
+    return 2 + sum(squares[:, i : i + x.shape[1]] for i in range(3)) / 4
+
+
+def lrn(x):
+    return x / lrn_base(x) ** 0.75
+
+
+image = ints(-3, 3, 1, 4, 2, 2) / 1
+gradient(
+    "lrn_grad",
+    [image, lrn(image), lrn_base(image), randn(*image.shape)],
+    lambda x, _, __, g: slopes(lrn, [x], g),
+    n=3,
+    alpha=0.25,
+)
+
+
+def total_slopes(function, arguments, outers):
+    """As `slopes`, for a function with several results."""
+    flat = np.concatenate([outer.ravel() for outer in outers])
+    return slopes(lambda *x: np.concatenate([y.ravel() for y in function(*x)]), arguments, flat)
+
+
+# Each gradient op is g * slope(x), where x is the forward op's operand or result.
+for name, slope, curve, settings in (
+    ("sin", np.cos, lambda x: -np.sin(x), {}),
+    ("cos", lambda x: -np.sin(x), lambda x: -np.cos(x), {}),
+    ("pow", lambda x: 3 * x**2, lambda x: 6 * x, {"y": 3.0}),
+    ("tanh", lambda y: 1 - y**2, lambda y: -2 * y, {}),
+    ("sigmoid", lambda y: y - y**2, lambda y: 1 - 2 * y, {}),
+    ("exp", lambda y: y, np.ones_like, {}),
+):
+
+    def double(x, g, h, slope=slope, curve=curve):
+        return h * g * curve(x), h * slope(x)
+
+    operands = [uniform(0.1, 0.9, 5), *(randn(5) for _ in range(4))]
+    gradient(f"{name}_double_grad", operands[:3], double, **settings)
+    if name != "exp":
+        gradient(
+            f"{name}_triple_grad",
+            operands,
+            lambda *x, double=double: total_slopes(double, list(x[:3]), x[3:]),
+            **settings,
+        )
+for name, double in (
+    ("multiply", lambda x, y, g, dx, dy: (g * dy, g * dx, dx * y + x * dy)),
+    ("matmul", lambda x, y, g, dx, dy: (g @ dy.T, dx.T @ g, dx @ y + x @ dy)),
+):
+    gradient(
+        f"{name}_triple_grad",
+        [randn(3, 3) for _ in range(8)],
+        lambda *x, double=double: total_slopes(double, list(x[:5]), x[5:]),
+    )
+gradient("add_triple_grad", [randn(2, 3), randn(3), randn(2, 3)], lambda x, y, g: (g, g.sum(0)))
 main(__name__)

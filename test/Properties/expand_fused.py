@@ -13,7 +13,7 @@ from cases import CASES, Mode, case, faults_in, randn
 from program import DType, call, difference, run
 
 sys.path.append(sys.argv[1])
-FAMILIES = "binary chain conv integer linear math norm reduce sample view"
+FAMILIES = "adjoint binary chain conv integer linear math norm reduce sample view"
 for family in FAMILIES.split():
     importlib.import_module(f"{family}_ops")
 settings = {"steps": "abs 0", "constants": [0.0, 0.0], "dtype": DType("f32")}

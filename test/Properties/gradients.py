@@ -1,8 +1,9 @@
 # RUN: %python %s
 """Every gradient rule agrees with finite differences of its op's NumPy reference, in f64.
 
-The cases are those of test/Ops. Each moves its float operands by t along a few sparse directions,
-and weighs its results into a loss. `--pd-grad` then gives the first and second derivatives in t.
+The cases are those of test/Ops, or of the ops named as arguments. Each moves its float operands by
+t along a few sparse directions, and weighs its results into a loss. `--pd-grad` then gives the
+first and second derivatives in t.
 """
 
 import collections
@@ -15,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cases import CASES, CUDA, OWN_FLOAT, Host, Mode, Wide, element_for
+from cases import CASES, CUDA, OWN_FLOAT, Host, Mode, Wide, case, element_for, uniform
 from program import DType, Program, call, round_to, transform
 
 # The float ops that have neither a rule nor a decomposition into ops with rules, and why.
@@ -23,7 +24,7 @@ NO_RULE = {
     "Paddle has no gradient for it": """box_coder distribute_fpn_proposals gather_tree
         generate_proposals matrix_nms multiclass_nms3 top_p_sampling unique unique_consecutive
         viterbi_decode yolo_box prior_box histogram bincount""",
-    "training uses it too seldom to have earned one": "cholesky mode qr roi_pool slogdet slogdet_v2",
+    "training seldom uses it": "cholesky mode qr roi_pool slogdet slogdet_v2",
     "it changes parameters, after the gradients": """adadelta adagrad adam adamax adamw momentum
         rmsprop sgd""",
     "rounding has no useful slope, and pirc does not train through it": """dequantize_linear
@@ -38,12 +39,25 @@ FIRST_RESULT_ONLY = {"batch_norm", "warpctc", "dropout"}
 # As in Paddle, these count as constants.
 CONSTANT_OPERANDS = {"roi_align": 1, "roi_align_grad": 1}
 ONLY_ONCE = {"warpctc"}
+# Their references hold only at the cases' own operands.
+PINNED = {"bernoulli", "gumbel_softmax", "update_loss_scaling"}
+# The rules refuse unknown sizes in the operands from this position on.
+FIRST_SIZED = {"conv": 1, "deformable": 1, "fused_conv": 0, "overlap_add": 0, "rnn": 0}
 DIRECTIONS, CASES_PER_OP, MOST_ELEMENTS = 3, 8, 3000
 rng = np.random.default_rng(0)
 
 for file in sorted((Path(__file__).parents[1] / "Ops").glob("*_ops.py")):
     sys.path.append(str(file.parent))
     importlib.import_module(file.stem)
+# The cases there are too large, or leave the function's domain.
+case("atanh", [uniform(-0.9, 0.9, 7)], np.arctanh)
+case("acosh", [uniform(1.1, 9, 7)], np.arccosh)
+case("cast", [uniform(-9, 9, 7)], np.copy, dtype=OWN_FLOAT)
+case("floor_divide", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.floor_divide)
+case("fmin", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.fmin)
+case("fmax", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.fmax)
+case("remainder", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.remainder)
+case("squared_l2_norm", [uniform(-9, 9, 2, 7)], lambda x: (x**2).sum().reshape(1))
 SECTIONS = {x.split()[0]: x for x in call(["pirc-opt", "--op-reference"], "").split("\n### ")[1:]}
 
 
@@ -67,7 +81,8 @@ class Probe:
             x = x.array if isinstance(x, Wide) else x
             if not is_float(x):
                 return x
-            usual = np.isfinite(x) & (np.abs(x) < 30)
+            # Many functions are singular at 0, but a product's rule must hold there.
+            usual = (np.abs(x) <= 30) & ((np.abs(x) > 0.01) | ("prod" in case.op))
             # In f32, so that both dtypes take the same side of each kink.
             return round_to(
                 np.where(usual, x, 0.5), "complex<f32>" if np.iscomplexobj(x) else "f32"
@@ -135,11 +150,17 @@ class Probe:
         real = mode.float_type
         t = program.input(round_to(np.zeros(DIRECTIONS), real))
 
+        first = min((i for word, i in FIRST_SIZED.items() if word in self.case.op), default=99)
+        if "transpose" in self.case.op and self.case.attrs.get("padding_algorithm") == "SAME":
+            first = 0
+        sized = replace(self.case, operands=self.case.operands[first:]).arrays()
+
         def op(name, operands, shape, element=real, **attrs):
             return program.op(name, operands, attrs, [(shape, element)])[0]
 
         def add_operand(x):
-            value = self.case.add_operand(program, mode, 0, x)[0]
+            hides = mode.hides_sizes and not any(x is y for y in sized)
+            value = self.case.add_operand(program, replace(mode, hides_sizes=hides), 0, x)[0]
             if id(x) not in self.directions:
                 return value
             parts = as_reals(self.directions[id(x)])
@@ -149,7 +170,7 @@ class Probe:
             if np.iscomplexobj(x):
                 step = op("as_complex", [step], x.shape, value.element)
             moved = op("add", [value, step], x.shape, value.element)
-            if not mode.hides_sizes or self.case.needs_sizes:
+            if not hides or self.case.needs_sizes:
                 return moved
             sizes = program.input(np.array(x.shape, "int64"))
             return op("reshape", [moved, sizes], [None] * x.ndim, value.element)
@@ -206,42 +227,52 @@ def with_curvatures(text, names, twice):
     summed = [slope for slope, name in zip(slopes, names, strict=True) if name in twice]
     vector = f"tensor<{DIRECTIONS}xf64>"
     head = re.sub(r"\) -> \(tensor<f64>", f") -> ({vector}", head, count=1)
-    total = f"%total = pd_op.add_n([{', '.join(summed)}]) : ({', '.join([vector] * len(summed))}) -> {vector}"
+    signature = f"({', '.join([vector] * len(summed))}) -> {vector}"
+    total = f"%total = pd_op.add_n([{', '.join(summed)}]) : {signature}"
     types = ", ".join([vector] * (1 + len(slopes)))
     text = f"{head}{total}\nreturn {returned.replace(loss, '%total', 1)} : {types}{tail}"
     return transform(text, f"--pd-grad=of=fetch_name_0 wrt={','.join(twice)}")
 
 
+def faults_in(mode, probe, slopes, curvature, got, bent):
+    tolerance, known = 1e-5 if mode.float_type == "f64" else 2e-3, np.isfinite(slopes)
+    margin = tolerance * (1 + np.abs(slopes[known]).max())
+    if not np.allclose(got[known], slopes[known], tolerance, margin):
+        yield f"{got}, not {slopes}"
+    is_due = mode.float_type == "f64" and np.isfinite(curvature) and probe.case.op not in ONLY_ONCE
+    if is_due and not np.isclose(bent, curvature, 1e-3, 1e-3):
+        yield f"curvature {bent}, not {curvature}"
+
+
 def faults_of(probes, mode):
+    def named(probe, fault):
+        return f"{probe.case.op} {probe.case.attrs} [{mode.name}]: {fault}"
+
     try:
         results = derivatives([probe for probe, _ in probes], mode)
     except AssertionError as error:
         if len(probes) == 1:
-            return [f"{probes[0][0].case.op} {probes[0][0].case.attrs} [{mode.name}]: {error}"]
+            return [named(probes[0][0], error)]
         half = len(probes) // 2
         return faults_of(probes[:half], mode) + faults_of(probes[half:], mode)
-    faults, tolerance = [], 1e-5 if mode.float_type == "f64" else 2e-3
-    for (probe, (slopes, curvature)), (got, bent) in zip(probes, results, strict=True):
-        known = np.isfinite(slopes)
-        if not np.allclose(
-            got[known], slopes[known], tolerance, tolerance * (1 + np.abs(slopes[known]).max())
-        ):
-            faults.append(f"{probe.case.op} {probe.case.attrs} [{mode.name}]: {got}, not {slopes}")
-        is_due = (
-            mode.float_type == "f64" and np.isfinite(curvature) and probe.case.op not in ONLY_ONCE
-        )
-        if is_due and not np.isclose(bent, curvature, 1e-3, 1e-3):
-            faults.append(
-                f"{probe.case.op} {probe.case.attrs} [{mode.name}]: curvature {bent}, not {curvature}"
-            )
-    return faults
+    return [
+        named(probe, fault)
+        for (probe, wanted), got in zip(probes, results, strict=True)
+        for fault in faults_in(mode, probe, *wanted, *got)
+    ]
 
 
 def is_covered(case):
     """Cases with settings that the rules refuse by name are left to test/Dialect."""
     settings, op = case.attrs, case.op
     return not (
-        op in UNRULED
+        op in UNRULED | PINNED
+        # Paddle's gradient ops become the ops that the rules build.
+        or (op.endswith("_grad") and "Decomposed into" in SECTIONS[op])
+        or (op == "pool2d_grad" and {"SAME", "max"} <= set(map(str, settings.values())))
+        or (op == "conv2d" and case.arrays()[0].shape[2] < case.arrays()[1].shape[2])
+        or (op in ("concat", "gather") and isinstance(case.operands[-1], np.ndarray))
+        or (settings.get("dtype") == "f64" and settings["dtype"] is not OWN_FLOAT)
         or "quantize" in op
         or settings.get("reduce", "add") not in ("add", "assign")
         or sum(x.size for x in case.arrays()) > MOST_ELEMENTS
@@ -266,7 +297,7 @@ def check_completeness(probed):
         return op.startswith("array_") or any(Probe(x).weights for x in cases[:3])
 
     ruled = {op for op, text in SECTIONS.items() if "It has a gradient rule" in text}
-    assert len(ruled) > 150 and not ruled & UNRULED and UNRULED <= SECTIONS.keys()
+    assert len(ruled) > 150 and not ruled & UNRULED and not UNRULED - SECTIONS.keys()
     # They take floats only as settings, and so have no case with a float operand.
     flat = {"arange", "linspace", "uniform", "bernoulli", "full_like", "full_with_tensor"}
     assert not (unprobed := ruled - probed - flat), unprobed

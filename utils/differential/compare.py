@@ -28,6 +28,7 @@ import numpy as np
 import paddle
 from api_recipes import public_functions
 from draw import RECIPES, Draw, Tensor
+from gradient_recipes import gradient_recipes
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "test/Harness"))
@@ -67,11 +68,13 @@ def graph(d: Draw) -> list[Tensor]:
     return [values[-1], d.of(*values)]
 
 
-def hide_sizes(text: str) -> str:
+def hide_sizes(text: str, *, only_first: bool) -> str:
     program = json.loads(text)
     for op in program["program"]["regions"][0]["blocks"][0]["ops"]:
         if op["#"] == "1.data" and "t_f" in str(type_ := op["O"][0]["TT"]["D"]):
             type_[1] = [-1 if size > 1 else size for size in type_[1]]
+            if only_first:
+                break
     return json.dumps(program, separators=(",", ":"))
 
 
@@ -82,7 +85,7 @@ def gradients_of(d: Draw, outputs: list[Tensor], order: int) -> list[Tensor]:
             x for x in outputs if x is not None and x.dtype in FLOAT_TYPES and not x.stop_gradient
         ]
         # Squares give even a linear op further derivatives.
-        loss = sum((x * x * d.tensor(x.shape, x.dtype)).sum() for x in floats)
+        loss = sum((x * x * d.tensor(np.abs(x.shape).tolist(), x.dtype)).sum() for x in floats)
         outputs = paddle.static.gradients(loss, sources)
     return [x for x in outputs if x is not None]
 
@@ -96,6 +99,8 @@ def record(name: str, seed: int, order: int, pipe: Connection) -> None:
         d.differentiates = order > 0
         outputs = graph(d) if name == "graph" else one_op(d, name)
         outputs = [paddle.assign(x) for x in gradients_of(d, outputs, order)]
+        if not outputs:
+            return
         # Paddle lets a window that fits nowhere give a size of 0 or less, which pirc refuses.
         for op in program.global_block().ops:
             is_window = re.search("(conv|pool)(?!.*grad)", op.name())
@@ -109,7 +114,8 @@ def record(name: str, seed: int, order: int, pipe: Connection) -> None:
             paddle._C_ops.fetch(output, f"fetch_name_{i}", i)
         paddle.base.core.serialize_pir_program(program, f"{folder}/case.json")
         text = Path(folder, "case.json").read_text()
-    text = hide_sizes(text) if seed % 2 else text
+    # A gradient needs to know the sizes of a filter.
+    text = hide_sizes(text, only_first=order > 0) if seed % 2 else text
     pipe.send(recorded.Recorded(text, d.inputs, results))
 
 
@@ -153,7 +159,12 @@ def main() -> int:
     counts = Counter[str]()
     kept: dict[str, Any] = {}
     functions = public_functions() if args.api else {}
-    names = args.recipes or list(functions) or [*RECIPES, "graph"]
+    if args.gradients:
+        RECIPES.update(gradient_recipes())
+    names = args.recipes or [
+        *([] if args.api and not args.gradients else [*RECIPES, "graph"]),
+        *functions,
+    ]
     RECIPES.update(functions)
     for name in names:
         before = len(kept)

@@ -208,6 +208,11 @@ template <class T>
 void measureChannels(KernelContext &context, const T *x, const AxisSplit &split,
                      float *means, float *variances) {
   int64_t channels = split.size;
+  if (split.lines() == 0) {
+    std::fill_n(means, channels, NAN);
+    std::fill_n(variances, channels, NAN);
+    return;
+  }
   if (split.inner == 1) {
     AxisSplit columns({1, split.outer, channels}, 1);
     reduceMiddle(context, Fold::Mean, x, columns, means);

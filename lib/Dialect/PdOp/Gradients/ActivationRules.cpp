@@ -35,6 +35,11 @@ static Term expBelowZero(Term x) {
   return x.clipped(-INFINITY, 1).apply<ExpOp>();
 }
 
+static Term logitGradient(Term x, double margin, Term g) {
+  Term inner = x.clipped(margin, 1 - margin);
+  return (g / (inner * (1 - inner))).where((x >= margin) & (x <= 1 - margin));
+}
+
 void pd::addActivationRules(MLIRContext &context) {
   PIRC_FORMULA(ReluOp, g.where(out > 0));
   PIRC_FORMULA(Relu6Op, g.where((out > 0) & (out < 6)));
@@ -67,7 +72,5 @@ void pd::addActivationRules(MLIRContext &context) {
   PIRC_FORMULA(SoftshrinkOp, g.where(x.apply<AbsOp>() > op.getThreshold()));
   PIRC_FORMULA(HardshrinkOp, g.where(x.apply<AbsOp>() > op.getThreshold()));
   PIRC_FORMULA(TanhShrinkOp, g * x.apply<TanhOp>().squared());
-  PIRC_FORMULA(
-      LogitOp,
-      (g / (x * (1 - x))).where((x >= op.getEps()) & (x <= 1 - op.getEps())));
+  PIRC_FORMULA(LogitOp, logitGradient(x, op.getEps(), g));
 }

@@ -107,13 +107,25 @@ void Backward::giveSum(Value operand, Value gradient,
   for (int64_t axis = 0; axis < whole.size(); ++axis) {
     int64_t size = axis < added ? 1 : own[axis - added];
     if (size == kDynamic && mayStretch(whole.size() - axis))
-      return give(operand, make<SumLikeOp>({gradient, operand}));
+      return give(operand, sumLike(gradient, operand));
     if (size == 1)
       axes.append(axis);
     isIdle &= size != 1 || whole[axis] == 1;
   }
   Term total = (*this)(gradient).summed(isIdle ? Dims() : axes);
   give(operand, added == 0 ? total : total.shapedLike(operand));
+}
+
+Term Backward::sumLike(Value x, Value model) {
+  return (*this)(x).linearly(
+      [&](Term part) { return part.apply<SumLikeOp>(model); });
+}
+
+Term Backward::scatterSum(Value shape, Value index, Value updates) {
+  return (*this)(updates).linearly([&](Term part) {
+    return make<ScatterNdAddOp>(
+        {zeros(shape, typeOf(part).dtype), index, part});
+  });
 }
 
 Term Backward::saved(Value result) {

@@ -54,6 +54,10 @@ public:
 
   Term zerosLike(Value value);
   Term zeros(Value shape, DType dtype);
+  /// Undoes the broadcasting of `model`'s shape to x's.
+  Term sumLike(Value x, Value model);
+  /// Zeros, with updates added as `scatter_nd_add` adds them.
+  Term scatterSum(Value shape, Value index, Value updates);
   Value sizesOf(Value value) { return sizes(value, 0, typeOf(value).rank()); }
   /// How many elements x has along all of `axes`, in its dtype.
   Term countAlong(Value x, const Dims &axes);

@@ -208,10 +208,11 @@ Results Expansion::inlineInto(ValueRange gradients) {
   Block &body = function->front();
   body.getTerminator()->setOperands(llvm::filter_to_vector(
       gradients, [](Value value) { return bool(value); }));
-  for (Operation &inner :
-       llvm::make_early_inc_range(llvm::reverse(body.without_terminator())))
-    if (inner.use_empty())
-      inner.erase();
+  SmallVector<Operation *> ops(
+      llvm::make_pointer_range(body.without_terminator()));
+  for (Operation *inner : llvm::reverse(ops))
+    if (inner->use_empty())
+      inner->erase();
   for (Value standIn : standIns)
     for (OpOperand &use : standIn.getUses())
       if (auto reader = dyn_cast<SchemaOp>(use.getOwner()))
@@ -255,6 +256,10 @@ static Value invert(TransposeGradOp op, GraphBuilder &graph) {
       inversePermutation(op.getPerm(), typeOf(op.getOutGrad()).rank()));
 }
 
+static Value invert(ReshapeDoubleGradOp op, GraphBuilder &graph) {
+  return Term(graph, op.getXGradGrad2()).shapedLike(op.getOutGrad());
+}
+
 static Value invert(SplitGradOp op, GraphBuilder &graph) {
   return graph.make<ConcatOp>({op.getOutGrad(), op.getAxis()});
 }
@@ -275,6 +280,14 @@ static Value invert(PixelUnshuffleGradOp op, GraphBuilder &graph) {
                           {"data_format", op.getDataFormat().str()}});
 }
 
+static Value invert(ChannelShuffleGradOp op, GraphBuilder &graph) {
+  int64_t axis = op.getDataFormat() == "NHWC" ? 3 : 1;
+  Dims order{0, 1, 2, 3, 4};
+  std::swap(order[axis], order[axis + 1]);
+  Value grid = graph.unflatten(op.getOutGrad(), axis, {}, {op.getGroups()});
+  return graph.flatten(graph.transpose(grid, order), axis, 2);
+}
+
 static Value invert(WarpctcGradOp op, GraphBuilder &graph) {
   require(op.getLogitsLength() != nullptr, "does not support LoD sequences");
   return ctcGradient(graph, op.getWarpctcgrad(), op.getLossGrad(),
@@ -285,8 +298,13 @@ void pd::addGradientDecompositions(RewritePatternSet &patterns) {
   addDecompositions<ReshapeGradOp, FlattenGradOp, SqueezeGradOp,
                     UnsqueezeGradOp, TransposeGradOp, SplitGradOp,
                     UnstackGradOp, PixelShuffleGradOp, PixelUnshuffleGradOp,
-                    WarpctcGradOp>(
+                    ReshapeDoubleGradOp, ChannelShuffleGradOp, WarpctcGradOp>(
       patterns, Width::AsGiven,
       [](auto op, GraphBuilder &graph) { return Results{invert(op, graph)}; });
+  addDecompositions<SqrtDoubleGradOp>(
+      patterns, Width::Widened, [](SqrtDoubleGradOp op, GraphBuilder &graph) {
+        Term share(graph, graph.divide(op.getXGradGrad2(), op.getOut()));
+        return Results{-share.apply<MultiplyOp>(op.getXGrad()), share * 0.5};
+      });
   addPattern(patterns, "expand-gradient", expandThroughRule, /*benefit=*/0);
 }

@@ -22,18 +22,18 @@ static void addSlices(Backward &b, Value x, Value index, int64_t axis,
   std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
   Value slices = b.transpose(
             b.reshape(gradient, {before, b.sizes(index, 0, 1), after}), order),
-        zeros =
-            b.zeros(b.concat({b.sizes(x, axis, axis + 1), before, after}, 0),
-                    typeOf(x).dtype);
-  b.give(x, b.transpose(b.make<ScatterNdAddOp>({zeros, index, slices}),
+        shape = b.concat({b.sizes(x, axis, axis + 1), before, after}, 0);
+  b.give(x, b.transpose(b.scatterSum(shape, index, slices),
                         inversePermutation(order, rank)));
 }
 
 static void addAlongAxis(Backward &b, Value x, Value indices, int64_t axis,
                          Value gradient) {
-  b.give(x, b.make<PutAlongAxisOp>(
-                {b.zerosLike(x), indices, gradient},
-                {{"axis", axis}, {"reduce", std::string("add")}}));
+  b.give(x, b(gradient).linearly([&](Term part) {
+    return b.make<PutAlongAxisOp>(
+        {b.zeros(b.sizesOf(x), typeOf(part).dtype), indices, part},
+        {{"axis", axis}, {"reduce", std::string("add")}});
+  }));
 }
 
 static void indexRule(EmbeddingOp op, Backward &b) {
@@ -121,8 +121,8 @@ void pd::addIndexRules(MLIRContext &context) {
     addSlices(b, op.getX(), op.getIndex(), op.getAxis(), b.slope());
   });
   addRule<GatherNdOp>(context, [](GatherNdOp op, Backward &b) {
-    b.give(op.getX(), b.make<ScatterNdAddOp>(
-                          {b.zerosLike(op.getX()), op.getIndex(), b.slope()}));
+    b.give(op.getX(),
+           b.scatterSum(b.sizesOf(op.getX()), op.getIndex(), b.slope()));
   });
   addRule<ScatterNdAddOp>(context, [](ScatterNdAddOp op, Backward &b) {
     b.give(op.getX(), b.slope());

@@ -23,8 +23,7 @@ static void layerRule(MatmulOp op, Backward &b) {
   addAxis(x, transposeX, -2);
   auto give = [&](Value operand, Value matrix, Value product) {
     if (matrix != operand)
-      return b.give(
-          operand, b(b.make<SumLikeOp>({product, matrix})).shapedLike(operand));
+      return b.give(operand, b.sumLike(product, matrix).shapedLike(operand));
     // Only the batch broadcasts.
     Value other = operand == x ? y : x;
     if (typeOf(other).rank() == 2)

@@ -30,10 +30,8 @@ void pd::scatterBack(SchemaOp op, Backward &b, ArrayRef<NamedValue> changes) {
   Value origins =
       b.cast(recreate(b.builder, b.loc, op, operands, changes)->getResult(0),
              DType::I64);
-  Term g = b.slope();
-  Value sums = b.make<ScatterNdAddOp>({b.zeros(starts.back(), typeOf(g).dtype),
-                                       b.reshape(origins, b.ints({-1, 1})),
-                                       b.reshape(g, b.ints({-1}))});
+  Value sums = b.scatterSum(starts.back(), b.reshape(origins, b.ints({-1, 1})),
+                            b.reshape(b.slope(), b.ints({-1})));
   for (auto [index, source] : llvm::enumerate(sources))
     b.give(source, b(b.make<SliceOp>({sums, starts[index], starts[index + 1]},
                                      {{"axes", std::vector<int64_t>{0}}}))

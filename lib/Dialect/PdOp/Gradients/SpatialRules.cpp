@@ -36,17 +36,18 @@ static void spatialRule(Pool2dGradOp op, Backward &b) {
   if (op.getPoolingType() == "avg")
     return b.give(op.getOutGrad(),
                   b.makeLike<Pool2dOp>({b.slope(), op.getKernelSize()}));
-  require(op.getPaddingAlgorithm() == "EXPLICIT",
-          "has no gradient for a maximum with the padding ",
-          op.getPaddingAlgorithm().str());
+  require(op.getPaddingAlgorithm() != "SAME",
+          "has no gradient for a maximum with the padding SAME");
   bool isLast = op.getDataFormat() == "NHWC";
   auto toNchw = [&](Value image) {
     return isLast ? b.transpose(image, {0, 3, 1, 2}) : image;
   };
   Dims size = constantDims(op.getKernelSize(), "kernel_size");
-  auto pool = b.makeLike<MaxPool2dWithIndexOp>(
-                   {toNchw(op.getX())},
-                   {{"kernel_size", std::vector(size.begin(), size.end())}})
+  SmallVector<NamedValue> changes{
+      {"kernel_size", std::vector(size.begin(), size.end())}};
+  if (op.getPaddingAlgorithm() == "VALID")
+    changes.push_back({"paddings", std::vector<int64_t>{0, 0}});
+  auto pool = b.makeLike<MaxPool2dWithIndexOp>({toNchw(op.getX())}, changes)
                   .getDefiningOp<MaxPool2dWithIndexOp>();
   Value winners = b.saved(pool.getMask());
   Value picked = b.make<TakeAlongAxisOp>(

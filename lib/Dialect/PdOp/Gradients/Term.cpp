@@ -1,4 +1,5 @@
 #include "Term.h"
+#include "pirc/Dialect/PdOp/FourierOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 
 using namespace mlir;
@@ -38,7 +39,21 @@ Term Term::shapedLike(Value other) const {
   Dims shape = typeOf(other).shape;
   if (shape == typeOf(*this).shape && !shape.contains(kDynamic))
     return *this;
-  return {*graph, graph->reshape(*this, graph->sizes(other, 0, shape.size()))};
+  Value sizes = graph->sizes(other, 0, shape.size());
+  // To `reshape`, a size of 0 may mean the operand's own.
+  if (shape.contains(0))
+    return linearly([&](Term part) {
+      return graph->make<FullWithTensorOp>({graph->ints({0}), sizes},
+                                           {{"dtype", typeOf(part).dtype}});
+    });
+  return {*graph, graph->reshape(*this, sizes)};
+}
+
+Term Term::linearly(function_ref<Value(Term)> function) const {
+  if (!kComplex.contains(typeOf(*this).dtype))
+    return {*graph, function(*this)};
+  Term real(*graph, function(apply<RealOp>()));
+  return real.apply<ComplexOp>(function(apply<ImagOp>()));
 }
 
 Term pd::operator+(Term x, Term y) { return x.apply<AddOp>(y); }

@@ -33,6 +33,9 @@ struct Term : mlir::Value {
   Term summed(const Dims &axes) const;
   /// With the sizes of `other`, which has as many elements.
   Term shapedLike(Value other) const;
+  /// A real linear function of this, even if it is complex and the function's
+  /// ops take no complex numbers.
+  Term linearly(llvm::function_ref<Value(Term)> function) const;
 
   GraphBuilder *graph = nullptr;
 };

@@ -30,9 +30,13 @@ static Results expand(KldivLossOp op, GraphBuilder &graph) {
     loss = graph.multiply(graph.make<ExpOp>({label}), graph.subtract(label, x));
   } else {
     Value zero = graph.number(0, type.dtype);
+    // A logarithm that is not finite would spoil the gradient, even unused.
+    Value isEmpty = graph.make<LessEqualOp>({label, zero}),
+          share = graph.make<WhereOp>(
+              {isEmpty, graph.number(1, type.dtype), label});
     loss = graph.make<WhereOp>(
-        {graph.make<LessEqualOp>({label, zero}), zero,
-         graph.multiply(label, graph.subtract(graph.make<LogOp>({label}), x))});
+        {isEmpty, zero,
+         graph.multiply(share, graph.subtract(graph.make<LogOp>({share}), x))});
   }
   if (op.getReduction() == "none" || type.rank() == 0)
     return {loss};

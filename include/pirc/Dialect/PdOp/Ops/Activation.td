@@ -197,8 +197,6 @@ def Pd_SoftplusDoubleGradOp : Pd_DoubleGradOfInputOp<Pd_SoftplusGradOp>;
 def Pd_LeakyReluDoubleGradOp
     : Pd_DoubleGradOp<Pd_LeakyReluGradOp, (ins $x, $x_grad_grad2),
                 ["out_grad_grad2"]>;
-def Pd_SiluDoubleGradOp
-    : Pd_DoubleGradOp<Pd_SiluGradOp, (ins $x, $out, $out_grad, $x_grad_grad2),
-                ["x_grad2", "out_grad_grad2"]>;
+
 
 #endif // PIRC_DIALECT_PDOP_OPS_ACTIVATION_TD

@@ -102,16 +102,11 @@ def Pd_DepthwiseConv2dTransposeGradOp
     : Pd_GradOp<Pd_DepthwiseConv2dTransposeOp, (ins $x, $filter, $out_grad,
                 $output_size), Pd_Gives<["x_grad", "filter_grad"]>.results>;
 
-defvar Pd_ConvGradGradReads =
-    (ins $input, $filter, $out_grad, Pd_MaybePassed:$input_grad_grad2,
-         Pd_MaybePassed:$filter_grad_grad2);
-defvar Pd_ConvGradGradGives = ["input_grad2", "filter_grad2", "out_grad_grad2"];
 def Pd_Conv2dGradGradOp
-    : Pd_GradOp<Pd_Conv2dGradOp, Pd_ConvGradGradReads,
-                Pd_Gives<Pd_ConvGradGradGives>.results>;
-def Pd_DepthwiseConv2dDoubleGradOp
-    : Pd_DoubleGradOp<Pd_DepthwiseConv2dGradOp, Pd_ConvGradGradReads,
-                      Pd_ConvGradGradGives>;
+    : Pd_GradOp<Pd_Conv2dGradOp,
+                (ins $input, $filter, $out_grad, Pd_MaybePassed:$input_grad_grad2,
+                     Pd_MaybePassed:$filter_grad_grad2),
+                Pd_Gives<["input_grad2", "filter_grad2", "out_grad_grad2"]>.results>;
 
 def Pd_Conv2dFilterGradOp : Pd_Op<"conv2d_filter_grad",
     !con((ins Pd_Float:$input, Pd_Float:$out_grad, Pd_ShapeArray:$kernel_size),

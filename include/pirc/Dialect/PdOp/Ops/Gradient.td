@@ -177,6 +177,9 @@ def Pd_SigmoidDoubleGradOp : Pd_DoubleGradOfOutputOp<Pd_SigmoidGradOp>;
 def Pd_TanhDoubleGradOp : Pd_DoubleGradOfOutputOp<Pd_TanhGradOp>;
 def Pd_SigmoidTripleGradOp : Pd_TripleGradOfOutputOp<Pd_SigmoidDoubleGradOp>;
 def Pd_TanhTripleGradOp : Pd_TripleGradOfOutputOp<Pd_TanhDoubleGradOp>;
+def Pd_ReshapeDoubleGradOp
+    : Pd_DoubleGradOp<Pd_ReshapeGradOp, (ins $out_grad, $x_grad_grad2),
+                ["out_grad_grad2"]>;
 def Pd_AddDoubleGradOp
     : Pd_DoubleGradOp<Pd_AddGradOp, (ins $y, $out_grad,
                 Pd_MaybePassed:$x_grad_grad2, Pd_MaybePassed:$y_grad_grad2),
