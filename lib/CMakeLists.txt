@@ -1,12 +1,17 @@
 # These layers see no MLIR.
-pirc_library(PircSupport Support)
+pirc_library(PircSupport Support LINK ${CMAKE_DL_LIBS})
 pirc_library(PircMeta Meta LINK PircSupport)
 pirc_library(PircRuntime Runtime LINK PircMeta Threads::Threads ${CMAKE_DL_LIBS})
 pirc_library(PircPortableKernels Kernels/CPU LINK PircRuntime)
 pirc_library(PircSimdKernels Kernels/SIMD LINK PircPortableKernels hwy::hwy)
-pirc_library(PircOneDnnKernels Kernels/OneDNN LINK PircSimdKernels DNNL::dnnl)
 add_subdirectory(Kernels/CUDA)
-pirc_library(PircKernels Kernels LINK PircOneDnnKernels PircSimdKernels PircCudaKernels)
+pirc_library(PircKernels Kernels LINK PircSimdKernels PircCudaKernels)
+if(PIRC_USE_ONEDNN)
+  pirc_library(PircOneDnnKernels Kernels/OneDNN LINK PircSimdKernels DNNL::dnnl)
+  target_link_libraries(PircKernels PUBLIC PircOneDnnKernels)
+  target_compile_definitions(PircKernels PRIVATE PIRC_HAS_ONEDNN)
+  set_property(SOURCE Kernels/SIMD/Simd.cpp PROPERTY COMPILE_DEFINITIONS PIRC_HAS_ONEDNN)
+endif()
 pirc_library(PircInterpreter Interpreter/Run LINK PircRuntime)
 target_link_libraries(PircPortableKernels PRIVATE Eigen3::Eigen hwy::hwy_contrib)
 target_link_libraries(PircRuntime PRIVATE Eigen3::Eigen)
@@ -16,7 +21,7 @@ target_compile_options(PircPortableKernels PRIVATE -O2)
 set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY COMPILE_OPTIONS -fcx-limited-range)
 set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 # Highway includes each file once per instruction set. These few are enough:
-# AVX-512 with and without bf16 instructions, AVX2, and the baseline.
+# AVX-512 with and without bf16 instructions, AVX2, and the baseline; or NEON.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
 target_compile_options(PircSimdKernels PRIVATE -fno-math-errno)
 # In a unity build, it is the joined file that Highway includes again.

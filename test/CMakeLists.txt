@@ -10,8 +10,11 @@ set_target_properties(pirc-unit-tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Unit)
 
 add_subdirectory(Fuzz EXCLUDE_FROM_ALL)
-add_subdirectory(HostDevice)
-add_dependencies(pirc-unit-tests pirc_host_device)
+# It runs the compiler, which an emulated program cannot.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(HostDevice)
+  add_dependencies(pirc-unit-tests pirc_host_device)
+endif()
 if(TARGET PircNvrtc)
   target_link_libraries(pirc-unit-tests PRIVATE PircNvrtc)
   target_compile_definitions(pirc-unit-tests PRIVATE PIRC_HAS_NVRTC)

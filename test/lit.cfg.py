@@ -17,6 +17,7 @@ config.test_source_root = str(root / "test")
 config.test_exec_root = str(build / "test")
 
 tools = [
+    build / "emulated",
     build / "bin",
     Path(sys.prefix) / "libexec/llvm",
     Path(sys.prefix) / "bin",
@@ -47,5 +48,13 @@ if (shared / "models").is_dir():
     config.available_features.add("shared")
 if (build / "lib/libpirc_cuda.so").exists():
     config.available_features.add("cuda-toolkit")
-if "PIRC_SANITIZE:BOOL=ON" in (build / "CMakeCache.txt").read_text():
-    config.available_features.add("sanitizers")
+for feature, option in (("sanitizers", "PIRC_SANITIZE"), ("onednn", "PIRC_USE_ONEDNN")):
+    if f"{option}:BOOL=ON" in (build / "CMakeCache.txt").read_text():
+        config.available_features.add(feature)
+# utils/aarch64/check has put scripts there, which run the tools under QEMU.
+if (build / "emulated").is_dir():
+    config.available_features.add("aarch64")
+    config.environment["QEMU_CPU"] = os.environ.get("QEMU_CPU", "")
+else:
+    config.available_features |= {os.uname().machine, "host-device"}
+config.environment["PIRC_TEST_FEATURES"] = " ".join(config.available_features)

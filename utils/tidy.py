@@ -14,7 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLCHAIN, SCRATCH = ROOT / ".toolchain", ROOT / "build/tidy"
-SYSROOT = TOOLCHAIN / "x86_64-conda-linux-gnu/sysroot"
+SYSROOT = TOOLCHAIN / f"{os.uname().machine}-conda-linux-gnu/sysroot"
 CLANG = [f"{TOOLCHAIN}/tidy/bin/clang++-22", "-ccc-install-dir", f"{TOOLCHAIN}/bin"]
 CLANG += [f"--sysroot={SYSROOT}", f"-isystem{TOOLCHAIN}/include"]
 

@@ -4,7 +4,7 @@ file(GLOB families CONFIGURE_DEPENDS Dialect/PdOp/Ops/*.td)
 foreach(source ${families})
   cmake_path(GET source STEM family)
   set(stem Dialect/PdOp/${family}Ops)
-  pirc_tablegen_family(mlir-tblgen pirc-tblgen ${source} ${family})
+  pirc_tablegen_family(${MLIR_TABLEGEN} pirc-tblgen ${source} ${family})
   configure_file(Dialect/PdOp/FamilyOps.h.in ${stem}.h)
   configure_file(Dialect/PdOp/FamilyOps.cpp.in ${stem}.cpp)
   list(APPEND family_sources ${CMAKE_CURRENT_BINARY_DIR}/${stem}.cpp)
@@ -22,8 +22,8 @@ pirc_tablegen(pirc-tblgen ${CMAKE_CURRENT_BINARY_DIR}/Families.td
 
 # Generates <output>.h.inc and <output>.cpp.inc.
 macro(pirc_tablegen_pair source output kind)
-  pirc_tablegen(mlir-tblgen ${source} ${output}.h.inc -gen-${kind}-decls ${ARGN})
-  pirc_tablegen(mlir-tblgen ${source} ${output}.cpp.inc -gen-${kind}-defs ${ARGN})
+  pirc_tablegen(${MLIR_TABLEGEN} ${source} ${output}.h.inc -gen-${kind}-decls ${ARGN})
+  pirc_tablegen(${MLIR_TABLEGEN} ${source} ${output}.cpp.inc -gen-${kind}-defs ${ARGN})
 endmacro()
 
 pirc_tablegen_pair(Dialect/PdOp/PdOpBase.td Dialect/PdOp/PdOpDialect dialect)
@@ -38,7 +38,7 @@ pirc_tablegen_pair(${phi}.td ${phi}Ops op)
 
 foreach(folder Dialect/PdOp Dialect/PhiKernel Conversion)
   cmake_path(GET folder FILENAME name)
-  pirc_tablegen(mlir-tblgen ${folder}/Passes.td ${folder}/Passes.h.inc
+  pirc_tablegen(${MLIR_TABLEGEN} ${folder}/Passes.td ${folder}/Passes.h.inc
     -gen-pass-decls -name ${name})
 endforeach()
 

@@ -51,8 +51,8 @@ void ops::QuantizedMatmul::infer() const {
   inferQuantized(*this, product.outputShape, product.k, product.n);
 }
 
-void pirc::subtractZeroPoints(const ops::QuantizedConv2d &op,
-                              int32_t *offsets) {
+void pirc::subtractZeroPoints(const ops::QuantizedConv2d &op, int32_t *offsets,
+                              int origin) {
   const Dims &shape = op.filter.shape;
   const int8_t *weights = op.filter.as<int8_t>();
   for (int64_t out = 0, taps = shape[2] * shape[3]; out < shape[0]; ++out) {
@@ -60,16 +60,16 @@ void pirc::subtractZeroPoints(const ops::QuantizedConv2d &op,
         op.zeroPoint->as<uint8_t>() + out / (shape[0] / op.groups) * shape[1];
     int32_t sum = 0;
     for (int64_t c = 0; c < shape[1]; ++c, weights += taps)
-      sum += zeros[c] * std::accumulate(weights, weights + taps, 0);
+      sum += (zeros[c] - origin) * std::accumulate(weights, weights + taps, 0);
     offsets[out] -= sum;
   }
 }
 
-void pirc::subtractZeroPoints(const ops::QuantizedMatmul &op,
-                              int32_t *offsets) {
+void pirc::subtractZeroPoints(const ops::QuantizedMatmul &op, int32_t *offsets,
+                              int origin) {
   const int8_t *row = op.y.as<int8_t>();
   for (int64_t i = 0, n = op.y.shape[1]; i < op.y.shape[0]; ++i, row += n) {
-    int32_t zero = op.zeroPoint->as<uint8_t>()[i];
+    int32_t zero = op.zeroPoint->as<uint8_t>()[i] - origin;
 #pragma clang loop vectorize(enable)
     for (int64_t j = 0; j < n; ++j)
       offsets[j] -= zero * row[j];

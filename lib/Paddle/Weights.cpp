@@ -3,13 +3,13 @@
 #include "pirc/Dialect/PdOp/Constants.h"
 #include "pirc/Dialect/PdOp/Types.h"
 #include "pirc/Paddle/Program.h"
+#include "pirc/Support/Platform.h"
 #include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/EndianStream.h"
 #include "llvm/Support/LEB128.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <set>
-#include <sys/mman.h>
 
 using namespace mlir;
 using namespace pirc;
@@ -59,12 +59,9 @@ static TensorView readRecord(StringRef &rest, size_t index) {
 std::shared_ptr<void>
 paddle::holdPages(const std::shared_ptr<llvm::MemoryBuffer> &file,
                   const TensorView &record) {
-  return {record.data, [file, size = record.numBytes()](void *data) mutable {
-            size_t page = getpagesize();
-            if (file->getBufferKind() ==
-                    llvm::MemoryBuffer::MemoryBuffer_MMap &&
-                std::align(page, page, data, size))
-              madvise(data, llvm::alignDown(size, page), MADV_DONTNEED);
+  return {record.data, [file, size = record.numBytes()](void *data) {
+            if (file->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+              platform::dropPages(data, size);
           }};
 }
 

@@ -1,6 +1,7 @@
 #include "pirc/Runtime/Cpu.h"
 
 #include "pirc/Support/Message.h"
+#include "pirc/Support/Platform.h"
 
 #include <cstdlib>
 
@@ -16,12 +17,17 @@ std::optional<Isa> pirc::parseIsa(std::string_view name) {
 }
 
 Isa pirc::maxIsa() {
-  const char *variable = std::getenv("PIRC_MAX_ISA");
-  std::string_view name = variable && *variable ? variable : "amx";
-  std::optional<Isa> cap = parseIsa(name);
-  require(cap.has_value(),
-          "PIRC_MAX_ISA is baseline, avx2, avx2_vnni or avx512, not '", name,
-          "'");
+#ifdef __x86_64__
+  constexpr Isa kLeast = Isa::Avx2, kMost = Isa::Amx;
+  constexpr const char *kChoices = "avx2, avx2_vnni or avx512";
+#else
+  constexpr Isa kLeast = Isa::NeonDot, kMost = Isa::NeonBf16;
+  constexpr const char *kChoices = "neon_dot, neon_i8mm or neon_bf16";
+#endif
+  const char *name = std::getenv("PIRC_MAX_ISA");
+  std::optional<Isa> cap = name && *name ? parseIsa(name) : kMost;
+  require(cap == Isa::Baseline || (cap >= kLeast && cap <= kMost),
+          "PIRC_MAX_ISA is baseline, ", kChoices, ", not '", name, "'");
   return cap == Isa::Avx512 ? Isa::Avx512Bf16 : *cap;
 }
 
@@ -37,8 +43,14 @@ static Isa detectIsa(Isa cap) {
            {Isa::Avx2, __builtin_cpu_supports("avx2")}})
     if (isPresent && isa <= cap)
       return isa;
-#endif
   return Isa::Baseline;
+#else
+  auto [hasDot, hasI8mm, hasBf16] = platform::armFeatures();
+  return std::min(cap, !hasDot    ? Isa::Baseline
+                       : !hasI8mm ? Isa::NeonDot
+                       : !hasBf16 ? Isa::NeonI8mm
+                                  : Isa::NeonBf16);
+#endif
 }
 
 const Cpu &Cpu::host() {

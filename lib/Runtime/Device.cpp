@@ -1,5 +1,7 @@
 #include "pirc/Runtime/Device.h"
 
+#include "pirc/Support/Platform.h"
+
 #include <cstdlib>
 #include <dlfcn.h>
 #include <filesystem>
@@ -11,14 +13,9 @@ static std::string backendPath() {
   if (const char *named = std::getenv("PIRC_CUDA_BACKEND"); named && *named)
     return named;
   // Beside the shared library, or in the lib folder beside a tool's bin.
-  Dl_info self;
-  dladdr(reinterpret_cast<void *>(backendPath), &self);
-  std::filesystem::path file(self.dli_fname);
+  std::filesystem::path file = platform::ownFile();
   if (file.extension() != ".so")
-    file = std::filesystem::read_symlink("/proc/self/exe")
-               .parent_path()
-               .parent_path() /
-           "lib/";
+    file = file.parent_path().parent_path() / "lib/";
   return file.replace_filename("libpirc_cuda.so");
 }
 

@@ -1,11 +1,10 @@
 #include "pirc/Runtime/Executor.h"
 
 #include "pirc/Support/Message.h"
+#include "pirc/Support/Platform.h"
 
 #include <chrono>
-#include <fstream>
 #include <pthread.h>
-#include <sched.h>
 #include <set>
 #include <utility>
 
@@ -22,28 +21,11 @@ static bool spinUntil(Predicate done) {
     for (int i = 0; i < kPausesPerYield; ++i) {
       if (done())
         return true;
-#if defined(__x86_64__)
-      __builtin_ia32_pause();
-#endif
+      platform::relax();
     }
     std::this_thread::yield();
   } while (std::chrono::steady_clock::now() - start < kPatience);
   return false;
-}
-
-int Executor::availableCores() {
-  cpu_set_t allowed;
-  int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : std::thread::hardware_concurrency();
-  int64_t quota = 0, period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  }
-  if (quota > 0 && period > 0)
-    cores = std::min(cores, ceilDiv(quota, period));
-  return static_cast<int>(std::max<int64_t>(cores, 1));
 }
 
 /// Each waits on a cache line of its own, so a job wakes only those it needs.
@@ -96,7 +78,7 @@ Executor::~Executor() {
 }
 
 std::shared_ptr<Executor> Executor::shared(int threads) {
-  threads = std::max(threads, availableCores());
+  threads = std::max(threads, platform::availableCores());
   std::lock_guard lock(Executors::get().mutex);
   std::shared_ptr<Executor> executor = Executors::get().shared.lock();
   if (!executor)

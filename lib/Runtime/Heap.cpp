@@ -1,20 +1,11 @@
 #include "pirc/Runtime/Heap.h"
 #include "pirc/Support/Memory.h"
-
-#include <fstream>
-#include <unistd.h>
+#include "pirc/Support/Platform.h"
 
 using namespace pirc;
 
 size_t Heap::defaultLimit() {
-  static const size_t limit = [] {
-    size_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-    for (const char *file : {"/sys/fs/cgroup/memory.max",
-                             "/sys/fs/cgroup/memory/memory.limit_in_bytes"})
-      if (size_t quota = 0; std::ifstream(file) >> quota)
-        bytes = std::min(bytes, quota);
-    return bytes / 4 * 3;
-  }();
+  static const size_t limit = platform::availableMemory() / 4 * 3;
   return limit;
 }
 

@@ -3,7 +3,7 @@
 // RUN: pirc-opt %s --pd-select-kernels=isa=avx512_bf16 | pirc-opt | FileCheck %s --check-prefixes=CHECK,BF16
 // RUN: pirc-opt %s --pd-select-kernels=isa=amx | pirc-opt | FileCheck %s --check-prefixes=CHECK,AMX
 // RUN: not pirc-opt %s --pd-select-kernels=isa=mmx 2>&1 | FileCheck %s --check-prefix=ISA
-// ISA: the instruction set is host, baseline, avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16 or amx, not 'mmx'
+// ISA: the instruction set is host, baseline, avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16, amx, neon_dot, neon_i8mm or neon_bf16, not 'mmx'
 
 // RUN: pirc-opt %s --pd-select-kernels | sed 's/f32>(/f32, winograd>(/' | not pirc-opt 2>&1 | FileCheck %s --check-prefix=FORCED
 // FORCED: cannot use this kernel: Winograd's method needs one group, and a dense window

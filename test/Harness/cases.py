@@ -6,6 +6,7 @@ and, if it has float64 operands, in all four float dtypes.
 """
 
 import collections
+import os
 import re
 import sys
 from dataclasses import dataclass, field
@@ -26,6 +27,8 @@ from program import (
 
 rng = np.random.default_rng(0)
 CASES = []
+# What lit has found in the build.
+FEATURES = os.environ.get("PIRC_TEST_FEATURES", "x86_64 onednn host-device").split()
 # As an attribute's value: the float dtype in which the case is being run.
 OWN_FLOAT = object()
 
@@ -85,6 +88,16 @@ class Mode:
     first_constant: int = sys.maxsize
     # Multiplies the float operands, so that the tolerance, a share of the largest result, shrinks.
     factor: float = 1
+
+    def is_available(self):
+        isa = dict(self.environment).get("PIRC_MAX_ISA", "")
+        needs = {
+            "onednn": self.name.startswith("oneDNN"),
+            "host-device": "--device=cuda" in self.flags,
+            "x86_64": isa.startswith("avx"),
+            "aarch64": isa.startswith("neon"),
+        }
+        return all(feature in FEATURES for feature, is_needed in needs.items() if is_needed)
 
 
 @dataclass
@@ -179,6 +192,7 @@ MODES = [
     Mode("folded", first_constant=0),
 ]
 AVX2_VNNI = Mode("AVX-VNNI", environment=(("PIRC_MAX_ISA", "avx2_vnni"),), first_constant=1)
+NEON_DOT = Mode("NEON dot", environment=(("PIRC_MAX_ISA", "neon_dot"),), first_constant=1)
 SMALL_MODES = [
     Mode("portable, small values", flags=("-O0",), factor=2**-20),
     Mode("tuned, small values", factor=2**-20),
@@ -188,6 +202,7 @@ SMALL_MODES = [
 
 # lit puts the host device behind these.
 CUDA = ("--device=cuda", "--cpu-fallback=false")
+ON_CUDA = ["--device=cuda"] if "host-device" in FEATURES else []
 CUDA_MODES = [
     *(Mode(f"cuda, {dtype}", dtype, CUDA) for dtype in FLOATS),
     Mode("cuda, portable, unknown sizes", flags=(*CUDA, "-O0"), hides_sizes=True),
@@ -210,7 +225,7 @@ def tolerance_of(each, mode):
 
 def faults_in(mode, cases):
     program, expected = Program(), []
-    for each in cases:
+    for each in cases if mode.is_available() else []:
         if each.takes(mode.float_type):
             expected += [(each, want) for want in each.add_to(program, mode)]
     if not expected:
@@ -252,6 +267,7 @@ def main(module, *, simd="", onednn="", with_small_values=False, more_modes=()):
     faults = [fault for mode in modes for fault in faults_in(mode, CASES)]
     faults += unused_kernels("simd", Mode("", first_constant=1), simd.split())
     with_vnni = ("--pd-simplify", "--pd-select-kernels=skip=simd isa=avx512_vnni")
+    onednn = onednn if "onednn" in FEATURES else ""
     faults += unused_kernels("onednn", Mode("", passes=with_vnni, first_constant=1), onednn.split())
     print(*faults, sep="\n")
     sys.exit(1 if faults else 0)

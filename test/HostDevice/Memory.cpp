@@ -5,11 +5,13 @@
 #include <map>
 #include <mutex>
 #include <sys/mman.h>
+#include <unistd.h>
 
 using namespace pirc;
 
 // Addresses are never used twice, so a stale one is caught too.
-static constexpr size_t kSpace = size_t{1} << 38, kPage = 4096;
+static constexpr size_t kSpace = size_t{1} << 38;
+static const size_t kPage = getpagesize();
 static char *const kBase = static_cast<char *>(
     mmap(nullptr, kSpace, PROT_NONE,
          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));

@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from cases import ON_CUDA
 from program import ARRAY, Program, run, transform
 
 MATRIX = ([None, None], "f32")
@@ -61,6 +62,6 @@ expect(
 
 text = program.text()
 exports = [(transform(text, f"--emit=paddle-{form}"), "-O2") for form in ("json", "text")]
-for source, flag in [(text, "-O0"), (text, "-O2"), (text, "--device=cuda"), *exports]:
+for source, flag in [*((text, flag) for flag in ("-O0", "-O2", *ON_CUDA)), *exports]:
     for got, want in zip(run(source, program.inputs, flag), expected, strict=True):
         assert np.array_equal(got, want), (flag, got, want)

@@ -76,6 +76,8 @@ class Adder:
 
 
 def check(mode):
+    if not mode.is_available():
+        return
     program, expected = Program(), []
     add = Adder(program, mode.float_type)
     for layer, epilogue in itertools.product(

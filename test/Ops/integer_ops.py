@@ -4,7 +4,7 @@ import itertools
 import numpy as np
 
 import reference
-from cases import AVX2_VNNI, case, ints, main, randn, uniform
+from cases import AVX2_VNNI, NEON_DOT, case, ints, main, randn, uniform
 
 EXACT = 1e-30
 
@@ -129,4 +129,4 @@ for x, (low, high) in itertools.product([EDGES, randn(5, 211) * 90], [(-128, 127
     case("round_to_u8", [f32(x)], rounded, min=low, max=high)
 
 OPS = "quantized_conv2d quantized_matmul"
-main(__name__, simd=OPS, onednn=OPS, more_modes=[AVX2_VNNI])
+main(__name__, simd=OPS, onednn=OPS, more_modes=[AVX2_VNNI, NEON_DOT])

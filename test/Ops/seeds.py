@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from cases import ON_CUDA
 from program import DType, Program, run
 
 program = Program()
@@ -16,7 +17,7 @@ for seed in (7, 7, 8, 0, 0):
 settings = {"low": -2, "high": 3, "dtype": DType("i32")}
 program.outputs += program.op("randint", [shape], settings, [((200, 200), "i32")])
 
-runs = [run(program.text(), {}, flag) for flag in ("--threads=1", "--threads=3", "--device=cuda")]
+runs = [run(program.text(), {}, flag) for flag in ("--threads=1", "--threads=3", *ON_CUDA)]
 for *floats, whole in runs:
     for uniform, normal in zip(floats[::2], floats[1::2], strict=True):
         assert np.allclose(np.quantile(uniform, [0, 0.25, 0.5, 1]), [-1, 0, 1, 3], atol=0.05)
@@ -63,7 +64,7 @@ def follow(positions, weights):
     return np.allclose(shares, weights / np.sum(weights), atol=0.02, rtol=0) and shares[2] == 0
 
 
-for flag in ("--threads=3", "--device=cuda"):
+for flag in ("--threads=3", *ON_CUDA):
     outputs = run(program.text(), program.inputs, flag)
     coins, replaced, hard, distinct, soft, order, other_order, *nuclei = outputs
     assert np.allclose(coins.mean(0), chances, atol=0.02)

@@ -11,5 +11,5 @@ case("relu", [np.array([-1.0, 1.0])], np.abs)
 case("scale", [np.array([1000.0]), 1.0004], lambda x, s: x * s.astype("float16") - 999, bias=-999.0)
 # CHECK: relu6 {{.*}} [tuned, small values]: 1 of 1 differ
 case("relu6", [np.array([1.0])], lambda x: np.where(x < 3e-5, 0, x))
-# CHECK: no onednn kernel ran relu
-main(__name__, simd="relu", onednn="relu", with_small_values=True)
+# CHECK: no simd kernel ran sgd
+main(__name__, simd="relu sgd", with_small_values=True)

@@ -4,6 +4,7 @@
 import contextlib
 import io
 import json
+import mmap
 import re
 import shutil
 import subprocess
@@ -62,7 +63,7 @@ def error_of(got, want):
 
 
 def megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) / 256
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
 class WithModel(unittest.TestCase):

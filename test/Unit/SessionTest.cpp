@@ -140,7 +140,11 @@ TEST(Session, MemoryIsFlatOverManyShapes) {
   auto runShapes = [&](int64_t from, int64_t to) {
     for (int64_t i = from; i < to; ++i)
       session.run({{"image", randomImages({1, 1, 40 - i / 30, 40 - i % 30})}});
+#if __GLIBC_PREREQ(2, 33)
+    return int(mallinfo2().uordblks);
+#else
     return mallinfo().uordblks;
+#endif
   };
   int early = runShapes(0, 100);
   EXPECT_LT(runShapes(100, 900), early + 50000);

@@ -1,11 +1,11 @@
 if(NOT SKBUILD)
-  set(Python_ROOT_DIR ${LLVM_TOOLS_BINARY_DIR}/..)
+  set(Python_ROOT_DIR ${LLVM_PREFIX})
   set(Python_FIND_VIRTUALENV STANDARD)
 endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
   OPTIONAL_COMPONENTS Development.SABIModule)
 file(GLOB nanobind_folder ${LLVM_LIBRARY_DIR}/python3.12/site-packages/nanobind/cmake)
-find_package(nanobind REQUIRED CONFIG PATHS ${nanobind_folder} NO_DEFAULT_PATH)
+find_package(nanobind REQUIRED CONFIG HINTS ${nanobind_folder})
 
 # Debian's Python.h needs a header that the toolchain's sysroot hides.
 add_compile_options(-idirafter/usr/include)

@@ -9,11 +9,13 @@
 
 #ifdef __AVX512F__
 constexpr int kLanes = 16;
-#else
+#elif defined(__x86_64__)
 constexpr int kLanes = 8;
+#else
+constexpr int kLanes = 4;
 #endif
 using Vector [[clang::ext_vector_type(kLanes)]] = float;
-constexpr int kChains = 12, kSteps = 30'000'000;
+constexpr int kChains = kLanes == 4 ? 24 : 12, kSteps = 30'000'000;
 
 [[clang::min_vector_width(kLanes * 32)]] static void multiplyAndAdd() {
   Vector sums[kChains] = {}, factor = 1e-9F;
@@ -21,7 +23,11 @@ constexpr int kChains = 12, kSteps = 30'000'000;
 #pragma unroll
     for (Vector &sum : sums) {
       sum = __builtin_elementwise_fma(factor, factor, sum);
+#ifdef __x86_64__
       asm volatile("" : "+v"(sum));
+#else
+      asm volatile("" : "+w"(sum));
+#endif
     }
   }
 }

@@ -19,7 +19,7 @@ function(pirc_import_archives target)
   list(TRANSFORM ARGN REPLACE "(.+)" "${LLVM_LIBRARY_DIR}/lib\\1.a")
   target_link_libraries(${target} INTERFACE "$<LINK_GROUP:RESCAN,${ARGN}>"
     z zstd rt ${CMAKE_DL_LIBS} Threads::Threads)
-  target_include_directories(${target} SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+  target_include_directories(${target} SYSTEM INTERFACE ${LLVM_PREFIX}/include)
   target_link_directories(${target} INTERFACE ${LLVM_LIBRARY_DIR})
   # Code on top of LLVM is never the bottleneck, but compiling it is.
   target_compile_options(${target} INTERFACE -O1)
@@ -39,7 +39,7 @@ pirc_import_archives(PircMLIR
   MLIROptLib MLIRPluginsLib
   LLVMSupport LLVMDemangle)
 
-set(PIRC_TABLEGEN_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+set(PIRC_TABLEGEN_INCLUDES ${PROJECT_SOURCE_DIR}/include ${LLVM_PREFIX}/include)
 include(${CMAKE_CURRENT_LIST_DIR}/TableGen.cmake)
 
 function(pirc_use_mlir target)

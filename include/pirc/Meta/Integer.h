@@ -8,9 +8,12 @@
 namespace pirc {
 
 /// Subtracts, from each output channel's number, its sum for an input of zero
-/// points. Sums of plain levels that start from there are the op's own.
-void subtractZeroPoints(const ops::QuantizedConv2d &op, int32_t *offsets);
-void subtractZeroPoints(const ops::QuantizedMatmul &op, int32_t *offsets);
+/// points. Sums of levels minus `origin` that start from there are the op's
+/// own.
+void subtractZeroPoints(const ops::QuantizedConv2d &op, int32_t *offsets,
+                        int origin = 0);
+void subtractZeroPoints(const ops::QuantizedMatmul &op, int32_t *offsets,
+                        int origin = 0);
 
 } // namespace pirc
 

@@ -29,8 +29,6 @@ public:
   /// The process's own, which lasts while anyone holds it. Its capacity is the
   /// available cores, or the most `threads` that were asked for.
   static std::shared_ptr<Executor> shared(int threads);
-  /// The cores that affinity and the container's quota leave this process.
-  static int availableCores();
 
 private:
   struct Worker;

@@ -166,7 +166,7 @@ static int threadCountOf(const Options &options) {
   require(options.threads >= 0 && options.threads <= kMaxThreads,
           "the number of threads is from 1 to ", kMaxThreads, ", not ",
           options.threads);
-  return options.threads ? options.threads : Executor::availableCores();
+  return options.threads ? options.threads : platform::availableCores();
 }
 
 /// -1 for the CPU.

@@ -6,7 +6,7 @@
 #include "pirc/Interpreter/Interpreter.h"
 #include "pirc/Meta/Squeeze.h"
 #include "pirc/Model.h"
-#include "pirc/Runtime/FreePages.h"
+#include "pirc/Support/Platform.h"
 
 #include <mutex>
 
@@ -39,7 +39,7 @@ enum class Purpose : uint8_t {
 
 /// As a base, it is destroyed after all that has memory to free.
 struct ReturnsPages {
-  ~ReturnsPages() { returnFreePages(); }
+  ~ReturnsPages() { platform::returnFreePages(); }
 };
 
 struct ModelState : ReturnsPages {

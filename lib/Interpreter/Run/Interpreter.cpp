@@ -1,8 +1,8 @@
 #include "pirc/Interpreter/Interpreter.h"
 
 #include "pirc/Runtime/EmptyOperands.h"
-#include "pirc/Runtime/FreePages.h"
 #include "pirc/Support/Elements.h"
+#include "pirc/Support/Platform.h"
 
 #include <chrono>
 #include <cstring>
@@ -467,7 +467,7 @@ void Interpreter::shrinkIfOversized() {
   for (Parked &other : parked)
     dropLarge(other.plans);
   freeWorkspace();
-  returnFreePages();
+  platform::returnFreePages();
 }
 
 /// Gives back all that a failed run took, in case memory is what it lacked.

@@ -156,7 +156,7 @@ PIRC_BINARY_FORM(Subtract, hn::Sub(x, y));
 PIRC_BINARY_FORM(Multiply, hn::Mul(x, y));
 PIRC_BINARY_FORM(Divide, hn::Div(x, y));
 PIRC_BINARY_FORM(Maximum, larger(x, y));
-PIRC_BINARY_FORM(Minimum, hn::IfThenElse(hn::IsNaN(x), x, hn::Min(x, y)));
+PIRC_BINARY_FORM(Minimum, smaller(x, y));
 PIRC_BINARY_FORM(ElementwisePrelu,
                  hn::IfThenElse(isPositive(x), x, hn::Mul(x, y)));
 PIRC_BINARY_FORM(FloorDivide, floorDivide(x, y));

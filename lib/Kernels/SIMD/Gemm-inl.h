@@ -10,6 +10,7 @@
 #endif
 
 #include "Epilogue-inl.h"
+#include "Products-inl.h"
 
 #include <cstring>
 
@@ -19,108 +20,6 @@ namespace pirc::simd::HWY_NAMESPACE {
 /// A multiple of the height of the tiles that do most work.
 inline constexpr int64_t kRowUnit = 12;
 inline constexpr int64_t kMaxBlockRows = 16 * kRowUnit;
-
-/// Without the instruction it is faster to widen bf16 first. The baseline
-/// emulates it all the same, so that every machine can test that path.
-inline constexpr bool kHasPairs = HWY_NATIVE_DOT_BF16 || HWY_TARGET == HWY_SSE2;
-
-/// A product's traits: the elements of its matrices, and how a vector of the
-/// left one's words times one of the right one's is added to the sums.
-template <class LeftElement, class RightElement>
-struct ProductOf {
-  using Left = LeftElement;
-  using Right = RightElement;
-  /// Integers too are kept as this, bit for bit.
-  using Sums = Vec;
-  /// What a vector of the right matrix takes when it is packed.
-  static constexpr int64_t kRightWords = kLanes * sizeof(Right) / sizeof(Left);
-  static HWY_INLINE Vec loadRight(const Word *from) {
-    return hn::Load(kTag, asFloats(from));
-  }
-};
-struct F32Product : ProductOf<float, float> {
-  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
-    return hn::MulAdd(left, right, sums);
-  }
-};
-struct Bf16Product : ProductOf<BFloat16, BFloat16> {
-  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
-    constexpr hn::ScalableTag<hwy::bfloat16_t> kPairs;
-    Vec odd = splat(0);
-    sums = hn::ReorderWidenMulAccumulate(kTag, hn::BitCast(kPairs, left),
-                                         hn::BitCast(kPairs, right), sums, odd);
-    return HWY_NATIVE_DOT_BF16 ? sums : hn::Add(sums, odd);
-  }
-};
-
-struct ByteWeightsProduct : ProductOf<float, int8_t> {
-  static HWY_INLINE Vec loadRight(const Word *from) {
-    constexpr hn::Rebind<int8_t, hn::ScalableTag<float>> kBytes;
-    return hn::ConvertTo(
-        kTag, hn::PromoteTo(
-                  kIntTag,
-                  hn::LoadU(kBytes, reinterpret_cast<const int8_t *>(from))));
-  }
-  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
-    return hn::MulAdd(left, right, sums);
-  }
-};
-/// x86's own product of pairs of bytes saturates at 16 bits, so this one widens
-/// the even bytes and the odd ones first.
-struct WideningProduct : ProductOf<uint8_t, int8_t> {
-  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
-    constexpr hn::ScalableTag<uint16_t> kUnsigned;
-    constexpr hn::ScalableTag<int16_t> kSigned;
-    auto levels = hn::BitCast(kUnsigned, left);
-    auto weights = hn::BitCast(kSigned, right);
-    auto even = hn::WidenMulPairwiseAdd(
-        kIntTag,
-        hn::BitCast(kSigned, hn::And(levels, hn::Set(kUnsigned, 0xFF))),
-        hn::ShiftRight<8>(hn::ShiftLeft<8>(weights)));
-    auto odd = hn::WidenMulPairwiseAdd(
-        kIntTag, hn::BitCast(kSigned, hn::ShiftRight<8>(levels)),
-        hn::ShiftRight<8>(weights));
-    return hn::BitCast(kTag,
-                       hn::Add(hn::BitCast(kIntTag, sums), hn::Add(even, odd)));
-  }
-};
-/// In assembly, as none of Highway's targets is AVX2 or AVX-512 with VNNI
-/// alone.
-struct VnniProduct : ProductOf<uint8_t, int8_t> {
-  static HWY_INLINE Sums multiplyAdd(Vec left, Vec right, Sums sums) {
-#if HWY_TARGET == HWY_AVX2
-    asm("%{vex%} vpdpbusd %2, %1, %0"
-        : "+x"(sums.raw)
-        : "x"(left.raw), "x"(right.raw));
-#elif HWY_TARGET < HWY_AVX2
-    asm("vpdpbusd %2, %1, %0" : "+v"(sums.raw) : "v"(left.raw), "v"(right.raw));
-#endif
-    return sums;
-  }
-};
-
-/// Calls `visitor.operator()<Product>()` for this CPU's product of bytes.
-template <class Visitor>
-HWY_INLINE void visitIntegerProduct(Visitor visitor) {
-  if constexpr (HWY_TARGET <= HWY_AVX2)
-    if (HWY_TARGET < HWY_AVX3 || hasVnni(Cpu::host().isa))
-      return visitor.template operator()<VnniProduct>();
-  if constexpr (HWY_TARGET >= HWY_AVX3)
-    visitor.template operator()<WideningProduct>();
-}
-
-/// The dtype in which runs of this dtype and length are multiplied.
-inline DType productType(DType dtype, int64_t length) {
-  return kHasPairs && length % 2 == 0 ? dtype : DType::F32;
-}
-/// Calls `visitor.operator()<Product>()` for a product of floats.
-template <class Visitor>
-HWY_INLINE void visitProduct(DType dtype, Visitor visitor) {
-  if (dtype == DType::BF16)
-    visitor.template operator()<Bf16Product>();
-  else
-    visitor.template operator()<F32Product>();
-}
 
 /// A matrix whose element (i, j) is at `offsetOfRow(i) + j * columnStride`.
 struct Matrix {

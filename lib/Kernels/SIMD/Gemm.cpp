@@ -117,6 +117,81 @@ HWY_INLINE void fetchDestinations(Job &job) {
   }
 }
 
+#if HWY_ARCH_ARM_A64
+/// Four words of each row. A load brings all four, and a product picks its
+/// lane.
+template <int kRows, int kVectors, class Product>
+HWY_INLINE void addByLanes(Vec (&sums)[kRows * kVectors],
+                           const Word *(&left)[kRows], int64_t at,
+                           const Word *&weights) {
+  Vec words[kRows];
+  for (int r = 0; r < kRows; ++r)
+    words[r] = Product::prepareLeft(load(asFloats(left[r] + at)));
+  auto addLane = [&]<int kLane>() __attribute__((always_inline)) {
+#pragma unroll
+    for (int v = 0; v < kVectors; ++v) {
+      // The sums and the rows leave few registers, so no load may run ahead.
+      asm volatile("" ::: "memory");
+      Vec right = Product::loadRight(weights + (kLane * kVectors + v) * kLanes);
+#pragma unroll
+      for (int r = 0; r < kRows; ++r)
+        sums[r * kVectors + v] = Product::template multiplyLaneAdd<kLane>(
+            words[r], right, sums[r * kVectors + v]);
+    }
+  };
+  [&]<int... kLane>(std::integer_sequence<int, kLane...>)
+      __attribute__((always_inline)) {
+        (addLane.template operator()<kLane>(), ...);
+      }(std::make_integer_sequence<int, kLanes>());
+  weights += kLanes * kVectors * kLanes;
+}
+
+/// Turns each two rows of sums into squares of 2x2, or those back into rows.
+template <int kVectors, int kCount>
+HWY_INLINE void swapSquares(Vec (&sums)[kCount]) {
+#pragma unroll
+  for (int i = 0; i < kCount / 2; ++i) {
+    Vec &upper = sums[i + i / kVectors * kVectors], &lower = (&upper)[kVectors];
+    Vec first = hn::ConcatLowerLower(kTag, lower, upper);
+    lower = hn::ConcatUpperUpper(kTag, lower, upper);
+    upper = first;
+  }
+}
+
+/// `addPiece` for sums in squares. An odd last row stands for two.
+template <int kRows, int kVectors, int kCount>
+HWY_INLINE HWY_FLATTEN void
+addSquares(Vec (&sums)[kCount], const Word *const *starts, int64_t k,
+           int64_t length, const Word *&weights, Lookahead &ahead) {
+  constexpr int kPairs = kCount / kVectors / 2;
+  constexpr hn::Half<hn::ScalableTag<float>> kHalf;
+  const Word *left[kRows];
+  std::copy_n(starts, kRows, left);
+#pragma nounroll
+  for (int64_t end = k + length; k < end;
+       k += 2, ahead.next += ahead.step / 2) {
+    __builtin_prefetch(ahead.next, /*rw=*/0, /*locality=*/2);
+    Vec rows[kPairs];
+    for (int p = 0; p < kPairs; ++p)
+      rows[p] = hn::Combine(
+          kTag,
+          hn::LoadU(kHalf, asFloats(left[std::min(2 * p + 1, kRows - 1)] + k)),
+          hn::LoadU(kHalf, asFloats(left[2 * p] + k)));
+#pragma unroll
+    for (int i = 0; i < 2 * kVectors; ++i) {
+      asm volatile("" ::: "memory");
+      Vec columns = I8mmProduct::loadRight(weights + i * kLanes);
+#pragma unroll
+      for (int p = 0; p < kPairs; ++p) {
+        Vec &sum = sums[(2 * p + i % 2) * kVectors + i / 2];
+        sum = I8mmProduct::multiplySquareAdd(rows[p], columns, sum);
+      }
+    }
+    weights += 2 * kVectors * kLanes;
+  }
+}
+#endif
+
 template <int kRows, int kVectors, class Product>
 HWY_INLINE HWY_FLATTEN void
 addPiece(typename Product::Sums (&sums)[kRows * kVectors],
@@ -133,9 +208,10 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
     for (int r = 0; r < kRows; ++r) {
       float word;
       std::memcpy(&word, reinterpret_cast<const char *>(left[r] + at), 4);
+      Vec words = Product::prepareLeft(splat(word));
       for (int v = 0; v < kVectors; ++v)
-        sums[r * kVectors + v] = inOrder(Product::multiplyAdd(
-            splat(word), right[v], sums[r * kVectors + v]));
+        sums[r * kVectors + v] = inOrder(
+            Product::multiplyAdd(words, right[v], sums[r * kVectors + v]));
     }
   };
   int64_t end = k + length;
@@ -148,6 +224,14 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
                      at < 4 * kVectors * Product::kRightWords;
          at += kCacheLine / 4)
       __builtin_prefetch(weights + kLead + at);
+#if HWY_ARCH_ARM_A64
+    if constexpr (requires(Vec x) {
+                    Product::template multiplyLaneAdd<0>(x, x, x);
+                  }) {
+      addByLanes<kRows, kVectors, Product>(sums, left, k, weights);
+      continue;
+    }
+#endif
 #pragma unroll
     for (int i = 0; i < 4; ++i)
       step(k + i);
@@ -157,13 +241,8 @@ addPiece(typename Product::Sums (&sums)[kRows * kVectors],
     step(k);
 }
 
-template <int kRows, int kVectors, class Product>
-void computeTile(Job &job) {
-  fetchDestinations<kRows, kVectors, Product>(job);
-  Vec sums[kRows * kVectors];
-  for (int i = 0; i < kRows * kVectors; ++i)
-    sums[i] = load(job.bias + i % kVectors * kLanes);
-
+template <int kRows, class Add>
+HWY_INLINE HWY_FLATTEN void forPieces(Job &job, Add add) {
   const Rows &rows = job.rows;
   const Word *weights = job.panel;
   Lookahead ahead = job.ahead;
@@ -171,8 +250,7 @@ void computeTile(Job &job) {
   const int64_t *length = rows.lengths.data();
   int64_t pieces = rows.pieces;
   while (true) {
-    addPiece<kRows, kVectors, Product>(sums, starts, rows.offset, *length,
-                                       weights, ahead);
+    add(starts, rows.offset, *length, weights, ahead);
     if (--pieces == 0)
       break;
     starts += rows.count;
@@ -180,6 +258,31 @@ void computeTile(Job &job) {
   }
   job.ahead.next = ahead.next;
   job.rows.starts += kRows;
+}
+
+template <int kRows, int kVectors, class Product>
+HWY_FLATTEN void computeTile(Job &job) {
+  fetchDestinations<kRows, kVectors, Product>(job);
+  Vec sums[kRows * kVectors];
+  for (int i = 0; i < kRows * kVectors; ++i)
+    sums[i] = load(job.bias + i % kVectors * kLanes);
+#if HWY_ARCH_ARM_A64
+  if constexpr (Product::kRun == 2) {
+    Vec squares[roundUp(kRows, 2) * kVectors];
+    for (int i = 0; Vec &square : squares)
+      square = sums[i++ % kVectors];
+    swapSquares<kVectors>(squares);
+    forPieces<kRows>(job, [&](auto &&...piece) {
+      addSquares<kRows, kVectors>(squares, piece...);
+    });
+    swapSquares<kVectors>(squares);
+    std::copy_n(squares, kRows * kVectors, sums);
+  }
+#endif
+  if constexpr (Product::kRun == 1)
+    forPieces<kRows>(job, [&](auto &&...piece) {
+      addPiece<kRows, kVectors, Product>(sums, piece...);
+    });
 
   if constexpr (kIsQuantized<Product>) {
     auto *buffer = job.out.as<float>();
@@ -196,7 +299,9 @@ void computeTile(Job &job) {
 
 template <int kVectors, class Product>
 void computePanel(Job &job) {
-  constexpr int kHeight = tileHeight(kVectors);
+  // Moving the levels' origin takes registers too.
+  constexpr int kHeight =
+      Product::kOrigin != 0 && kVectors == 4 ? 4 : tileHeight(kVectors);
   static constexpr auto kShortTiles =
       []<int... kLess>(std::integer_sequence<int, kLess...>) {
         return std::array{computeTile<kLess + 1, kVectors, Product>...};

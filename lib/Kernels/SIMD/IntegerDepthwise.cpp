@@ -216,7 +216,8 @@ private:
 #pragma unroll
             for (int i = 0; i < kPixels; ++i)
               tile[i] = Product::multiplyAdd(
-                  load(asFloats(pixels + i * pixelStep)), column, tile[i]);
+                  Product::prepareLeft(load(asFloats(pixels + i * pixelStep))),
+                  column, tile[i]);
           }
         }
         float *row = to + x * pitch + c;

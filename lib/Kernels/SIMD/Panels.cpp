@@ -153,10 +153,13 @@ Panels::Panels(int64_t k, int64_t n, DType dtype, bool holdsBytes)
 
 void Panels::pack(const Matrix &matrix, Word *packed, int64_t first,
                   int64_t last) const {
+  if (dtype == DType::U8)
+    return visitIntegerProduct([&]<class Product>() {
+      packBytes<Product::kRun * sizeof(Word)>(*this, matrix, packed, first,
+                                              last);
+    });
   if (holdsBytes)
-    return (dtype == DType::U8 ? packBytes<4> : packBytes<1>)(*this, matrix,
-                                                              packed, first,
-                                                              last);
+    return packBytes<1>(*this, matrix, packed, first, last);
   matrix.data.visit([&]<class T>(T *) {
     if (!isNarrow())
       return packWide<T>(*this, matrix, asFloats(packed), first, last);

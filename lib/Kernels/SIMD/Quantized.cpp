@@ -70,25 +70,26 @@ private:
       auto *offsets = reinterpret_cast<int32_t *>(packed + layer.packedSize());
       std::fill_n(offsets, offsetCount(layer), 0);
       if (layer.op.zeroPoint)
-        subtractZeroPoints(layer.op, offsets);
+        subtractZeroPoints(layer.op, offsets, IntegerFormat::host().origin);
     };
   }
 
   PackedWeights weights;
 };
 
-/// Products read whole words. So if rows of `width` bytes are not, this copies
-/// them further apart. What comes between them must meet weights of zero.
+/// Products read whole runs of words. So if rows of `width` bytes are not, this
+/// copies them further apart. What comes between them must meet weights of
+/// zero.
 const uint8_t *inWholeWords(KernelContext &context, const TensorView &levels,
                             int64_t width) {
   const auto *from = levels.as<uint8_t>();
-  int64_t rows = levels.numElements() / width,
-          words = ceilDiv<int64_t>(width, sizeof(Word));
-  if (width % sizeof(Word) == 0)
+  int64_t rows = levels.numElements() / width, run = IntegerFormat::host().run,
+          words = roundUp(width, run) / int64_t{sizeof(Word)};
+  if (width % run == 0)
     return from;
   Word *to = context.scratch<Word>(rows * words);
   // The last rows may not be read beyond their end.
-  int64_t safe = std::max<int64_t>(rows - int64_t{sizeof(Word)}, 0);
+  int64_t safe = std::max<int64_t>(rows - run, 0);
   context.threads.forRanges(safe, words, [=](int64_t begin, int64_t end) {
     for (int64_t word = 0; word < words; ++word)
       for (int64_t row = begin; row < end; ++row)
@@ -117,7 +118,7 @@ struct QuantizedConv {
   explicit QuantizedConv(const Call &call)
       : op(call), conv(ConvGeometry::of(op)) {
     if (conv.groups == 1)
-      conv.inChannels = roundUp<int64_t>(op.filter.shape[1], sizeof(Word));
+      conv.inChannels = roundUp(op.filter.shape[1], IntegerFormat::host().run);
   }
 
   Panels panels() const {
@@ -160,7 +161,8 @@ struct QuantizedConv {
 struct QuantizedProduct {
   explicit QuantizedProduct(const Call &call)
       : op(call),
-        panels(roundUp<int64_t>(op.y.shape[0], op.zeroPoint ? sizeof(Word) : 1),
+        panels(roundUp<int64_t>(op.y.shape[0],
+                                op.zeroPoint ? IntegerFormat::host().run : 1),
                op.y.shape[1], op.x.dtype, /*holdsBytes=*/true) {}
 
   int64_t packedSize() const { return panels.packedSize(); }

@@ -27,8 +27,7 @@ template <bool kIsMax>
 struct Choosing : Adding {
   static constexpr float kStart = kIsMax ? -INFINITY : INFINITY;
   static HWY_INLINE Vec combine(Vec a, Vec b) {
-    return hn::IfThenElse(hn::IsNaN(a), a,
-                          kIsMax ? hn::Max(a, b) : hn::Min(a, b));
+    return kIsMax ? larger(a, b) : smaller(a, b);
   }
   static HWY_INLINE float ofLanes(Vec x) {
     return !hn::AllFalse(kTag, hn::IsNaN(x)) ? NAN

@@ -8,6 +8,9 @@
 using namespace pirc;
 
 const char *simd::yieldToMatrixUnit(const Call &call, const Cpu &cpu) {
+#ifndef PIRC_HAS_ONEDNN
+  return nullptr;
+#endif
   // oneDNN stores all its integer sums before they are finished, which only
   // long sums make up for.
   constexpr int64_t kLongSum = 256;
@@ -67,7 +70,8 @@ Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
   constexpr int64_t kManyTaps = 64;
   bool multipliesBf16 =
       dtype == DType::BF16 &&
-      (cpu.isa >= Isa::Avx512Bf16 || cpu.isa == Isa::Baseline) &&
+      (cpu.isa >= Isa::Avx512Bf16 || cpu.isa == Isa::NeonBf16 ||
+       cpu.isa == Isa::Baseline) &&
       std::ranges::all_of(depths, [](int64_t depth) { return depth % 2 == 0; });
   return pays && (!multipliesBf16 || conv.h.size * conv.w.size > kManyTaps)
              ? Algorithm::Winograd
@@ -76,7 +80,7 @@ Algorithm simd::chooseConvAlgorithm(const ConvGeometry &conv, DType dtype,
 
 void pirc::addSimdKernels(KernelRegistry &registry) {
   // Highway numbers better targets with lower bits.
-  if (Isa cap = maxIsa(); cap < Isa::Avx512)
+  if (Isa cap = maxIsa(); HWY_ARCH_X86 && cap < Isa::Avx512)
     hwy::DisableTargets((cap >= Isa::Avx2 ? HWY_AVX2 : HWY_SSE2) - 1);
   simd::addAttentionKernels(registry);
   simd::addChainKernels(registry);

@@ -152,12 +152,24 @@ HWY_INLINE double sumOver(int64_t count, Term term) {
   return total;
 }
 
-/// These keep a NaN in `x`: on x86, the second operand wins if either is one.
+// These keep a NaN: the first two one in `x`, and the others one in either
+// operand.
+#if HWY_ARCH_ARM_A64
+HWY_INLINE Vec larger(Vec a, Vec b) { return Vec(vmaxq_f32(a.raw, b.raw)); }
+HWY_INLINE Vec smaller(Vec a, Vec b) { return Vec(vminq_f32(a.raw, b.raw)); }
+HWY_INLINE Vec atLeast(Vec x, float low) { return larger(x, splat(low)); }
+HWY_INLINE Vec atMost(Vec x, float high) { return smaller(x, splat(high)); }
+#else
+// On x86, the second operand wins if either is a NaN.
 HWY_INLINE Vec atLeast(Vec x, float low) { return hn::Max(splat(low), x); }
 HWY_INLINE Vec atMost(Vec x, float high) { return hn::Min(splat(high), x); }
 HWY_INLINE Vec larger(Vec a, Vec b) {
   return hn::IfThenElse(hn::IsNaN(a), a, hn::Max(a, b));
 }
+HWY_INLINE Vec smaller(Vec a, Vec b) {
+  return hn::IfThenElse(hn::IsNaN(a), a, hn::Min(a, b));
+}
+#endif
 
 /// The coefficients go from the constant up.
 template <size_t N>

@@ -1,7 +1,6 @@
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/ProgramDesc.pb-c)
-find_program(PROTOC protoc REQUIRED)
 add_custom_command(OUTPUT ${generated}.c ${generated}.h
-  COMMAND ${PROTOC} --plugin=$<TARGET_FILE:protobuf-c::protoc-gen-c>
+  COMMAND ${PROTOC} --plugin=${PROTOC_GEN_C}
           --c_out=. -I${CMAKE_CURRENT_SOURCE_DIR} ProgramDesc.proto
   DEPENDS ProgramDesc.proto)
 add_library(PircProgramDesc OBJECT ${generated}.c)

@@ -83,7 +83,8 @@ FailureOr<Target> pd::parseTarget(Operation *op, StringRef device,
   if (!named)
     return emitError(op->getLoc())
            << "the instruction set is host, baseline, "
-              "avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16 or amx, not '"
+              "avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16, amx, "
+              "neon_dot, neon_i8mm or neon_bf16, not '"
            << isa << "'";
   target.cpu.isa = *named;
   return target;
