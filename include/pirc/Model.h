@@ -65,6 +65,8 @@ struct Options {
   /// Gives the model worker threads of its own. By default, all the models of a
   /// process share one set, which keeps them from competing for the cores.
   bool ownThreads = false;
+  /// On a GPU: whether repeated runs are replayed as CUDA graphs.
+  bool useCudaGraphs = true;
 };
 
 struct RunOptions {
@@ -75,6 +77,10 @@ struct RunOptions {
   std::function<bool()> isCancelled;
   /// Leaves a GPU model's outputs on its device.
   bool keepOutputsOnDevice = false;
+  /// The `cudaStream_t` on which the caller writes device inputs and reads
+  /// device outputs: a run starts after the work queued there. 1 is CUDA's
+  /// legacy default stream, and 0 stands for all streams.
+  intptr_t stream = 1;
 };
 
 /// An input or an output. Sizes that may vary are `kDynamic`.

@@ -25,10 +25,10 @@ PIRC_API void pircErrorFree(PircError *error);
 /* `options` is null, or pairs of names and values that end with a null:
  *   const char *options[] = {"device", "cuda", "precision", "f16", NULL};
  * The names are device, precision, threads, opt-level, weights, memory-limit
- * (in bytes), and tf32, tune and cpu-fallback (0 or 1). The name shape may come
- * once for each input, and replaces its declared shape: "x=-1x3x32x-1".
- * For 16 bits there are amp-level (O1 or O2), and amp-white and amp-black,
- * which list ops or layers: "softmax,/Head/Conv2D_1". */
+ * (in bytes), and tf32, tune, cuda-graphs and cpu-fallback (0 or 1). The name
+ * shape may come once for each input, and replaces its declared shape:
+ * "x=-1x3x32x-1". For 16 bits there are amp-level (O1 or O2), and amp-white and
+ * amp-black, which list ops or layers: "softmax,/Head/Conv2D_1". */
 PIRC_API PircError *pircModelLoad(const char *path, const char *const *options,
                                   PircModel **model);
 /* The program is in any format. `weights`, a .pdiparams, may be empty. Neither

@@ -72,8 +72,7 @@ void pirc::buildPipeline(OpPassManager &manager,
     passes.addPass(pd::createFusePass({.epilogues = false}));
     passes.addPass(pd::createChannelsLastPass());
     passes.addPass(pd::createSimplifyPass());
-    if (!isGpu)
-      passes.addPass(pd::createRestructurePass());
+    passes.addPass(pd::createRestructurePass({.device = device}));
   }
   if (precision != "f32")
     passes.addPass(

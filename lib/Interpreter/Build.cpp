@@ -42,6 +42,7 @@ private:
 
   mlir::func::FuncOp program;
   std::unique_ptr<gpu::Stream> stream;
+  gpu::Stream::Activation activation{stream.get()};
   KernelContext hostContext, deviceContext;
   bool consumesWeights;
   phi::AliasAnalysis aliases;
@@ -75,11 +76,21 @@ Builder::Builder(mlir::func::FuncOp program, ThreadPool &threads,
       hostContext(threads), deviceContext(threads, stream.get(), SIZE_MAX),
       consumesWeights(consumesWeights), aliases(program),
       commit(phi::commitOf(program.front())) {
+  size_t onGpu = 0;
   for (Operation *op : pd::opsInOrder(program)) {
     positions.try_emplace(op, positions.size() + 1);
-    if (auto constant = dyn_cast<pd::ConstantOp>(op))
-      resourceUses[resourceOf(constant)] += constant.getOut().getNumUses();
+    auto constant = dyn_cast<pd::ConstantOp>(op);
+    if (!constant)
+      continue;
+    resourceUses[resourceOf(constant)] += constant.getOut().getNumUses();
+    // A list may be a bias, of which a library has a copy in another dtype.
+    if (TensorView type = pd::typeOf(constant);
+        stream && phi::placeOf(constant) == Place::Gpu)
+      onGpu += roundUp(type.numBytes() + 1, gpu::Stream::kConstantAlignment) *
+               (type.rank() == 1 && type.numElements() <= 1 << 16 ? 2 : 1);
   }
+  if (onGpu > 0)
+    stream->reserveConstants(onGpu);
   ids.reserve(positions.size());
   executable.values.reserve(positions.size());
 }

@@ -27,15 +27,19 @@ extern struct Index {
 } threadIdx, blockIdx, blockDim, gridDim;
 void pircSyncThreads();
 unsigned pircExchange(unsigned word, int distance);
+const unsigned *pircShare(const unsigned *threeWords);
 [[noreturn]] void pircExitThread();
 }
 
 #define __syncthreads pircSyncThreads
+#define __syncwarp pircSyncThreads
 #define __shfl_xor_sync(mask, word, distance) pircExchange(word, distance)
 
 template <class T>
-void atomicAdd(T *target, T value) {
+T atomicAdd(T *target, T value) {
+  T old = *target;
   *target += value;
+  return old;
 }
 template <class T>
 void atomicMax(T *target, T value) {

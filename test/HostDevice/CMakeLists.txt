@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(pirc_host_device SHARED ${sources})
-target_link_libraries(pirc_host_device PRIVATE PircSupport ${CMAKE_DL_LIBS})
+target_link_libraries(pirc_host_device PRIVATE PircRuntime ${CMAKE_DL_LIBS})
 target_compile_options(pirc_host_device PRIVATE -O2)
 
 string(JOIN " " compiler "'${CMAKE_CXX_COMPILER}'"
@@ -12,6 +12,6 @@ target_compile_definitions(pirc_host_device PRIVATE
   PIRC_KERNEL_COMPILER="${compiler}" PIRC_KERNEL_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/kernels")
 
 if(TARGET PircNvrtc)
-  target_link_libraries(pirc_host_device PRIVATE PircNvrtc)
+  target_link_libraries(pirc_host_device PRIVATE PircCudnn)
   target_compile_definitions(pirc_host_device PRIVATE PIRC_HAS_NVRTC)
 endif()

@@ -7,6 +7,7 @@
 
 #include "pirc/Runtime/Device.h"
 
+#include <fstream>
 #include <functional>
 #include <vector>
 
@@ -32,6 +33,21 @@ Entry *findKernel(const std::string &instantiation);
 /// Runs each GPU thread of a launch, with those of a team as fibers.
 void runThreads(Entry *entry, const gpu::Launch &launch, gpu::Fault &fault,
                 uint64_t origin);
+
+/// With `PIRC_HOST_DEVICE_LOG`, a line for each thing that a stream is asked
+/// goes to that file.
+template <class... Parts>
+void log(const Parts &...parts) {
+  if (const char *file = std::getenv("PIRC_HOST_DEVICE_LOG"))
+    std::ofstream(file, std::ios::app) << message(parts...) << "\n";
+}
+
+/// With `PIRC_HOST_DEVICE_CARDS`, nothing is computed. If it names a folder of descriptions, the real cuDNN plans each problem for each card. With `PIRC_HOST_DEVICE_PTXAS` too, ptxas reports on each kernel. The log has the answers.
+bool onlyPlans();
+void askCards(const gpu::Convolution &problem);
+void askCards(const gpu::Attention &problem);
+void askPtxas(const gpu::Source &source,
+              const std::vector<std::string> &instantiations);
 
 using Enqueue = std::function<void(std::function<void()>)>;
 

@@ -9,6 +9,9 @@ using namespace pirc::test;
 
 namespace {
 
+/// How many activations the calling thread is within.
+thread_local int activations = 0;
+
 using Queue = std::vector<std::function<void()>>;
 class HostStream final : public gpu::Stream {
 public:
@@ -18,11 +21,13 @@ public:
           queue.push_back(std::move(work));
         })) {}
 
-  void activate() override {}
+  void follow(intptr_t other) override { log("follow ", other); }
 
   /// As on a GPU, queued work finishes before memory is freed.
   std::shared_ptr<void> allocate(size_t bytes) override {
     leaveRecording();
+    requireActive();
+    log("allocate ", bytes);
     std::shared_ptr<void> memory = allocateOnDevice(bytes);
     return {memory.get(), [memory, freed = std::weak_ptr(freed)](void *) {
               if (auto list = freed.lock())
@@ -31,6 +36,8 @@ public:
   }
 
   void upload(void *to, const void *from, size_t bytes) override {
+    if (isRehearsing())
+      return;
     leaveRecording();
     expectOnDevice(to, bytes);
     queue.emplace_back(
@@ -40,6 +47,7 @@ public:
   }
 
   void download(void *to, const void *from, size_t bytes) override {
+    leaveRehearsal();
     leaveRecording();
     expectOnDevice(from, bytes);
     require(!isOnDevice(to), "downloads to the device");
@@ -48,16 +56,26 @@ public:
   }
 
   void copy(void *to, const void *from, size_t bytes) override {
+    if (isRehearsing())
+      return;
     expectOnDevice(from, bytes);
     expectOnDevice(to, bytes);
+    log("launch a copy");
     queue.emplace_back([=] { std::memcpy(to, from, bytes); });
   }
 
   void wait() override {
+    leaveRehearsal();
     static std::mutex oneMachine;
     leaveRecording();
     std::lock_guard lock(oneMachine);
     Queue work = std::exchange(queue, {});
+    requireActive();
+    log("wait");
+    if (onlyPlans()) {
+      askPtxas(source, std::exchange(instantiations, {}));
+      return;
+    }
     compileKernels(source, std::exchange(instantiations, {}));
     withDeviceMemory([&] {
       for (const std::function<void()> &step : work)
@@ -74,6 +92,10 @@ public:
             "has a body that is too large for a kernel's parameters");
     if (given.count == 0)
       return;
+    requireActive();
+    log(isRehearsing() ? "prepare " : "launch ", given.type);
+    if (isRehearsing())
+      return;
     instantiations.push_back(given.instantiation());
     queue.emplace_back(
         [this, launch = given, text = instantiations.back(), origin = origin,
@@ -87,6 +109,7 @@ public:
   std::unique_ptr<gpu::Graph> record(FunctionRef<void()> work) override {
     struct Recording final : gpu::Graph {
       void launch() const override {
+        log("graph of ", steps.size());
         target->insert(target->end(), steps.begin(), steps.end());
       }
       Queue steps, *target;
@@ -103,23 +126,42 @@ public:
     return routineFor(loopFor(p), p.hasBias || p.hasC);
   }
   std::shared_ptr<gpu::Routine> plan(const gpu::Convolution &p) override {
+    askCards(p);
     return routineFor(loopFor(p), p.hasBias || p.hasZ);
   }
   std::shared_ptr<gpu::Routine> plan(const gpu::Attention &p) override {
+    askCards(p);
     return routineFor(loopFor(p), false);
   }
   std::shared_ptr<gpu::Routine> plan(const gpu::AffineGrid &p) override {
     return routineFor(loopFor(p), false);
   }
-  gpu::Collectives &collectives() override { return *loops; }
+  gpu::Collectives &collectives() override {
+    leaveRehearsal();
+    return *loops;
+  }
 
 private:
+  void *activate() override {
+    log("activate");
+    ++activations;
+    return nullptr;
+  }
+  void restore(void *) noexcept override {
+    log("restore");
+    --activations;
+  }
+  static void requireActive() {
+    require(activations > 0, "uses a device that is not the thread's");
+  }
+
   /// `PIRC_HOST_DEVICE_DECLINES` is "fused" or "all", to test what happens
   /// then.
   std::shared_ptr<gpu::Routine> routineFor(Loop loop, bool isFused) {
     struct Queued final : gpu::Routine {
       void run(std::span<void *const> buffers, void *workspace) const override {
         expectOnDevice(workspace, workspaceBytes, kWorkspaceAlignment);
+        log("launch a routine");
         target->emplace_back(
             [loop = loop, kept = std::vector(buffers.begin(), buffers.end())] {
               loop(kept);

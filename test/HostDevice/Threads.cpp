@@ -13,12 +13,13 @@ struct Index {
 };
 struct ThreadExit {};
 
-constexpr size_t kMaxTeam = 512, kStackBytes = 64 << 10;
+constexpr size_t kWarp = 32, kMaxTeam = 512, kStackBytes = 64 << 10;
 
 /// All that a kernel may touch beside device memory and its own constants.
 struct {
   alignas(64) std::array<std::array<char, kStackBytes>, kMaxTeam> stacks;
   alignas(64) std::array<char, 4096> parameters;
+  std::array<std::array<unsigned, 3 * kWarp>, 2> shared;
   gpu::Fault fault;
 } local;
 
@@ -43,6 +44,15 @@ PIRC_API unsigned pircExchange(unsigned word, int distance) {
   word = mailbox[threadIdx.x ^ distance];
   pircSyncThreads();
   return word;
+}
+
+/// Gives all the words of a warp. Two tables take turns, so it waits only once.
+PIRC_API const unsigned *pircShare(const unsigned *threeWords) {
+  static std::array<bool, kWarp> turns;
+  unsigned *table = local.shared[turns[threadIdx.x] ^= true].data();
+  std::copy_n(threeWords, 3, table + size_t{3} * threadIdx.x);
+  pircSyncThreads();
+  return table;
 }
 
 PIRC_API void pircExitThread() { throw ThreadExit(); }

@@ -1,6 +1,6 @@
 """Runs the numeric tests on a GPU, with no CPU fallback, and times pirc beside PyTorch.
 
-It goes on past failures, and ends within 8 minutes. What had no time counts as a failure.
+It goes on past failures, and ends within 10 minutes. What had no time counts as a failure.
 """
 
 import os
@@ -15,7 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 START = time.monotonic()
-TESTS_END, RACES_END = 260, 465
+TESTS_END, RACES_END = 260, 580
 
 
 def prepend(variable, folders):
@@ -43,9 +43,10 @@ def python(script, *arguments):
 
 
 def main():
-    wheels = [lib for path in site.getsitepackages() for lib in Path(path).glob("nvidia/*/lib")]
-    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
-    prepend("LD_LIBRARY_PATH", [*wheels, toolkit / "lib64", toolkit / "lib"])
+    # The backend finds NVIDIA's wheels as it does when pip has put it beside them.
+    for folder in map(Path, site.getsitepackages()):
+        if (folder / "nvidia/cu13").is_dir() and not (ROOT / "nvidia").exists():
+            (ROOT / "nvidia").symlink_to(folder / "nvidia")
     prepend("PATH", [ROOT / "bin"])
     prepend("PYTHONPATH", [ROOT / "test/Harness", ROOT / "test/Ops"])
     os.environ |= {"PIRC_ROOT": str(ROOT), "OPENBLAS_NUM_THREADS": "1"}
@@ -59,7 +60,11 @@ def main():
 
     from cases import CUDA_MODES
 
-    races = [python(HERE / "race.py", name, batch) for batch in (1, 64) for name in NETWORKS]
+    races = [
+        python(HERE / "race.py", name, batch)
+        for name, network in NETWORKS.items()
+        for batch in network.batches
+    ]
     tests = [
         ["pirc-unit-tests", "--gtest_brief=1", f"--gtest_filter={x}"]
         for x in ("Gpu.*", "*0_cuda", "*2_cuda")
@@ -74,7 +79,9 @@ def main():
     print(f"{sum(passed)} of {len(passed)} groups of numeric tests passed\n")
 
     print("| Work | pirc, ms | Peer | Peer, ms | Peer / pirc | Target |\n" + "|---" * 6 + "|")
-    passed += [run(RACES_END, race) for race in races + [python(HERE / "race.py", x) for x in OPS]]
+    races.append(python(HERE / "race.py", "OCR recogniser", 6, "--widths"))
+    races += [python(HERE / "race.py", op) for op in OPS]
+    passed += [run(RACES_END, race) for race in races]
     sys.exit(0 if all(passed) else 1)
 
 

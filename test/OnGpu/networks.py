@@ -4,36 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import torch
+from layers import Attention, Residual, SqueezeExcite, conv, linear_conv
+from ocr_networks import Detector, Recogniser
 from torch import nn
-from torch.nn import functional
-
-
-def conv(inputs, outputs, size, stride=1, groups=1, activation=nn.ReLU):
-    layer = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
-    nn.init.kaiming_normal_(layer.weight, a=1 if activation is nn.Identity else 0.5)
-    return nn.Sequential(layer, nn.BatchNorm2d(outputs), activation())
-
-
-class Residual(nn.Module):
-    def __init__(self, body, shortcut):
-        super().__init__()
-        self.body, self.shortcut = body, shortcut
-
-    def forward(self, x):
-        return self.body(x) + self.shortcut(x)
-
-
-class SqueezeExcite(nn.Sequential):
-    def __init__(self, channels):
-        narrow = (channels // 4 + 7) // 8 * 8
-        layers = nn.Conv2d(channels, narrow, 1), nn.ReLU(), nn.Conv2d(narrow, channels, 1)
-        super().__init__(nn.AdaptiveAvgPool2d(1), *layers, nn.Hardsigmoid())
-
-    def forward(self, x):
-        return x * super().forward(x)
-
-
-linear_conv = partial(conv, activation=nn.Identity)
 
 
 def resnet50():
@@ -68,50 +41,69 @@ def mobilenet_v3():
             linear_conv(wide, outputs, 1),
         )
         is_residual = stride == 1 and channels == outputs
-        layers.append(Residual(body, nn.Identity()) if is_residual else body)
+        layers.append(Residual(body) if is_residual else body)
         channels = outputs
     layers += [conv(160, 960, 1, activation=nn.Hardswish), nn.AdaptiveAvgPool2d(1), nn.Flatten()]
     return nn.Sequential(*layers, nn.Linear(960, 1280), nn.Hardswish(), nn.Linear(1280, 1000))
 
 
-class Attention(nn.Module):
+class BertLayer(nn.Module):
     def __init__(self):
         super().__init__()
-        self.q, self.k, self.v, self.out = (nn.Linear(768, 768) for _ in range(4))
+        self.attention = Attention(768, 12)
+        feed_forward = nn.Sequential(nn.Linear(768, 3072), nn.GELU(), nn.Linear(3072, 768))
+        self.rest = nn.Sequential(nn.LayerNorm(768), Residual(feed_forward), nn.LayerNorm(768))
 
-    def forward(self, x):
-        split = (*x.shape[:2], 12, 64)
-        heads = (f(x).reshape(split).permute(0, 2, 1, 3) for f in (self.q, self.k, self.v))
-        mixed = functional.scaled_dot_product_attention(*heads)
-        return self.out(mixed.permute(0, 2, 1, 3).reshape(x.shape))
+    def forward(self, x, mask):
+        return self.rest(self.attention(x, mask) + x)
 
 
-class Embeddings(nn.Embedding):
-    def __init__(self):
-        super().__init__(30522, 768)
-        self.positions = nn.Parameter(torch.randn(128, 768))
+class Bert(nn.Module):
+    """As in PaddleNLP, its mask hides the tokens that are 0."""
+
+    def __init__(self, is_masked):
+        super().__init__()
+        self.words, self.positions = nn.Embedding(30522, 768), nn.Parameter(torch.randn(128, 768))
+        self.norm, self.layers = nn.LayerNorm(768), nn.ModuleList(BertLayer() for _ in range(12))
+        self.is_masked = is_masked
 
     def forward(self, ids):
-        return super().forward(ids) + self.positions
+        x, mask = self.norm(self.words(ids) + self.positions), None
+        if self.is_masked:
+            mask = (ids.eq(0).to(x.dtype) * -1e4).reshape((-1, 1, 1, 128))
+        for layer in self.layers:
+            x = layer(x, mask)
+        return x
 
 
-def bert_base():
-    layers = [Embeddings(), nn.LayerNorm(768)]
-    for _ in range(12):
-        feed_forward = nn.Sequential(nn.Linear(768, 3072), nn.GELU(), nn.Linear(3072, 768))
-        for body in (Attention(), feed_forward):
-            layers += [Residual(body, nn.Identity()), nn.LayerNorm(768)]
-    return nn.Sequential(*layers)
+def images(height, width):
+    return lambda batch: torch.randn(batch, 3, height, width)
 
 
-NETWORKS = {"ResNet-50": resnet50, "MobileNetV3": mobilenet_v3, "BERT-base": bert_base}
+def padded_text(batch):
+    return torch.randint(1, 30522, (batch, 128)) * (torch.arange(128) < 100)
+
+
+@dataclass
+class Network:
+    make: object
+    input: object
+    batches: tuple = (1, 64)
+
+
+NETWORKS = {
+    "ResNet-50": Network(resnet50, images(224, 224)),
+    "MobileNetV3": Network(mobilenet_v3, images(224, 224)),
+    "BERT-base": Network(partial(Bert, False), padded_text),
+    "masked BERT-base": Network(partial(Bert, True), padded_text),
+    "OCR detector": Network(Detector, images(736, 736), (1,)),
+    "OCR recogniser": Network(Recogniser, images(48, 320), (1, 6)),
+}
 
 
 def network(name, batch):
     torch.manual_seed(0)
-    is_text = name == "BERT-base"
-    x = torch.randint(30522, (batch, 128)) if is_text else torch.randn(batch, 3, 224, 224)
-    return NETWORKS[name]().eval().requires_grad_(False), x
+    return NETWORKS[name].make().eval().requires_grad_(False), NETWORKS[name].input(batch)
 
 
 @dataclass

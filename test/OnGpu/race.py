@@ -1,13 +1,15 @@
 """Times one network or op in pirc and in PyTorch, and prints a row of the table.
 
-usage: race.py [--device=cpu] NAME [BATCH [--warm-up]]
+usage: race.py [--device=cpu] NAME [BATCH [--warm-up | --widths]]
 
 A run is timed by the host's clock, up to the moment that its result is ready. --warm-up
-only fills torch.compile's cache. On the CPU, it runs in f32, to try this script.
+only fills torch.compile's cache. --widths gives each run a width of its own, with the data
+on the host. On the CPU, it runs in f32, to try this script.
 """
 
 import argparse
 import json
+import shutil
 import statistics
 import tempfile
 import time
@@ -16,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from networks import OPS, network
+from session import Session
 from translate import translate
 
 from program import call
@@ -24,6 +27,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("name")
 parser.add_argument("batch", type=int, nargs="?")
 parser.add_argument("--warm-up", action="store_true")
+parser.add_argument("--widths", action="store_true")
 parser.add_argument("--device", default="cuda")
 args = parser.parse_args()
 ON_GPU = args.device == "cuda"
@@ -83,6 +87,53 @@ def report(work, own, peer, peer_ms, target):
     print("|", " | ".join(cells), "|")
 
 
+def check(work, got, want):
+    error = np.linalg.norm(got - want) / np.linalg.norm(want)
+    assert error < (2e-2 if ON_GPU else 1e-4), f"{work} is off by {error:.2g} of its norm"
+
+
+def race_widths(folder):
+    """As a page's lines come. The peer is eager: a graph or a compilation serves one shape."""
+    module, x = (each.to(args.device) for each in network(args.name, args.batch))
+    translate(module, x, folder, [*x.shape[:3], None])
+    widths = np.random.default_rng(0).permutation(range(160, 1281, 32 if ON_GPU else 512))
+    lines = [torch.randn(*x.shape[:3], int(width)) for width in widths]
+    wanted = [module(line.to(args.device)).cpu().numpy() for line in lines]
+    outputs = [np.empty(each.shape, "float32") for each in wanted]
+    session = Session(
+        Path(shutil.which("pirc-run")).parents[1] / "lib/libpirc.so",
+        folder / "model.mlir",
+        weights=folder / "model.pdiparams",
+        device=args.device,
+        precision="f16" if ON_GPU else "f32",
+    )
+    dtype = torch.half if ON_GPU else torch.float
+    module = module.to(dtype=dtype, memory_format=torch.channels_last)
+
+    def own(line, out):
+        session.run(line.numpy(), out)
+
+    def peer(line, out):
+        line = line.to(args.device).to(dtype=dtype, memory_format=torch.channels_last)
+        torch.from_numpy(out).copy_(module(line).float())
+
+    def mean_ms(work):
+        start = time.perf_counter()
+        for line, out in zip(lines, outputs, strict=True):
+            work(line, out)
+        return (time.perf_counter() - start) * 1e3 / len(lines)
+
+    # The first call of either opens its libraries.
+    for work in (own, peer):
+        work(x.cpu(), np.empty(module(x.to(dtype)).shape, "float32"))
+    for kind in ("new", "known"):
+        work = f"{args.name}, batch {args.batch}, {len(lines)} {kind} widths"
+        peer_ms, own_ms = mean_ms(peer), mean_ms(own)
+        for got, want in zip(outputs, wanted, strict=True):
+            check(work, got, want)
+        report(work, own_ms, "eager", peer_ms, 1)
+
+
 def race_network(folder):
     module, x = (each.to(args.device) for each in network(args.name, args.batch))
     if args.warm_up:
@@ -101,8 +152,7 @@ def race_network(folder):
             report(
                 f"{work}: first result, cache {cache}", time.perf_counter() - start, "seconds", 2, 1
             )
-    error = np.linalg.norm(np.load(folder / "fetch_name_0.npy") - want) / np.linalg.norm(want)
-    assert error < (2e-2 if ON_GPU else 1e-4), f"{work} is off by {error:.2g} of its norm"
+    check(work, np.load(folder / "fetch_name_0.npy"), want)
     report(work, pirc_ms(model), *best_of_torch(module, x), 1.2 if args.batch == 1 else 1)
 
 
@@ -129,4 +179,4 @@ def race_op(folder):
 
 
 with tempfile.TemporaryDirectory() as scratch, torch.no_grad():
-    (race_network if args.batch else race_op)(Path(scratch))
+    (race_widths if args.widths else race_network if args.batch else race_op)(Path(scratch))

@@ -1,33 +1,24 @@
 """Writes a PyTorch network as a pd_op program with weights, by watching it run."""
 
-import struct
-
 import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from program import Program
+from device_log import weight_record
+from program import DType, Program
 
-ELEMENTS = {torch.float32: "f32", torch.int64: "i64"}
-SAME_NAME = {"add", "relu", "hardswish", "hardsigmoid", "gelu"}
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number % 128 + 128]) + varint(number >> 7)
-
-
-def weight_record(array):
-    descriptor = b"\x08\x05" + b"".join(b"\x10" + varint(size) for size in array.shape)
-    return struct.pack("<IQIi", 0, 0, 0, len(descriptor)) + descriptor + array.tobytes()
+ELEMENTS = {torch.float32: "f32", torch.int64: "i64", torch.bool: "i1"}
+NO_SIZES = np.zeros(0, "int64")
+SAME_NAME = {"add", "relu", "hardswish", "hardsigmoid", "gelu", "silu", "sigmoid"}
 
 
 class Translator(TorchFunctionMode):
     """A method that is named after a PyTorch function takes that function's arguments."""
 
-    def __init__(self, x):
+    def __init__(self, x, shape):
         super().__init__()
         self.program, self.weights = Program(), {}
-        self.values = {x: self.program.input(x.cpu().numpy())}
+        self.values = {x: self.program.input(x.cpu().numpy(), shape=shape)}
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         self.result = function(*args, **(kwargs or {}))
@@ -41,6 +32,8 @@ class Translator(TorchFunctionMode):
         return self.result
 
     def value_of(self, x):
+        if isinstance(x, list):
+            return [self.value_of(each) for each in x]
         if isinstance(x, tuple):
             return self.program.constant(np.array(x))
         if not torch.is_tensor(x):
@@ -69,13 +62,37 @@ class Translator(TorchFunctionMode):
     def adaptive_avg_pool2d(self, x, size):
         return self.op("pool2d", x, (size, size), pooling_type="avg", adaptive=True)
 
+    def avg_pool2d(self, x, size, stride, *_):
+        return self.op("pool2d", x, size, strides=stride, pooling_type="avg")
+
+    def conv_transpose2d(self, x, w, bias, stride, *_):
+        y = self.op("conv2d_transpose", x, w, self.program.constant(NO_SIZES), strides=stride)
+        return self.op("add", y, bias[:, None, None])
+
+    def interpolate(self, x, scale_factor, **_):
+        settings = {"scale": [float(scale_factor)] * 2, "align_corners": False}
+        return self.op("nearest_interp", x, None, [], None, **settings)
+
+    def cat(self, parts, axis):
+        return self.op("concat", parts, (axis,))
+
+    def softmax(self, x, dim, **_):
+        return self.op("softmax", x, axis=dim)
+
+    def eq(self, x, number):
+        return self.op("equal", x, (number,))
+
+    def to(self, x, dtype):
+        return self.op("cast", x, dtype=DType(ELEMENTS[dtype]))
+
     def mul(self, x, y):
-        return self.op("multiply", x, y)
+        return self.op("multiply", x, y) if torch.is_tensor(y) else self.op("scale", x, (y,))
 
-    def reshape(self, x, *_):
-        return self.op("reshape", x, tuple(self.result.shape))
+    def reshape(self, x, shape):
+        return self.op("reshape", x, shape)
 
-    flatten = reshape
+    def flatten(self, x, *_):
+        return self.reshape(x, (x.shape[0], -1))
 
     def permute(self, x, *order):
         return self.op("transpose", x, perm=order)
@@ -89,14 +106,15 @@ class Translator(TorchFunctionMode):
     def layer_norm(self, x, _, weight, bias, eps):
         return self.op("layer_norm", x, weight, bias, unused=2, begin_norm_axis=2, epsilon=eps)
 
-    def scaled_dot_product_attention(self, q, k, v):
+    def scaled_dot_product_attention(self, q, k, v, mask):
         scores = self.op("matmul", self.op("scale", q, (q.shape[-1] ** -0.5,)), k, transpose_y=True)
+        scores = scores if mask is None else self.op("add", scores, mask)
         return self.op("matmul", self.op("softmax", scores), v)
 
 
-def translate(network, x, folder):
+def translate(network, x, folder, shape=None):
     """Writes model.mlir, model.pdiparams and x.npy, and returns PyTorch's result."""
-    with Translator(x) as translator:
+    with Translator(x, shape) as translator:
         y = network(x)
     translator.program.outputs = [translator.values[y]]
     (folder / "model.mlir").write_text(translator.program.text())

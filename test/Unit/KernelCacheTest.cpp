@@ -1,4 +1,5 @@
 #ifdef PIRC_HAS_NVRTC
+#include "Backend.h"
 #include "Compiler.h"
 #include "Files.h"
 
@@ -29,5 +30,27 @@ TEST(KernelCache, IsReadAndRebuiltWhenDamaged) {
   EXPECT_EQ(cuda::compileCached({}, source, 90), cubin);
   unsetenv("PIRC_CACHE_DIR");
   fs::remove_all(folder);
+}
+
+TEST(KernelCache, CompilesAKernelOnceAndKeepsItsError) {
+  gpu::Source source{};
+  cuda::Compilations compilations(source, 75);
+  gpu::Launch launch{"NoSuchBody", nullptr, 0, 1};
+  std::shared_future<std::string> first = compilations.start(launch), second = compilations.start(launch);
+  auto thrownBy = [](const std::shared_future<std::string> &cubin) -> const Error * {
+    try {
+      cubin.get();
+    } catch (const Error &error) {
+      return &error;
+    }
+    return nullptr;
+  };
+  EXPECT_TRUE(test::failsWith([&] { first.get(); }, "NoSuchBody"));
+  EXPECT_EQ(thrownBy(first), thrownBy(second));
+}
+
+TEST(Cudnn, RefusesAnOldVersion) {
+  EXPECT_TRUE(test::failsWith([] { cuda::Cudnn::checkVersion(91200); }, "cuDNN is 9.12.0, and pirc needs 9.13.1"));
+  EXPECT_NO_THROW(cuda::Cudnn::checkVersion(91301));
 }
 #endif

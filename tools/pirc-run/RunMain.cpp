@@ -45,6 +45,9 @@ struct Flags {
   cl::opt<bool> tune{
       "tune", own,
       cl::desc("On a GPU, time the libraries' algorithms for each shape")};
+  cl::opt<bool> cudaGraphs{
+      "cuda-graphs", cl::init(true), own,
+      cl::desc("On a GPU, replay repeated runs as CUDA graphs")};
   cl::opt<bool> cpuFallback{
       "cpu-fallback", cl::init(true), own,
       cl::desc("Run an op that has no GPU kernel on the CPU")};
@@ -119,6 +122,7 @@ static Options optionsFrom(const Flags &flags) {
   options.memoryLimit = size_t{flags.memoryLimit} << 20;
   options.allowTf32 = flags.tf32;
   options.tune = flags.tune;
+  options.useCudaGraphs = flags.cudaGraphs;
   options.ampLevel = flags.ampLevel;
   llvm::append_range(options.ampWhite, flags.ampWhite);
   llvm::append_range(options.ampBlack, flags.ampBlack);

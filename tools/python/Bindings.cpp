@@ -90,11 +90,12 @@ static std::vector<Tensor> toTensors(const std::vector<Input> &arrays,
 
 static nb::list run(Session &session, const Model &model,
                     const std::vector<Input> &arrays, double timeout,
-                    bool keepsOnDevice, bool takesSignals) {
+                    bool keepsOnDevice, bool takesSignals, intptr_t stream) {
   std::vector<Tensor> inputs = toTensors(arrays, model),
                       outputs(model.outputs().size());
   RunOptions options{.timeoutSeconds = timeout,
-                     .keepOutputsOnDevice = keepsOnDevice};
+                     .keepOutputsOnDevice = keepsOnDevice,
+                     .stream = stream};
   if (takesSignals)
     options.isCancelled = [] {
       nb::gil_scoped_acquire lock;
@@ -247,6 +248,7 @@ NB_MODULE(_core, module) {
       .def_rw("memory_limit", &Options::memoryLimit)
       .def_rw("tf32", &Options::allowTf32)
       .def_rw("tune", &Options::tune)
+      .def_rw("cuda_graphs", &Options::useCudaGraphs)
       .def("declare_shape", [](Options &options, const std::string &name,
                                const std::vector<int64_t> &sizes) {
         options.shapes[name] = Ints(sizes);

@@ -56,6 +56,8 @@ foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
   if(file MATCHES "libpirc_cuda")
     # In a wheel, NVIDIA's packages are beside this one.
     string(APPEND paths :${root}/../nvidia/cu13/lib:${root}/../nvidia/cudnn/lib)
+    # They load further libraries by name, which only an RPATH reaches, not a RUNPATH.
+    list(APPEND paths --force-rpath)
   endif()
   if(file MATCHES "/lib/pirc/([^/]+)$")
     patch(${file} --set-soname ${CMAKE_MATCH_1})

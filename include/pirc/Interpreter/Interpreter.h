@@ -43,6 +43,8 @@ public:
   void transferNow(const TensorView &from, const TensorView &to) const;
   size_t planCount() const;
   void forgetPlans();
+  /// Whether GPU steps are replayed as graphs.
+  bool usesGraphs = true;
   ByPlace<uint64_t> seedsDrawn() const {
     return {contexts.cpu.seeds, contexts.gpu.seeds};
   }
@@ -66,6 +68,9 @@ private:
   };
 
   void loadConstants();
+  bool launchGraph(Plan &plan, Plan::Replay &replay);
+  bool launchWholeGraph(Plan &plan);
+  void runOnDevice(Plan &plan);
   void runStage(const Segment &segment);
   void runStage(const Instruction &instruction);
   void runStage(const ControlFlow &flow);
@@ -93,6 +98,7 @@ private:
 
   std::shared_ptr<const Executable> executable;
   std::unique_ptr<gpu::Stream> stream;
+  bool hasLentOutputs = false;
   Deadline deadline;
   int smallRuns = 0, loopDepth = 0;
   ByPlace<KernelContext> contexts;

@@ -3,6 +3,8 @@
 
 #include "pirc/Interpreter/Executable.h"
 
+#include <list>
+
 namespace pirc::interp {
 
 /// All that follows from the shapes of a segment's inputs: every other shape,
@@ -38,11 +40,15 @@ struct Plan {
     std::unique_ptr<KernelPlan> kernelPlan;
     /// Whether the rule has yet to see the contents of a shape operand.
     bool hasDeferredChecks = false;
+    /// Whether it runs on the GPU, and reads nothing that the host computes.
+    bool isOnGpuAlone = false;
   };
 
-  /// GPU steps that touch only memory which stays where it is.
+  /// GPU steps that touch only memory which stays where it is, or that is at
+  /// these `addresses` again.
   struct Replay {
     size_t first, end;
+    std::vector<void *> addresses;
     bool wasRecorded = false;
     /// Null if the steps turned out to need the host.
     std::unique_ptr<gpu::Graph> graph;
@@ -63,6 +69,9 @@ struct Plan {
   std::vector<Step> idleSteps;
   std::vector<Output> outputs;
   std::vector<Replay> replays;
+  /// Of all the steps, for the latest few sets of addresses.
+  std::list<Replay> wholeReplays;
+  bool isAllOnGpu = false, hasRun = false;
   /// That of the GPU's memory when the plan last ran to its end.
   uint64_t generation = 0;
   /// The arena, and the most of it that is in use at once.

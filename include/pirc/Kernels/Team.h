@@ -19,6 +19,10 @@ using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, double>;
 struct Team {
   static constexpr int rank = 0, size = 1;
 
+  /// For code that is written for a team, in a body that has none.
+  static Team alone() { return {}; }
+  /// Waits for the others, and then sees what they have stored.
+  void meet() const {}
   /// Gives each thread the combination of all their values.
   template <class T, class Combine>
   T reduce(T value, Combine) const {
@@ -53,6 +57,8 @@ template <class T>
 void addAtomically(T &target, T value) {
   std::atomic_ref(target).fetch_add(value, std::memory_order_relaxed);
 }
+/// Counts one more, for the threads of one team. Returns the count before.
+inline int64_t takeTurn(int64_t &count) { return count++; }
 inline void raiseAtomically(int64_t &target, int64_t value) {
   std::atomic_ref held(target);
   for (int64_t seen = held;

@@ -161,9 +161,26 @@ class Stream {
 public:
   virtual ~Stream() = default;
 
-  /// Makes its device the calling thread's, which all else here relies on. A
-  /// new stream has done so.
-  virtual void activate() = 0;
+  /// Makes the stream's device, if there is a stream, the calling thread's for
+  /// a while. All else here relies on that.
+  class Activation {
+  public:
+    explicit Activation(Stream *stream)
+        : stream(stream), before(stream ? stream->activate() : nullptr) {}
+    Activation(const Activation &) = delete;
+    ~Activation() {
+      if (stream)
+        stream->restore(before);
+    }
+
+  private:
+    Stream *stream;
+    void *before;
+  };
+
+  /// Later work starts after what is now queued on a stream of the caller's, as
+  /// `RunOptions::stream` names it.
+  virtual void follow(intptr_t other) = 0;
   virtual std::shared_ptr<void> allocate(size_t bytes) = 0;
   /// `from` is free again when this returns.
   virtual void upload(void *to, const void *from, size_t bytes) = 0;
@@ -176,6 +193,15 @@ public:
   /// Records what `work` queues, without running it. Returns null if that
   /// cannot be recorded, as a transfer to or from the host cannot.
   virtual std::unique_ptr<Graph> record(FunctionRef<void()> work) = 0;
+  /// Runs `work` only to start compiling the kernels that it launches, as far
+  /// as it needs nothing from the device.
+  void rehearse(FunctionRef<void()> work);
+  bool isRehearsing() const { return isDry; }
+
+  /// Makes one allocation, from which `allocateConstant` takes while it lasts.
+  void reserveConstants(size_t bytes);
+  std::shared_ptr<void> allocateConstant(size_t bytes);
+  static constexpr size_t kConstantAlignment = 256;
 
   /// These return null for a problem that the library declines.
   virtual std::shared_ptr<Routine> plan(const Gemm &problem) = 0;
@@ -188,6 +214,10 @@ public:
   uint64_t origin = 1;
 
 protected:
+  /// Returns what `restore` needs.
+  virtual void *activate() = 0;
+  virtual void restore(void *before) noexcept = 0;
+
   /// For `record`: runs `work`, and says whether all of it could be recorded.
   bool runRecorded(FunctionRef<void()> work) {
     isRecording = true;
@@ -207,15 +237,22 @@ protected:
     if (isRecording)
       throw NeedsHost();
   }
+  /// What cannot be rehearsed calls this first.
+  void leaveRehearsal() const {
+    if (isDry)
+      throw NeedsHost();
+  }
 
 private:
   /// It is no `std::exception`, which the interpreter would take for a kernel's
   /// failure.
   struct NeedsHost {};
-  bool isRecording = false;
+  bool isRecording = false, isDry = false;
+  std::shared_ptr<void> constants;
+  std::span<char> spare;
 };
 
-/// Queues a copy of a host tensor into device memory of its own.
+/// Queues a copy of a host tensor to the device.
 Tensor upload(Stream &stream, const TensorView &tensor);
 
 struct DeviceOptions {

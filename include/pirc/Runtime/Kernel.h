@@ -13,6 +13,8 @@ namespace pirc {
 /// What a kernel works out once for a set of shapes.
 struct KernelPlan {
   virtual ~KernelPlan() = default;
+  /// As `Kernel::variant`, for what is decided only here.
+  std::string_view variant;
 };
 
 /// What a session lends to the kernel that is running. There is one per place.

@@ -70,6 +70,7 @@ static Options readOptions(const char *const *pairs) {
                 read("weights", options.weights) ||
                 read("memory-limit", options.memoryLimit) ||
                 read("tf32", options.allowTf32) || read("tune", options.tune) ||
+                read("cuda-graphs", options.useCudaGraphs) ||
                 read("cpu-fallback", options.allowCpuFallback),
             "there is no option named '", name, "'");
   }

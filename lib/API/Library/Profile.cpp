@@ -9,9 +9,11 @@ static ProfileEntry entryFor(const interp::Instruction &instruction,
                              const Call &call) {
   ProfileEntry entry{std::string(instruction.schema->name),
                      std::string(nameOf(instruction.backend))};
-  if (std::string_view variant = instruction.kernel->variant();
-      !variant.empty())
-    entry.kernel += message("/", variant);
+  const KernelPlan *plan = call.context->plan;
+  for (std::string_view variant :
+       {instruction.kernel->variant(), plan ? plan->variant : ""})
+    if (!variant.empty())
+      entry.kernel += message("/", variant);
   for (size_t i = 0; i < call.operands.size(); ++i)
     if (isData(call.specOf(i).role))
       entry.types += message(entry.types.empty() ? "" : ", ", call.operands[i]);

@@ -73,7 +73,9 @@ struct SessionState {
       : model(model), variant(model->first),
         threads(threadCount, model->executor),
         interpreter(variant, threads, model->device.get(),
-                    model->options.memoryLimit) {}
+                    model->options.memoryLimit) {
+    interpreter.usesGraphs = model->options.useCudaGraphs;
+  }
 
   /// Runs the variant that fits the inputs, which have been checked.
   void run(std::span<const TensorView> inputs, std::span<Tensor> outputs,

@@ -229,6 +229,65 @@ void Interpreter::runSteps(Plan &plan, size_t first, size_t end) {
   }
 }
 
+/// False if the steps need the host.
+bool Interpreter::launchGraph(Plan &plan, Plan::Replay &replay) {
+  if (!std::exchange(replay.wasRecorded, true)) {
+    replay.graph =
+        stream->record([&] { runSteps(plan, replay.first, replay.end); });
+    contexts.gpu.reset();
+  }
+  if (replay.graph)
+    replay.graph->launch();
+  return replay.graph != nullptr;
+}
+
+/// The pool lends inputs and outputs the same few addresses in turn. A caller's
+/// own may never come again, so a set is recorded only when it does.
+bool Interpreter::launchWholeGraph(Plan &plan) {
+  constexpr size_t kMostGraphs = 4;
+  std::list<Plan::Replay> &known = plan.wholeReplays;
+  auto found = std::ranges::find_if(known, [&](const Plan::Replay &replay) {
+    return std::ranges::equal(replay.addresses, addresses);
+  });
+  if (found != known.end()) {
+    known.splice(known.begin(), known, found);
+    return launchGraph(plan, *found);
+  }
+  known.push_front(
+      {0, plan.steps.size(), {addresses.begin(), addresses.end()}});
+  if (known.size() > kMostGraphs)
+    known.pop_back();
+  return false;
+}
+
+void Interpreter::runOnDevice(Plan &plan) {
+  bool isNew = !std::exchange(plan.hasRun, true);
+  for (size_t i = 0; isNew && !observer && i < plan.steps.size(); ++i) {
+    if (plan.steps[i].isOnGpuAlone)
+      stream->rehearse([&] { runSteps(plan, i, i + 1); });
+    contexts.gpu.reset();
+  }
+  // A plan that has run since the memory last moved allocates nothing more.
+  bool mayRecord = usesGraphs && !isNew && !observer &&
+                   plan.generation == contexts.gpu.generation;
+  if (mayRecord && plan.isAllOnGpu && launchWholeGraph(plan))
+    return;
+  size_t next = 0;
+  for (Plan::Replay &replay : plan.replays) {
+    runSteps(plan, next, replay.first);
+    bool isDone = mayRecord && plan.generation == contexts.gpu.generation &&
+                  launchGraph(plan, replay);
+    next = isDone ? replay.end : replay.first;
+  }
+  runSteps(plan, next, plan.steps.size());
+  if (std::exchange(plan.generation, contexts.gpu.generation) ==
+      contexts.gpu.generation)
+    return;
+  plan.wholeReplays.clear();
+  for (Plan::Replay &replay : plan.replays)
+    replay = {replay.first, replay.end};
+}
+
 void Interpreter::runStage(const Segment &segment) {
   Plan &plan = planFor(segment);
   demand = std::max(demand, plan.demand);
@@ -239,25 +298,10 @@ void Interpreter::runStage(const Segment &segment) {
   }
   if (segment.commits)
     beginCommit(segment);
-  size_t next = 0;
-  for (Plan::Replay &replay : plan.replays) {
-    runSteps(plan, next, replay.first);
-    next = replay.end;
-    // A plan that has run since the memory last moved allocates nothing more.
-    auto work = [&] { runSteps(plan, replay.first, replay.end); };
-    if (plan.generation != contexts.gpu.generation || observer) {
-      replay = {replay.first, replay.end};
-    } else if (!std::exchange(replay.wasRecorded, true)) {
-      replay.graph = stream->record(work);
-      contexts.gpu.reset();
-    }
-    replay.graph ? replay.graph->launch() : work();
-  }
-  runSteps(plan, next, plan.steps.size());
-  if (std::exchange(plan.generation, contexts.gpu.generation) !=
-      contexts.gpu.generation)
-    for (Plan::Replay &replay : plan.replays)
-      replay = {replay.first, replay.end};
+  if (stream)
+    runOnDevice(plan);
+  else
+    runSteps(plan, 0, plan.steps.size());
   for (const auto &[id, type, index] : plan.outputs) {
     const Buffer &buffer = plan.buffers[index];
     slots[id] = {{type.dtype, type.shape, addresses[index]},
@@ -273,6 +317,7 @@ void Interpreter::runStage(const Segment &segment) {
 
 void Interpreter::runStage(const Instruction &instruction) {
   KernelContext &context = contexts[placeOf(instruction.backend)];
+  context.plan = nullptr;
   views.clear();
   for (ValueId id : instruction.operands)
     views.push_back(slots[id]);
@@ -383,8 +428,7 @@ void Interpreter::transfer(const TensorView &from, const TensorView &to) const {
 
 void Interpreter::transferNow(const TensorView &from,
                               const TensorView &to) const {
-  if (stream)
-    stream->activate();
+  gpu::Stream::Activation activation(stream.get());
   transfer(from, to);
   if (stream)
     stream->wait();
@@ -400,7 +444,7 @@ Tensor Interpreter::upload(const TensorView &tensor) const {
   require(
       stream != nullptr,
       "the model was loaded for the CPU, so nothing can be put on a device");
-  stream->activate();
+  gpu::Stream::Activation activation(stream.get());
   Tensor copy = gpu::upload(*stream, tensor);
   stream->wait();
   return copy;
@@ -497,9 +541,14 @@ void Interpreter::run(std::span<const TensorView> inputs,
   demand = 0;
   loopDepth = 0;
   ByPlace<uint64_t> drawn = seedsDrawn();
+  gpu::Stream::Activation activation(stream.get());
   try {
-    if (stream)
-      stream->activate();
+    // The caller may still be writing an input, or reading an output that it
+    // has let go of.
+    if (stream && (hasLentOutputs ||
+                   std::ranges::count(inputs, Place::Gpu, &TensorView::place)))
+      stream->follow(options.stream);
+    hasLentOutputs |= options.keepOutputsOnDevice;
     runMain(inputs, outputs.size(), options.keepOutputsOnDevice);
     shrinkIfOversized();
     // The last kernel may have run past it.

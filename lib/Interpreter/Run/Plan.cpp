@@ -233,9 +233,16 @@ void Planner::findReplays() {
     return buffer.kind == Buffer::Fixed ||
            (buffer.kind == Buffer::Arena && buffer.place == Place::Gpu);
   };
+  for (Plan::Step &step : plan.steps)
+    step.isOnGpuAlone =
+        step.instruction->isReplayable &&
+        std::ranges::all_of(step.buffers, [&](uint32_t index) {
+          return staysPut(index) || plan.buffers[index].place == Place::Gpu;
+        });
+  plan.isAllOnGpu = plan.steps.size() > 1 &&
+                    std::ranges::all_of(plan.steps, &Plan::Step::isOnGpuAlone);
   auto replays = [&](const Plan::Step &step) {
-    return step.instruction->isReplayable &&
-           std::ranges::all_of(step.buffers, staysPut);
+    return step.isOnGpuAlone && std::ranges::all_of(step.buffers, staysPut);
   };
   for (size_t first = 0, end = 0; first < plan.steps.size(); first = ++end) {
     while (end < plan.steps.size() && replays(plan.steps[end]))

@@ -81,6 +81,13 @@ static void putAlongAxis(const PutAlongAxis &op) {
               Addressing::of(op.indices.shape, strides), lines, how});
 }
 
+/// A GPU thread that meets a bad index stores nothing, and later kernels still
+/// run. So row numbers start as none.
+static void clearRows(const OpView &op, const TensorView &rows) {
+  if (streamOf(op))
+    fill(op, rows, -1);
+}
+
 /// Turns indices into x's first axes into one tensor of row numbers, and counts
 /// those axes.
 static TensorView indexedRows(const OpView &op, const Dims &shape,
@@ -101,6 +108,7 @@ static TensorView indexedRows(const OpView &op, const Dims &shape,
     }
     TensorView next =
         scratchFor(op, DType::I64, broadcastShapes(rows.shape, index.shape));
+    clearRows(op, next);
     mapElements(op, next, body::NextRow{size}, In<int64_t>{rows},
                 In<int64_t>{index});
     rows = next;
@@ -171,6 +179,7 @@ static void scatterNdAdd(const ScatterNdAdd &op) {
   TensorView rows = scratchFor(op, DType::I64, op.index.shape.dropBack(1));
   body::CoordinateRows rowOf = coordinatesInto(op.x.shape, op.index);
   rowOf.width = 1;
+  clearRows(op, rows);
   forEach(op, rows.numElements(), /*cost=*/16,
           body::NumberRows{rowOf, rows.as<int64_t>()});
   copyElements(op, op.x, op.out);

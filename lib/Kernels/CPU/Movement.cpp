@@ -1,3 +1,4 @@
+#include "pirc/Kernels/Bodies/Rows.h"
 #include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/MovementOps.h"
 #include "pirc/Meta/Slice.h"
@@ -25,8 +26,38 @@ static void forParts(const TensorView &whole, int64_t axis, Parts parts,
   }
 }
 
+/// In words as wide as every part's rows allow.
+template <int kBytes>
+static void joinOnGpu(const OpView &op, std::span<const TensorView> parts,
+                      const TensorView &out, int64_t rows) {
+  using Word = body::Word<kBytes>;
+  if constexpr (kBytes > 1)
+    if (std::ranges::any_of(parts, [&](const TensorView &part) {
+          return part.numBytes() / rows % kBytes != 0;
+        }))
+      return joinOnGpu<kBytes / 2>(op, parts, out, rows);
+  using Body = body::JoinRows<Word>;
+  Body body{.stride = int64_t(out.numBytes()) / rows / kBytes,
+            .out = out.as<Word>()};
+  while (!parts.empty()) {
+    body.out += std::exchange(body.width, 0);
+    for (int i = 0; i < Body::kMostParts && !parts.empty();
+         ++i, parts = parts.subspan(1)) {
+      body.parts[i] = parts[0].as<Word>();
+      body.width += body.widths[i] =
+          int64_t(parts[0].numBytes()) / rows / kBytes;
+    }
+    streamOf(op)->launch(
+        {typeName<Body>(), &body, sizeof body, rows * body.width});
+  }
+}
+
 template <class Op>
 static void join(const Op &op, int64_t axis) {
+  if (streamOf(op))
+    return joinOnGpu<16>(
+        op, op.x, op.out,
+        op.out.shape.slice(0, normalizeAxis(axis, op.out.rank())).product());
   forParts(op.out, axis, op.x, [&](const TensorView &part, const Strided &to) {
     // The first part is in place already if the result has grown out of it.
     if (part.data != to.data)

@@ -11,6 +11,11 @@ using namespace pirc;
 template <class T>
 using Candidate = body::Candidate<T>;
 
+/// A GPU's team meets for each box that it keeps, so it should not be large.
+static int64_t boxesPerTeam(int64_t boxes) {
+  return std::min<int64_t>(boxes, 2048);
+}
+
 /// Gives the images' counts to `result`, and returns each one's first row and
 /// then the total.
 static std::vector<int64_t> firstRowsOf(const OpView &op, const int64_t *counts,
@@ -42,10 +47,13 @@ static void detect(const Op &op, const TensorView *given, TensorView *counts,
                           classes,
                           op.bboxes.shape[2],
                           sharesBoxes};
-  forEach(op, images * classes, cost,
-          body::SuppressClass<T, Suppress>{all, suppress, op.backgroundLabel,
-                                           op.nmsTopK, op.keepTopK,
-                                           T(op.scoreThreshold)});
+  forEachLine(op,
+              {images * classes,
+               boxesPerTeam(starts.back() / std::max<int64_t>(images, 1))},
+              256,
+              body::SuppressClass<T, Suppress>{
+                  all, suppress, op.backgroundLabel, op.nmsTopK, op.keepTopK,
+                  T(op.scoreThreshold)});
   forEach(op, images, cost,
           body::KeepBestOfImage<T>{all, op.keepTopK,
                                    std::is_same_v<Op, ops::MulticlassNms3>});
@@ -80,8 +88,8 @@ template <class T>
 static void nms(const ops::Nms &op) {
   auto *list = scratchFor<Candidate<T>>(op, op.x.shape[0]);
   auto *kept = scratchFor<int64_t>(op, 1);
-  forEach(
-      op, 1, kInOrder,
+  forEachLine(
+      op, {1, boxesPerTeam(op.x.shape[0])}, kInOrder,
       body::SuppressInOrder<T>{
           op.x.as<T>(), list, kept, op.x.shape[0], {T(op.threshold), 1, 0}});
   op.call.context->allocate(op.out, {readBack(op, kept)});

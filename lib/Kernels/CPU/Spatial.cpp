@@ -12,6 +12,15 @@ static void pool2d(const Pool2d &op) {
   PoolGeometry pool = PoolGeometry::of(op);
   Dims from = pool.strides(pool.channels, pool.h.in, pool.w.in);
   int64_t count = op.out.numElements();
+  using Body = body::PoolChannels<T>;
+  if (streamOf(op) && pool.channelsLast && pool.channels % Body::kWidth == 0 &&
+      op.x.numElements() <= INT32_MAX) {
+    Body body{op.x.as<typename Body::Channels>(),
+              op.out.as<typename Body::Channels>(), pool};
+    Lines lines{count / Body::kWidth, op.x.numElements() / count, from[3]};
+    return streamOf(op)->launch(
+        {typeName<Body>(), &body, sizeof body, lines.count, lines.teamSize()});
+  }
   forEachLine(
       op, {count, op.x.numElements() / count, from[3]}, 16,
       body::Pool<T>{op.x.as<T>(), op.out.as<T>(), pool, from,

@@ -3,7 +3,6 @@
 
 #include "Library.h"
 #include "pirc/Kernels/Bodies/Depthwise.h"
-#include "pirc/Kernels/GpuChain.h"
 #include "pirc/Meta/ConvOps.h"
 #include "pirc/Meta/Window.h"
 
@@ -42,6 +41,13 @@ public:
                   conv.groups == conv.inChannels &&
                   conv.groups == conv.outChannels &&
                   conv.groups * sizeOf(filter.dtype) % 16 == 0;
+    // cuDNN has precompiled engines for a residual only together with a bias.
+    if (Epilogue epilogue = Epilogue::of(Op(call));
+        epilogue.residual && !epilogue.bias && conv.outChannels > 0) {
+      Tensor zeros = Tensor::allocate(call.keyType(), {conv.outChannels});
+      std::fill_n(zeros.as<char>(), zeros.numBytes(), 0);
+      narrowBias = gpu::upload(*call.context->stream, zeros);
+    }
     if (!filter.data || filter.numElements() == 0)
       return;
     KernelContext host(call.context->threads);
@@ -61,6 +67,13 @@ public:
   std::unique_ptr<KernelPlan> plan(const Call &call) const override {
     auto plan = std::make_unique<RoutinePlan>();
     ConvGeometry conv = ConvGeometry::of(Op(call));
+    Epilogue epilogue = Epilogue::of(Op(call));
+    bool hasRelu = epilogue.isSequenceOf({StepKind::Relu}),
+         broadcasts = epilogue.broadcastsWith(conv.outputShape()),
+         canFuse = epilogue.isEmpty() || (!conv.transposed && !broadcasts &&
+                                          (hasRelu || epilogue.steps.empty()));
+    if (!canFuse && !broadcasts && !isDepthwise && planOwn(*plan, call, conv))
+      return plan;
     if (!conv.transposed && !padsEvenly(conv))
       conv = withPaddedInput(conv);
     if (isDepthwise || !padsEvenly(conv) || call.operands[0].numElements() == 0)
@@ -81,15 +94,11 @@ public:
     if (conv.transposed)
       std::swap(problem.x, problem.y);
 
-    Epilogue epilogue = Epilogue::of(Op(call));
     gpu::Convolution fused = problem;
     fused.hasZ = epilogue.residual;
-    fused.hasBias = epilogue.bias;
-    fused.hasRelu = epilogue.isSequenceOf({StepKind::Relu});
-    bool canFuse = !conv.transposed &&
-                   !epilogue.broadcastsWith(conv.outputShape()) &&
-                   (fused.hasRelu || epilogue.steps.empty());
-    plan->choose(call, problem, fused, canFuse || epilogue.isEmpty());
+    fused.hasBias = epilogue.bias || narrowBias.data;
+    fused.hasRelu = hasRelu;
+    plan->choose(call, problem, fused, canFuse);
     return plan;
   }
 
@@ -109,6 +118,8 @@ public:
           runDepthwise<T>(op, conv, epilogue, filter);
       });
 
+    if (RoutinePlan::of(call).tiles)
+      return runTiles(op, input.data, filter.data, epilogue);
     if (!RoutinePlan::of(call).routine) {
       std::vector<TensorView> operands(call.operands.begin(),
                                        call.operands.end());
@@ -136,6 +147,28 @@ public:
   }
 
 private:
+  static bool planOwn(RoutinePlan &plan, const Call &call,
+                      const ConvGeometry &conv) {
+    const Window &h = conv.h, &w = conv.w;
+    if (!conv.channelsLast || conv.groups != 1)
+      return false;
+    if (!conv.transposed)
+      return planTiles(plan, call, h, w, conv.batch, conv.inChannels,
+                       conv.outChannels, conv.outChannels,
+                       /*isDepthLast=*/true);
+    // Where the windows tile the result, each input pixel makes one of them.
+    return std::ranges::all_of(std::array{h, w},
+                               [](const Window &window) {
+                                 return window.extent() == window.size &&
+                                        window.stride == window.size &&
+                                        window.padBefore == 0 &&
+                                        window.out == window.in * window.size;
+                               }) &&
+           planTiles(plan, call, pointwise(h.in), pointwise(w.in), conv.batch,
+                     conv.inChannels, h.size * w.size * conv.outChannels,
+                     conv.outChannels, /*isDepthLast=*/false, h.size);
+  }
+
   /// cuDNN wants the filter in the images' layout.
   Dims filterStrides(const ConvGeometry &conv, const Dims &filter) const {
     if (isDepthwise)
@@ -154,10 +187,10 @@ private:
   template <class T>
   static void runDepthwise(const OpView &op, const ConvGeometry &conv,
                            const Epilogue &epilogue, const TensorView &filter) {
-    using Body = body::ConvolveDepthwise<T, body::Chain<>>;
+    GpuFinish<T> finish(epilogue);
+    using Body = body::ConvolveDepthwise<T, decltype(finish.body)>;
     using Channels = typename Body::Channels;
     const TensorView &out = op.call.results[0];
-    GpuChain chain(epilogue.steps);
     Body body{op.call.operands[0].as<Channels>(),
               filter.as<Channels>(),
               dataOf<Channels>(epilogue.residual),
@@ -165,17 +198,12 @@ private:
               out.as<Channels>(),
               conv.h,
               conv.w,
-              chain.body,
-              int(conv.groups / Body::kWidth)};
+              int(conv.groups / Body::kWidth),
+              finish.body};
     std::string type = message("pirc::body::ConvolveDepthwise<", typeName<T>(),
-                               ", ", chain.type);
-    for (size_t i = 0; i < epilogue.inputs.size(); ++i) {
-      body.stepInputs[i] = epilogue.inputs[i].as<T>();
-      body.strides[i] = epilogue.inputs[i].numElements() > 1;
-      type += message(", ", i);
-    }
+                               ", ", finish.type, ">");
     streamOf(op)->launch(
-        {type + ">", &body, sizeof body, out.numElements() / Body::kWidth});
+        {type, &body, sizeof body, out.numElements() / Body::kWidth});
   }
 
   bool isDepthwise;

@@ -10,8 +10,9 @@ void RoutinePlan::run(const OpView &op,
   constexpr size_t kStep = gpu::Routine::kWorkspaceAlignment;
   size_t space = routine->workspaceBytes + kStep;
   void *workspace = scratchFor<char>(op, int64_t(space));
-  routine->run(buffers,
-               std::align(kStep, routine->workspaceBytes, workspace, space));
+  if (!streamOf(op)->isRehearsing())
+    routine->run(buffers,
+                 std::align(kStep, routine->workspaceBytes, workspace, space));
 }
 
 void cuda::runPortable(const Call &call) {

@@ -68,14 +68,20 @@ struct Matmul final : LayerKernel {
     bool canFuse =
         !epilogue.broadcastsWith(product.outputShape) &&
         (epilogue.steps.empty() || fused.activation != gpu::Gemm::Identity);
-    plan->choose(call, problem, fused, canFuse);
+    if (canFuse || epilogue.broadcastsWith(product.outputShape) ||
+        problem.batch != 1 || problem.b.isTransposed || op.y.rank() < 2 ||
+        !planTiles(*plan, call, pointwise(1), pointwise(problem.n), 1,
+                   product.k, product.n, product.n, problem.a.isTransposed))
+      plan->choose(call, problem, fused, canFuse);
     return plan;
   }
 
   void run(const Call &call) const override {
+    Op op(call);
+    if (RoutinePlan::of(call).tiles)
+      return runTiles(op, op.x.data, op.y.data, Epilogue::of(op));
     if (!RoutinePlan::of(call).routine)
       return runPortable(call);
-    Op op(call);
     MatmulGeometry product = MatmulGeometry::of(op);
     runLayer(op, withWholeBatch(op, op.y, product.batch),
              withWholeBatch(op, op.x, product.batch), Epilogue::of(op),

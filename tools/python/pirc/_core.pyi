@@ -16,6 +16,7 @@ class Options:
     memory_limit: int
     tf32: bool
     tune: bool
+    cuda_graphs: bool
     def declare_shape(self, name: str, sizes: list[int], /) -> None: ...
 
 class Session:
@@ -26,6 +27,7 @@ class Session:
         timeout: float,
         keeps_on_device: bool,
         takes_signals: bool,
+        stream: int,
         /,
     ) -> list[Any]: ...
     def demand(self) -> tuple[int, int]: ...

@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
+from . import _core, _streams
 from ._core import Error
 from ._idle import IdleSessions
 
 Path = str | os.PathLike[str]
 Inputs = Mapping[str, Any] | ArrayLike
 Shapes = Mapping[str, Sequence[int | None]]
-_DLPACK_CUDA = 2
 
 
 class TensorSpec(NamedTuple):
@@ -34,9 +33,9 @@ class TensorSpec(NamedTuple):
 
 def _dense(name: str, value: Any) -> Any:
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
-        if value.__dlpack_device__()[0] == _DLPACK_CUDA or "bfloat16" in str(
-            getattr(value, "dtype", "")
-        ):
+        if value.__dlpack_device__()[0] == _streams.CUDA:
+            return _streams.borrow(value)
+        if "bfloat16" in str(getattr(value, "dtype", "")):
             return value
         value = np.from_dlpack(value)
     array = np.asarray(value)
@@ -166,7 +165,7 @@ class Model:
             warnings.warn(message, stacklevel=3)
         self.inputs, self.outputs = specs_of(self._model.inputs()), specs_of(self._model.outputs())
         self._settings = settings
-        self._idle = IdleSessions()
+        self._idle, self._readers = IdleSessions(), _streams.Readers()
 
     def run(
         self, inputs: Inputs, *, timeout: float | None = None, keep_on_device: bool = False
@@ -202,7 +201,14 @@ class Model:
         self, session: _core.Session, arrays: list[Any], timeout: float | None, keep_on_device: bool
     ) -> dict[str, NDArray[Any]]:
         takes_signals = threading.current_thread() is threading.main_thread()
-        results = session.run(self._model, arrays, timeout or 0, keep_on_device, takes_signals)
+        results: list[Any] = session.run(
+            self._model, arrays, timeout or 0, keep_on_device, takes_signals, self._readers.stream
+        )
+        if keep_on_device:
+            results = [
+                x if isinstance(x, np.ndarray) else _streams.DeviceArray(x, self._readers)
+                for x in results
+            ]
         return {spec.name: result for spec, result in zip(self.outputs, results, strict=True)}
 
 
@@ -219,8 +225,8 @@ def load(
     """Loads a folder with inference.json and its .pdiparams, a .mlirbc, or any other model.
 
     `shapes` replaces the declared shapes of inputs, by name; -1 or None is a size that varies.
-    Further options are `opt_level`, `memory_limit` in bytes, `own_threads`, and for a GPU `tf32`
-    and `tune`.
+    Further options are `opt_level`, `memory_limit` in bytes, `own_threads`, and for a GPU `tf32`,
+    `tune` and `cuda_graphs`.
     In 16 bits, `amp_level` is "O1" or "O2", and `amp_white` and `amp_black` list ops or layers.
     """
     settings = {"device": device, "precision": precision, "threads": threads, **options}

@@ -70,8 +70,10 @@ def FuseElementwisePass : Pd_Pass<"pd-fuse-elementwise"> {
 }
 
 def RestructurePass : Pd_Pass<"pd-restructure"> {
-  let summary = "Rewrite layers into equal ones that are less work for a CPU";
+  let summary = "Rewrite layers into equal ones that are less work";
   let options = [
+    Option<"device", "device", "std::string", [{"cpu"}],
+           "Count work as cpu or cuda does">,
     ListOption<"disabled", "disable-patterns", "std::string",
                "Rewrites to leave out">,
     Option<"forIntegers", "for-integers", "bool", "false",

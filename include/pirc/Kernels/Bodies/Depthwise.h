@@ -2,12 +2,11 @@
 #define PIRC_KERNELS_BODIES_DEPTHWISE_H
 
 #include "pirc/Kernels/Body.h"
-#include "pirc/Meta/Step.h"
 
 namespace pirc::body {
 
 /// One item is 16 bytes of channels in one pixel. The filter is [h, w, c].
-template <class T, class Chain, int... kStepInputs>
+template <class T, class Finish>
 struct ConvolveDepthwise {
   static constexpr int kWidth = 16 / sizeof(T);
   using Channels = Pack<T, kWidth>;
@@ -36,10 +35,8 @@ struct ConvolveDepthwise {
     }
     Channels result = residual ? residual[index] : Channels{};
     for (int c = 0; c < kWidth; ++c)
-      result.lanes[c] = convert<T>(
-          steps(sums[c] + widen(result.lanes[c]),
-                widen(stepInputs[kStepInputs][(pack * kWidth + c) *
-                                              strides[kStepInputs]])...));
+      result.lanes[c] =
+          finish(sums[c] + widen(result.lanes[c]), pack * kWidth + c);
     out[index] = result;
   }
 
@@ -47,10 +44,8 @@ struct ConvolveDepthwise {
   const Wide<T> *bias;
   Channels *out;
   Window h, w;
-  Chain steps;
   int packs;
-  const T *stepInputs[Step::kMaxEpilogueInputs];
-  int strides[Step::kMaxEpilogueInputs];
+  Finish finish;
 };
 
 } // namespace pirc::body

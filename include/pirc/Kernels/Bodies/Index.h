@@ -104,7 +104,10 @@ struct NumberRows {
 };
 
 struct FindLastWrite {
-  void operator()(int64_t i) const { raiseAtomically(lastWrites[rows[i]], i); }
+  void operator()(int64_t i) const {
+    if (rows[i] >= 0)
+      raiseAtomically(lastWrites[rows[i]], i);
+  }
   const int64_t *rows;
   int64_t *lastWrites;
 };
@@ -114,6 +117,8 @@ template <class T>
 struct PutRows {
   void operator()(int64_t i) const {
     int64_t row = rows[i / width];
+    if (row < 0)
+      return;
     T &target = out[row * width + i % width];
     if (!lastWrites)
       addAtomically(target, values[source(i)]);

@@ -46,20 +46,23 @@ template <class T>
 struct Greedy {
   /// Keeps up to `most` candidates that overlap no earlier kept one too much.
   template <class BoxOf>
-  int64_t operator()(Candidate<T> *list, int64_t count, BoxOf boxOf,
+  int64_t operator()(Team team, Candidate<T> *list, int64_t count, BoxOf boxOf,
                      int64_t most = -1) const {
     int64_t kept = 0;
     T allowed = threshold;
     for (int64_t i = 0; i < count && kept != most; ++i) {
       auto box = boxOf(list[i].id);
-      int64_t passed = 0;
+      int64_t passed = team.rank;
       while (passed < kept &&
              box.overlap(boxOf(list[passed].id), offset) <= allowed)
-        ++passed;
+        passed += team.size;
       countWork(16 * passed);
-      if (passed < kept)
+      if (team.sum(int(passed < kept)) > 0)
         continue;
-      list[kept++] = list[i];
+      if (team.rank == 0)
+        list[kept] = list[i];
+      ++kept;
+      team.meet();
       allowed *= eta < 1 && allowed > T(0.5) ? eta : 1;
     }
     return kept;
@@ -72,28 +75,41 @@ struct Decay {
 
   /// A later candidate may end with a better score, so it cannot stop early.
   template <class BoxOf>
-  int64_t operator()(Candidate<T> *list, int64_t count, BoxOf boxOf,
+  int64_t operator()(Team team, Candidate<T> *list, int64_t count, BoxOf boxOf,
                      int64_t) const {
     T *own = worst + (list - lists);
-    int64_t kept = 0;
-    for (int64_t i = 0; i < count; ++i) {
+    auto overlapOf = [&](int64_t i, int64_t j) {
+      return boxOf(list[i].id).overlap(boxOf(list[j].id), offset);
+    };
+    // A team takes a candidate each, so it finds all the overlaps first.
+    for (int64_t i = team.rank; team.size > 1 && i < count; i += team.size) {
+      T most = 0;
+      for (int64_t j = 0; j < i; ++j)
+        most = std::max(most, overlapOf(i, j));
+      own[i] = most;
+    }
+    team.meet();
+    for (int64_t i = team.rank; i < count; i += team.size) {
       countWork(32 * i);
-      T factor = 1;
-      own[i] = 0;
+      T factor = 1, most = 0;
       for (int64_t j = 0; j < i; ++j) {
-        T overlap = boxOf(list[i].id).overlap(boxOf(list[j].id), offset);
-        own[i] = std::max(own[i], overlap);
+        T overlap = overlapOf(i, j);
+        most = std::max(most, overlap);
         factor = std::min(
             factor,
             isGaussian ? std::exp((own[j] * own[j] - overlap * overlap) * sigma)
                        : (1 - overlap) / (1 - own[j]));
       }
+      if (team.size == 1)
+        own[i] = most;
       list[i].score *= factor;
     }
-    for (int64_t i = 0; i < count; ++i)
+    team.meet();
+    int64_t kept = 0;
+    for (int64_t i = 0; team.rank == 0 && i < count; ++i)
       if (list[i].score > threshold)
         list[kept++] = list[i];
-    return kept;
+    return team.sum(kept);
   }
   const Candidate<T> *lists;
   /// For each candidate, its largest overlap with a better one.
@@ -135,24 +151,34 @@ struct Detections {
 
 template <class T, class Suppress>
 struct SuppressClass {
-  void operator()(int64_t item) const {
+  void operator()(int64_t item, Team team) const {
     int64_t image = item / all.classes, label = item % all.classes,
-            first = label * all.boxesIn(image), count = 0;
+            first = label * all.boxesIn(image);
     Candidate<T> *list = all.listOf(image) + first;
-    for (int64_t id = first;
-         label != background && id < first + all.boxesIn(image); ++id)
+    int64_t &listed = all.classCounts[item];
+    if (team.rank == 0)
+      listed = 0;
+    team.meet();
+    // In any order, as they are ranked next.
+    for (int64_t id = first + team.rank;
+         label != background && id < first + all.boxesIn(image);
+         id += team.size)
       if (T score = all.scoreOf(image, id); score > threshold)
-        list[count++] = {score, id};
-    count = rankBest(list, count, most);
+        list[takeTurn(listed)] = {score, id};
+    team.meet();
+    int64_t count = team.sum(team.rank == 0 ? rankBest(list, listed, most) : 0);
+    team.meet();
     auto boxOf = [&](int64_t id) {
       return Box<T>::at(all.cornersOf(image, id));
     };
     auto polygonOf = [&](int64_t id) {
       return Polygon<T>{all.cornersOf(image, id), all.coordinates / 2};
     };
-    all.classCounts[item] = all.coordinates == 4
-                                ? suppress(list, count, boxOf, mostKept)
-                                : suppress(list, count, polygonOf, mostKept);
+    count = all.coordinates == 4
+                ? suppress(team, list, count, boxOf, mostKept)
+                : suppress(team, list, count, polygonOf, mostKept);
+    if (team.rank == 0)
+      listed = count;
   }
   Detections<T> all;
   Suppress suppress;
@@ -225,10 +251,11 @@ struct SignedBox {
 
 template <class T>
 struct SuppressInOrder {
-  void operator()(int64_t) const {
-    for (int64_t i = 0; i < count; ++i)
+  void operator()(int64_t, Team team) const {
+    for (int64_t i = team.rank; i < count; i += team.size)
       list[i].id = i;
-    *kept = greedy(list, count, [&](int64_t id) {
+    team.meet();
+    *kept = greedy(team, list, count, [&](int64_t id) {
       return SignedBox<T>{Box<T>::at(boxes + 4 * id)};
     });
   }
@@ -281,7 +308,7 @@ struct Propose {
     counts[image] = greedy.threshold <= 0
                         ? count
                         : greedy(
-                              list, count,
+                              Team::alone(), list, count,
                               [&](int64_t id) { return boxes[id]; }, mostAfter);
   }
   const T *scores, *deltas, *imageShapes, *anchors, *variances;

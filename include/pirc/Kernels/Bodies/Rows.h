@@ -34,6 +34,23 @@ template <int kBytes>
 struct alignas(kBytes) Word {
   char bytes[kBytes];
 };
+
+/// Lays the rows of a few tensors side by side. One item is a word.
+template <class W>
+struct JoinRows {
+  static constexpr int kMostParts = 16;
+
+  void operator()(int64_t item) const {
+    int64_t row = item / width, column = item % width, at = column;
+    int part = 0;
+    for (; at >= widths[part]; ++part)
+      at -= widths[part];
+    out[row * stride + column] = parts[part][row * widths[part] + at];
+  }
+  const W *parts[kMostParts];
+  int64_t widths[kMostParts], width, stride;
+  W *out;
+};
 } // namespace pirc::body
 
 #endif // PIRC_KERNELS_BODIES_ROWS_H

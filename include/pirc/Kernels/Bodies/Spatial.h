@@ -39,6 +39,58 @@ struct Pool {
   Dims from, to;
 };
 
+/// The same in NHWC. One item is 16 bytes of channels in one pixel.
+template <class T>
+struct PoolChannels {
+  static constexpr int kWidth = 16 / sizeof(T);
+  using Channels = Pack<T, kWidth>;
+  using Sums = Pack<Sum<T>, kWidth>;
+
+  void operator()(int64_t item, Team team) const {
+    int64_t packs = pool.channels / kWidth, pixel = item / packs,
+            line = pixel / pool.w.out;
+    auto rows = pool.span(pool.h, line % pool.h.out),
+         columns = pool.span(pool.w, pixel % pool.w.out);
+    const Channels *corner =
+        x +
+        ((line / pool.h.out * pool.h.in + rows.begin) * pool.w.in +
+         columns.begin) *
+            packs +
+        item % packs;
+    int width = int(columns.end - columns.begin),
+        count = width * int(rows.end - rows.begin);
+    auto combine = [&](Sums a, const auto &b) {
+#pragma unroll
+      for (int c = 0; c < kWidth; ++c) {
+        Sum<T> other = widen(b.lanes[c]);
+        a.lanes[c] =
+            pool.isMax ? Larger()(a.lanes[c], other) : a.lanes[c] + other;
+      }
+      return a;
+    };
+    Sums sums;
+    for (Sum<T> &sum : sums.lanes)
+      sum = !pool.isMax  ? 0
+            : count == 0 ? PoolGeometry::kEmptyMax
+                         : lowestOf<Sum<T>>();
+    for (int i = team.rank; i < count; i += team.size)
+      sums = combine(
+          sums, Channels(corner[(i / width * pool.w.in + i % width) * packs]));
+    sums = team.reduce(sums, combine);
+    Channels result;
+#pragma unroll
+    for (int c = 0; c < kWidth; ++c)
+      result.lanes[c] = convert<T>(
+          pool.isMax ? sums.lanes[c]
+                     : sums.lanes[c] / Sum<T>(rows.count * columns.count));
+    if (team.rank == 0)
+      out[item] = result;
+  }
+  const Channels *x;
+  Channels *out;
+  PoolGeometry pool;
+};
+
 template <class T>
 struct PoolWithIndex {
   void operator()(int64_t index) const {

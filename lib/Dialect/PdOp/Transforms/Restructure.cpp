@@ -177,18 +177,22 @@ RestructurePass::checkNames(MutableArrayRef<RewritePatternSet> stages) {
 
 void RestructurePass::runOnOperation() {
   // Each stage changes what the next would gain.
+  FailureOr<Target> target = parseTarget(getOperation(), device, "host");
+  bool onGpu = target.value_or(Target()).place == Place::Gpu;
   MLIRContext *context = &getContext();
   std::array<RewritePatternSet, 3> stages{context, context, context};
   addCompositionPatterns(stages[0]);
   addShrinkingPatterns(stages[1]);
   addDistributionPattern(stages[2], *disabled, forIntegers);
-  addTransformerPatterns(stages[2]);
+  addTransformerPatterns(stages[2], onGpu);
   addPattern(stages[2], "transposed-conv-as-matmul", transposedConvAsMatmul);
-  if (failed(checkNames(stages)))
+  if (failed(target) || failed(checkNames(stages)))
     return signalPassFailure();
   auto apply = [&](RewritePatternSet &patterns) {
     llvm::erase_if(patterns.getNativePatterns(), [&](const auto &pattern) {
-      return llvm::is_contained(*disabled, pattern->getDebugName());
+      // The others trade work as a CPU counts it.
+      return llvm::is_contained(*disabled, pattern->getDebugName()) ||
+             (onGpu && pattern->getDebugName() != "merge-projections");
     });
     addFoldingPattern(patterns, getOperation());
     return succeeded(applyPatterns(getOperation(), std::move(patterns)));

@@ -52,7 +52,7 @@ void addDistributionPattern(mlir::RewritePatternSet &patterns,
                             llvm::ArrayRef<std::string> disabled,
                             bool forIntegers);
 llvm::ArrayRef<llvm::StringLiteral> distributionSteps();
-void addTransformerPatterns(mlir::RewritePatternSet &patterns);
+void addTransformerPatterns(mlir::RewritePatternSet &patterns, bool onGpu);
 
 } // namespace pirc::pd
 

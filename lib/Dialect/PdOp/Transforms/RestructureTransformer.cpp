@@ -35,6 +35,7 @@ std::optional<Projection> Projection::of(OpOperand &operand) {
 }
 
 /// Attention reads its heads where they are, so nothing has to be split again.
+template <bool kOnGpu>
 static LogicalResult mergeProjections(FusedAttentionOp op,
                                       PatternRewriter &rewriter) {
   if (!op.getFirstHeads().empty())
@@ -68,7 +69,7 @@ static LogicalResult mergeProjections(FusedAttentionOp op,
          saved = double(count - 1) *
                  (cost::kMove * weights / double(layer.channels) +
                   cost::kLaunch / cost::rowsOf(layer.input));
-  if (saved < kLeastGain * work)
+  if (!kOnGpu && saved < kLeastGain * work)
     return rewriter.notifyMatchFailure(op, "it would save less than 2%");
   remarkOnSaving(op, message("merges ", count, " projections"), work + saved,
                  work);
@@ -149,7 +150,8 @@ static LogicalResult normalizeSum(LayerNormOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-void pd::addTransformerPatterns(RewritePatternSet &patterns) {
-  addPattern(patterns, "merge-projections", mergeProjections);
+void pd::addTransformerPatterns(RewritePatternSet &patterns, bool onGpu) {
+  addPattern(patterns, "merge-projections",
+             onGpu ? mergeProjections<true> : mergeProjections<false>);
   addPattern(patterns, "add-layer-norm", normalizeSum);
 }

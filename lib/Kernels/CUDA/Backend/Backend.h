@@ -6,7 +6,6 @@
 #include "pirc/Runtime/Device.h"
 
 #include <cuda_runtime_api.h>
-#include <functional>
 #include <vector>
 
 namespace pirc::cuda {
@@ -41,6 +40,8 @@ using Candidates = std::vector<std::shared_ptr<gpu::Routine>>;
 struct Search {
   size_t most;
   bool allowsTf32;
+  /// The compute capability, such as 90.
+  int architecture;
 };
 
 class Cublas {
@@ -53,7 +54,13 @@ public:
 class Cudnn {
 public:
   virtual ~Cudnn() = default;
+  /// Throws if the library, whose version is 91301 for 9.13.1, is too old.
+  static void checkVersion(size_t version);
   static std::unique_ptr<Cudnn> create(cudaStream_t stream, Search search);
+  /// Needs no GPU, but cuDNN's JSON description of one. Its routines cannot
+  /// run.
+  static std::unique_ptr<Cudnn> forCard(const std::string &description,
+                                        Search search);
   virtual Candidates find(const gpu::Convolution &problem) = 0;
   virtual Candidates find(const gpu::Attention &problem) = 0;
   virtual Candidates find(const gpu::AffineGrid &problem) = 0;
@@ -61,11 +68,23 @@ public:
 
 std::unique_ptr<gpu::Collectives> createCub(cudaStream_t stream);
 
-/// Gives the kernel that runs a launch.
-using KernelFinder = std::function<cudaKernel_t(const gpu::Launch &)>;
+/// A model's compiled kernels, which all of its sessions share.
+class Kernels {
+public:
+  virtual ~Kernels() = default;
+  /// Starts compiling the one that runs a launch.
+  virtual void prepare(const gpu::Launch &launch) = 0;
+  virtual cudaKernel_t find(const gpu::Launch &launch) = 0;
+};
 
 std::unique_ptr<gpu::Stream> createStream(const gpu::DeviceOptions &options,
-                                          KernelFinder findKernel);
+                                          int architecture, Kernels &kernels);
+
+/// Makes a device the calling thread's. Returns the context that the thread
+/// had, if any.
+void *enterDevice(int index);
+/// `cudaSetDevice` would make a context for a thread that had none.
+void restoreContext(void *context) noexcept;
 
 } // namespace pirc::cuda
 

@@ -1,5 +1,7 @@
+#include "Compiler.h"
 #include "CudnnDescriptor.h"
 
+#include <bit>
 #include <optional>
 #include <utility>
 
@@ -44,6 +46,7 @@ struct Operations {
         Descriptor(CUDNN_BACKEND_POINTWISE_DESCRIPTOR)
             .set(CUDNN_ATTR_POINTWISE_MODE, mode)
             .set(CUDNN_ATTR_POINTWISE_MATH_PREC, typeOf(computeType(dtype)))
+            .set(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION, CUDNN_PROPAGATE_NAN)
             .finalized();
     Descriptor &step =
         steps.emplace_back(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
@@ -124,6 +127,12 @@ public:
     verify(cudnnSetStream(handle.get(), stream));
   }
 
+  Graphs(const std::string &description, Search search)
+      : card(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR), search(search) {
+    card->setList<char>(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, description)
+        .finalized();
+  }
+
   Candidates find(const gpu::Convolution &p) override {
     Operations graph{p.dtype};
     Descriptor window =
@@ -152,7 +161,28 @@ public:
         .set(CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC,
              graph.tensor({{1, 1, 1, 1}, {1, 1, 1, 1}}, DType::F32,
                           Operations::kScalarId));
-    return candidatesFor(graph, /*mayCompile=*/true);
+    if (search.most > 1)
+      return candidatesFor(graph, /*mayCompile=*/true);
+
+    // Its engines are compiled for each shape, so their plans are kept on disk.
+    std::string key = message(p.dtype, " ", std::bit_cast<uint32_t>(p.scale));
+    for (const gpu::Array4 &array : {p.q, p.k, p.v, p.out})
+      key += message(Dims(array.sizes), Dims(array.strides));
+    std::string name =
+                    message("attention-", std::hash<std::string>()(key), "-sm",
+                            search.architecture, "-cudnn", cudnnGetVersion()),
+                stored = readCached(name);
+    if (Descriptor plan = emptyPlan();
+        !stored.empty() &&
+        plan.trySetting(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION,
+                        stored) &&
+        plan.tryToFinalize())
+      return {std::make_shared<Execution>(handle.get(), plan, graph)};
+    Candidates found = candidatesFor(graph, /*mayCompile=*/true);
+    if (!found.empty())
+      writeCached(name, static_cast<Execution &>(*found[0]).plan.text(
+                            CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION));
+    return found;
   }
 
   Candidates find(const gpu::AffineGrid &p) override {
@@ -160,6 +190,12 @@ public:
   }
 
 private:
+  Descriptor emptyPlan() const {
+    Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+    return card ? plan.set(CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP, *card)
+                : plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle.get());
+  }
+
   static void addBackward(Operations &graph, const gpu::Convolution &p,
                           const Descriptor &window) {
     graph.steps
@@ -212,8 +248,9 @@ private:
                             .children(CUDNN_ATTR_ENGINECFG_ENGINE,
                                       CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
                             .front();
-    auto losesBits = [&](cudnnBackendNumericalNote_t note) {
-      return note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
+    auto changesResults = [&](cudnnBackendNumericalNote_t note) {
+      return note == CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC ||
+             note == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS ||
              note == CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION ||
              (note == CUDNN_NUMERICAL_NOTE_TENSOR_CORE && dtype == DType::F32 &&
               !search.allowsTf32);
@@ -221,7 +258,7 @@ private:
     return std::ranges::none_of(engine.list<cudnnBackendNumericalNote_t>(
                                     CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                     CUDNN_NUMERICAL_NOTE_TYPE_COUNT),
-                                losesBits) &&
+                                changesResults) &&
            (mayCompile ||
             !std::ranges::count(engine.list<cudnnBackendBehaviorNote_t>(
                                     CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE,
@@ -233,9 +270,10 @@ private:
                            bool mayCompile) const {
     constexpr int64_t kMostConfigs = 64;
     Descriptor graph(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR);
+    if (handle)
+      graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle.get());
     if (!std::ranges::all_of(operations.steps, &Descriptor::tryToFinalize) ||
-        !graph.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle.get())
-             .set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations.steps)
+        !graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations.steps)
              .tryToFinalize())
       return {};
 
@@ -244,6 +282,8 @@ private:
          {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
       // The fallback engines are slow: two passes are better than one of those.
       Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+      if (card)
+        heuristics.set(CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, *card);
       if (!found.empty() ||
           (mode == CUDNN_HEUR_MODE_FALLBACK && operations.steps.size() > 1) ||
           !heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
@@ -253,11 +293,10 @@ private:
       for (const Descriptor &config : heuristics.children(
                CUDNN_ATTR_ENGINEHEUR_RESULTS,
                CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, kMostConfigs)) {
-        Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
+        Descriptor plan = emptyPlan();
         if (found.size() == search.most ||
             !isAllowed(config, operations.dtype, mayCompile) ||
-            !plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle.get())
-                 .set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config)
+            !plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config)
                  .tryToFinalize())
           continue;
         if (auto execution =
@@ -269,7 +308,9 @@ private:
     return found;
   }
 
+  /// One of these two.
   std::shared_ptr<cudnnContext> handle;
+  std::optional<Descriptor> card;
   Search search;
 };
 
@@ -277,4 +318,14 @@ private:
 
 std::unique_ptr<Cudnn> Cudnn::create(cudaStream_t stream, Search search) {
   return std::make_unique<Graphs>(stream, search);
+}
+
+std::unique_ptr<Cudnn> Cudnn::forCard(const std::string &description,
+                                      Search search) {
+  return std::make_unique<Graphs>(description, search);
+}
+
+void Cudnn::checkVersion(size_t version) {
+  require(version >= 91301, "cuDNN is ", version / 10000, ".",
+          version / 100 % 100, ".", version % 100, ", and pirc needs 9.13.1");
 }

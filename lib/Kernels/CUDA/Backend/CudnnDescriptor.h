@@ -17,6 +17,7 @@ inline void verify(cudnnStatus_t status) {
 template <class T>
 constexpr cudnnBackendAttributeType_t tagOf() {
   return std::is_same_v<T, int64_t>           ? CUDNN_TYPE_INT64
+         : std::is_same_v<T, char>            ? CUDNN_TYPE_CHAR
          : std::is_same_v<T, bool>            ? CUDNN_TYPE_BOOLEAN
          : std::is_same_v<T, float>           ? CUDNN_TYPE_FLOAT
          : std::is_same_v<T, double>          ? CUDNN_TYPE_DOUBLE
@@ -87,6 +88,21 @@ public:
                                     values.data()));
     values.resize(std::min<size_t>(most, values.size()));
     return values;
+  }
+  /// Empty if the object has none.
+  std::string text(Name name) const {
+    int64_t size = 0;
+    if (cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_CHAR, 0, &size,
+                                 nullptr) != CUDNN_STATUS_SUCCESS)
+      return "";
+    std::vector<char> letters = list<char>(name, size);
+    return {letters.begin(), letters.end()};
+  }
+  /// False if cuDNN cannot read it.
+  bool trySetting(Name name, const std::string &text) const {
+    return cudnnBackendSetAttribute(get(), name, CUDNN_TYPE_CHAR,
+                                    std::ssize(text),
+                                    text.data()) == CUDNN_STATUS_SUCCESS;
   }
   std::vector<Descriptor> children(Name name, cudnnBackendDescriptorType_t type,
                                    int64_t most) const {

@@ -1,5 +1,6 @@
 #include "Backend.h"
 
+#include <bit>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -9,7 +10,10 @@ using namespace pirc;
 using namespace pirc::cuda;
 
 static size_t bytesOf(const gpu::Array4 &array, DType dtype) {
-  return Dims(array.sizes).product() * sizeOf(dtype);
+  int64_t last = 0;
+  for (size_t axis = 0; axis < array.sizes.size(); ++axis)
+    last += (array.sizes[axis] - 1) * array.strides[axis];
+  return (last + 1) * sizeOf(dtype);
 }
 
 /// The sizes of a routine's buffers, or more.
@@ -48,11 +52,14 @@ struct CudaGraph final : gpu::Graph {
 
 class CudaStream final : public gpu::Stream {
 public:
-  CudaStream(const gpu::DeviceOptions &options, KernelFinder findKernel)
-      : index(options.index),
-        search{options.tunes ? kTunedCandidates : 1, options.allowsTf32},
-        findKernel(std::move(findKernel)) {
-    activate();
+  CudaStream(const gpu::DeviceOptions &options, int architecture,
+             Kernels &kernels)
+      : index(options.index), search{options.tunes ? kTunedCandidates : 1,
+                                     options.allowsTf32, architecture},
+        kernels(kernels) {
+    Activation activation(this);
+    marker = own(check, cudaEventDestroy, cudaEventCreateWithFlags,
+                 cudaEventDisableTiming);
     queue = own(check, cudaStreamDestroy, cudaStreamCreateWithFlags,
                 cudaStreamNonBlocking);
     pinned = own(check, cudaFreeHost, cudaHostAlloc,
@@ -62,17 +69,33 @@ public:
     cub = createCub(queue.get());
   }
 
-  ~CudaStream() override { cudaStreamSynchronize(queue.get()); }
+  ~CudaStream() override {
+    whileEnding = {enterDevice(index), restoreContext};
+    cudaStreamSynchronize(queue.get());
+  }
 
-  void activate() override { check(cudaSetDevice(index)); }
+  void follow(intptr_t other) override {
+    if (other == 0)
+      return check(cudaDeviceSynchronize());
+    check(cudaEventRecord(marker.get(), std::bit_cast<cudaStream_t>(other)));
+    check(cudaStreamWaitEvent(queue.get(), marker.get()));
+  }
 
   std::shared_ptr<void> allocate(size_t bytes) override {
     leaveRecording();
+    void *memory = nullptr;
+    check(cudaMalloc(&memory, std::max<size_t>(bytes, 1)));
     // cudaFree waits for the work that may still use the memory.
-    return own(check, cudaFree, cudaMalloc, std::max<size_t>(bytes, 1));
+    return {memory, [index = index](void *address) {
+              void *before = enterDevice(index);
+              cudaFree(address);
+              restoreContext(before);
+            }};
   }
 
   void upload(void *to, const void *from, size_t bytes) override {
+    if (isRehearsing())
+      return;
     leaveRecording();
     for (size_t done = 0, part; done < bytes; done += part, staged += part) {
       if (staged == kStagingBytes)
@@ -89,6 +112,7 @@ public:
   }
 
   void download(void *to, const void *from, size_t bytes) override {
+    leaveRehearsal();
     leaveRecording();
     for (size_t done = 0, part; done < bytes; done += part) {
       part = std::min(bytes - done, kStagingBytes);
@@ -100,11 +124,14 @@ public:
   }
 
   void copy(void *to, const void *from, size_t bytes) override {
+    if (isRehearsing())
+      return;
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice,
                           queue.get()));
   }
 
   void wait() override {
+    leaveRehearsal();
     leaveRecording();
     synchronize();
     if (fault->origin)
@@ -114,12 +141,14 @@ public:
   void launch(const gpu::Launch &launch) override {
     if (launch.count == 0)
       return;
+    if (isRehearsing())
+      return kernels.prepare(launch);
     int64_t count = launch.count;
     std::array<void *, 4> arguments{const_cast<void *>(launch.body), &count,
                                     static_cast<void *>(&faultOnDevice),
                                     &origin};
     auto [width, height] = launch.blockShape();
-    check(cudaLaunchKernel(findKernel(launch), launch.blocks(),
+    check(cudaLaunchKernel(kernels.find(launch), launch.blocks(),
                            dim3(width, height), arguments.data(), 0,
                            queue.get()));
   }
@@ -148,11 +177,17 @@ public:
   std::shared_ptr<gpu::Routine> plan(const gpu::AffineGrid &problem) override {
     return opened(cudnn).find(problem).front();
   }
-  gpu::Collectives &collectives() override { return *cub; }
+  gpu::Collectives &collectives() override {
+    leaveRehearsal();
+    return *cub;
+  }
 
 private:
   static constexpr size_t kStagingBytes = size_t{8} << 20,
                           kTunedCandidates = 12;
+
+  void *activate() override { return enterDevice(index); }
+  void restore(void *before) noexcept override { restoreContext(before); }
 
   char *staging() const { return static_cast<char *>(pinned.get()); }
 
@@ -216,9 +251,12 @@ private:
     return best;
   }
 
+  /// First, so that the other members end on their own device.
+  std::shared_ptr<void> whileEnding;
   int index;
   Search search;
-  KernelFinder findKernel;
+  Kernels &kernels;
+  std::shared_ptr<CUevent_st> marker;
   std::shared_ptr<CUstream_st> queue;
   std::shared_ptr<void> pinned;
   size_t staged = 0;
@@ -236,6 +274,7 @@ private:
 } // namespace
 
 std::unique_ptr<gpu::Stream>
-cuda::createStream(const gpu::DeviceOptions &options, KernelFinder findKernel) {
-  return std::make_unique<CudaStream>(options, std::move(findKernel));
+cuda::createStream(const gpu::DeviceOptions &options, int architecture,
+                   Kernels &kernels) {
+  return std::make_unique<CudaStream>(options, architecture, kernels);
 }
