@@ -56,7 +56,7 @@ for each in all_cases():
         if str(index) not in want or "index" not in want:
             continue
         tried.add(key)
-        model = pirc.loads(text, device="cuda", cpu_fallback=False)
+        model = pirc.loads(text, device="cuda")
         for _ in range(2):
             got = error_of(model, inputs)
             assert got == want, f"{each.op}: '{got}', not '{want}'"

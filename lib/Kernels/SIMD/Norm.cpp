@@ -275,7 +275,7 @@ void batchNorm(const ops::BatchNorm &op) {
     storeOptional(dataOf<float>(op.savedMean), c, mean[c]);
     storeOptional(dataOf<float>(op.savedVariance), c, inverse);
   }
-  if (split.inner > 1)
+  if (split.inner != 1)
     return forRows(
         op, split.outer * split.size, split.inner, [&](int64_t plane) {
           int64_t c = plane % split.size, start = plane * split.inner;

@@ -92,10 +92,13 @@ struct Map {
 };
 
 template <class Body>
+constexpr bool kTakesTeam = requires(const Body &body) { body(0, Team()); };
+
+template <class Body>
 void runItems(const Body &body, int64_t count) {
   for (int64_t i = int64_t(blockIdx.x) * blockDim.y + threadIdx.y; i < count;
        i += int64_t(gridDim.x) * blockDim.y) {
-    if constexpr (requires { body(i, Team()); })
+    if constexpr (kTakesTeam<Body>)
       body(i, Team{int(threadIdx.x), int(blockDim.x)});
     else
       body(i);
@@ -108,10 +111,13 @@ void runItems(const Body &body, int64_t count) {
 #define PIRC_BODY_PARAMETER(...) const __grid_constant__ __VA_ARGS__
 #endif
 
+// Unless it is told that one block is enough, ptxas spills a team's sums to fit
+// more blocks.
 #define PIRC_KERNEL(size, ...)                                                 \
   static_assert(sizeof(__VA_ARGS__) == size,                                   \
                 "the host lays this body out otherwise");                      \
-  extern "C" __global__ void __launch_bounds__(512)                            \
+  extern "C" __global__ void __launch_bounds__(512,                            \
+                                               pirc::kTakesTeam<__VA_ARGS__>)  \
       run(PIRC_BODY_PARAMETER(__VA_ARGS__) body, int64_t count,                \
           pirc::Fault *fault, uint64_t origin) {                               \
     pirc::kernelFault = fault;                                                 \
