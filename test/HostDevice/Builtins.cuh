@@ -6,7 +6,7 @@
 #define __global__ __attribute__((visibility("default")))
 #define __shared__ static
 #define __noinline__ __attribute__((noinline))
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 #define PIRC_BODY_PARAMETER(...) const __VA_ARGS__ &
 
 using size_t = unsigned long;

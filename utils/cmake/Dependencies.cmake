@@ -12,10 +12,12 @@ find_program(MLIR_TABLEGEN NAMES mlir-tblgen-21 mlir-tblgen NAMES_PER_DIR REQUIR
 
 find_library(PROTOBUF_C_LIBRARY protobuf-c REQUIRED)
 file(REAL_PATH ${PROTOBUF_C_LIBRARY} protobuf_c)
+# Debian's soname has a version, and conda-forge's has none.
+string(REGEX MATCH "libprotobuf-c\\.so(\\.[0-9]+)?" protobuf_c_soname ${protobuf_c})
 find_path(PROTOBUF_C_INCLUDE_DIR protobuf-c/protobuf-c.h REQUIRED)
 add_library(protobuf-c::protobuf-c SHARED IMPORTED)
 set_target_properties(protobuf-c::protobuf-c PROPERTIES IMPORTED_LOCATION ${protobuf_c}
-  IMPORTED_SONAME libprotobuf-c.so.1 INTERFACE_INCLUDE_DIRECTORIES ${PROTOBUF_C_INCLUDE_DIR})
+  IMPORTED_SONAME ${protobuf_c_soname} INTERFACE_INCLUDE_DIRECTORIES ${PROTOBUF_C_INCLUDE_DIR})
 find_program(PROTOC protoc REQUIRED)
 find_program(PROTOC_GEN_C protoc-gen-c REQUIRED)
 

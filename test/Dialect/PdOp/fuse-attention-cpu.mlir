@@ -1,7 +1,7 @@
 // RUN: pirc-opt %s --pd-fuse-attention=device=cpu --pd-simplify --verify-diagnostics | FileCheck %s
-// RUN: pirc-opt %s --pd-fuse-attention=device=cuda | FileCheck %s --check-prefix=CUDA
+// RUN: pirc-opt %s --pd-fuse-attention=device=cuda --pd-simplify | FileCheck %s --check-prefix=CUDA
 // RUN: not pirc-opt %s --pd-fuse-attention=device=tpu 2>&1 | FileCheck %s --check-prefix=DEVICE
-// CUDA-NOT: fused_attention
+// CUDA: pd_op.fused_attention(%arg0, %arg1, %arg2, %arg3) {layout = "BSHD"}
 // DEVICE: the device is cpu or cuda, not 'tpu'
 
 !tokens = tensor<1x?x2x8xf32>

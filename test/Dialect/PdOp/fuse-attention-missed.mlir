@@ -1,6 +1,6 @@
 // Where --pd-fuse-attention must not fire, and what it says of that.
-// RUN: pirc-opt %s --pd-fuse-attention=device=cuda --pass-remarks-missed --verify-diagnostics \
-// RUN:   | FileCheck %s --implicit-check-not=fused_attention
+// RUN: pirc-opt %s --pd-fuse-attention="device=cuda precision=f32" --pass-remarks-missed \
+// RUN:   --verify-diagnostics | FileCheck %s --implicit-check-not=fused_attention
 
 !x = tensor<1x2x8x8xf32>
 
