@@ -42,7 +42,10 @@ void log(const Parts &...parts) {
     std::ofstream(file, std::ios::app) << message(parts...) << "\n";
 }
 
-/// With `PIRC_HOST_DEVICE_CARDS`, nothing is computed. If it names a folder of descriptions, the real cuDNN plans each problem for each card. With `PIRC_HOST_DEVICE_PTXAS` too, ptxas reports on each kernel. The log has the answers.
+/// With `PIRC_HOST_DEVICE_CARDS`, nothing is computed. If it names a folder of
+/// descriptions, the real cuDNN plans each problem for each card. With
+/// `PIRC_HOST_DEVICE_PTXAS` too, ptxas reports on each kernel. The log has the
+/// answers.
 bool onlyPlans();
 void askCards(const gpu::Convolution &problem);
 void askCards(const gpu::Attention &problem);

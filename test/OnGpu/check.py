@@ -79,7 +79,9 @@ def main():
     print(f"{sum(passed)} of {len(passed)} groups of numeric tests passed\n")
 
     print("| Work | pirc, ms | Peer | Peer, ms | Peer / pirc | Target |\n" + "|---" * 6 + "|")
-    races.append(python(HERE / "race.py", "OCR recogniser", 6, "--widths"))
+    # It loads pirc beside PyTorch, which would otherwise have loaded an older libstdc++.
+    preload = ["env", f"LD_PRELOAD={ROOT}/lib/libstdc++.so.6"]
+    races.append(preload + python(HERE / "race.py", "OCR recogniser", 6, "--widths"))
     races += [python(HERE / "race.py", op) for op in OPS]
     passed += [run(RACES_END, race) for race in races]
     sys.exit(0 if all(passed) else 1)

@@ -36,8 +36,10 @@ TEST(KernelCache, CompilesAKernelOnceAndKeepsItsError) {
   gpu::Source source{};
   cuda::Compilations compilations(source, 75);
   gpu::Launch launch{"NoSuchBody", nullptr, 0, 1};
-  std::shared_future<std::string> first = compilations.start(launch), second = compilations.start(launch);
-  auto thrownBy = [](const std::shared_future<std::string> &cubin) -> const Error * {
+  std::shared_future<std::string> first = compilations.start(launch),
+                                  second = compilations.start(launch);
+  auto thrownBy =
+      [](const std::shared_future<std::string> &cubin) -> const Error * {
     try {
       cubin.get();
     } catch (const Error &error) {
@@ -50,7 +52,8 @@ TEST(KernelCache, CompilesAKernelOnceAndKeepsItsError) {
 }
 
 TEST(Cudnn, RefusesAnOldVersion) {
-  EXPECT_TRUE(test::failsWith([] { cuda::Cudnn::checkVersion(91200); }, "cuDNN is 9.12.0, and pirc needs 9.13.1"));
+  EXPECT_TRUE(test::failsWith([] { cuda::Cudnn::checkVersion(91200); },
+                              "cuDNN is 9.12.0, and pirc needs 9.13.1"));
   EXPECT_NO_THROW(cuda::Cudnn::checkVersion(91301));
 }
 #endif
