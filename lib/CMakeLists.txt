@@ -24,6 +24,10 @@ set_property(SOURCE Kernels/CPU/Fourier.cpp PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 # AVX-512 with and without bf16 instructions, AVX2, and the baseline; or NEON.
 target_include_directories(PircSimdKernels PRIVATE Kernels/SIMD)
 target_compile_options(PircSimdKernels PRIVATE -fno-math-errno)
+# A loop that asks to be vectorised cannot be at -O1, or under a sanitizer.
+if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES -O3)
+  target_compile_options(PircSimdKernels PRIVATE -Wno-pass-failed)
+endif()
 # In a unity build, it is the joined file that Highway includes again.
 set(again "#undef HWY_TARGET_INCLUDE\n#define HWY_TARGET_INCLUDE __BASE_FILE__")
 set_target_properties(PircSimdKernels PROPERTIES UNITY_BUILD_BATCH_SIZE 12

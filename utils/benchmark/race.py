@@ -121,6 +121,8 @@ def main() -> None:
         cells, ratios[folder.name] = race(folder, engines, args)
         print("|", " | ".join(cells), "|", flush=True)
     ratios = {name: ratio for name, ratio in ratios.items() if 0 < ratio < math.inf}
+    if not ratios:
+        sys.exit("\nNo model ran in both pirc and a peer, so there is no ratio.")
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios.values()):.2f}")
     if args.chart:
         args.chart.write_text(
