@@ -1,7 +1,7 @@
 // The choice follows `isa`, and not the machine that runs the test. Any machine verifies the result.
 // RUN: pirc-opt %s --pd-select-kernels=isa=avx2 | pirc-opt | FileCheck %s --check-prefixes=CHECK,AVX2
 // RUN: pirc-opt %s --pd-select-kernels=isa=avx512_bf16 | pirc-opt | FileCheck %s --check-prefixes=CHECK,BF16
-// RUN: pirc-opt %s --pd-select-kernels=isa=amx | pirc-opt | FileCheck %s --check-prefixes=CHECK,AMX
+// RUN: %if onednn %{ pirc-opt %s --pd-select-kernels=isa=amx | pirc-opt | FileCheck %s --check-prefixes=CHECK,AMX %}
 // RUN: not pirc-opt %s --pd-select-kernels=isa=mmx 2>&1 | FileCheck %s --check-prefix=ISA
 // ISA: the instruction set is host, baseline, avx2, avx2_vnni, avx512, avx512_vnni, avx512_bf16, amx, neon_dot, neon_i8mm or neon_bf16, not 'mmx'
 

@@ -1,3 +1,4 @@
+// REQUIRES: onednn
 // RUN: pirc-opt %s --pd-select-kernels | pirc-opt --mlir-print-op-generic | pirc-opt | FileCheck %s
 // RUN: pirc-opt %s --pd-channels-last --pd-amp | FileCheck %s --check-prefix=AGAIN
 // RUN: pirc-opt %s --pd-select-kernels | sed 's/<sigmoid 0>/<sigmoid 1>/' | not pirc-opt 2>&1 | FileCheck %s --check-prefix=BAD

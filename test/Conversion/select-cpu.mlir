@@ -1,3 +1,4 @@
+// REQUIRES: onednn
 // RUN: pirc-opt %s --pd-select-kernels --verify-diagnostics | pirc-opt | FileCheck %s
 // RUN: pirc-opt %s --pd-select-kernels=skip=simd,onednn | FileCheck %s --check-prefix=PORTABLE
 // RUN: not pirc-opt %s --pd-select-kernels=device=tpu 2>&1 | FileCheck %s --check-prefix=DEVICE

@@ -29,6 +29,8 @@ rng = np.random.default_rng(0)
 CASES = []
 # What lit has found in the build.
 FEATURES = os.environ.get("PIRC_TEST_FEATURES", "x86_64 onednn host-device").split()
+# For PIRC_MAX_ISA: a level between the baseline and the best.
+MIDDLE_ISA = "avx2" if "x86_64" in FEATURES else "neon_dot"
 # As an attribute's value: the float dtype in which the case is being run.
 OWN_FLOAT = object()
 

@@ -6,6 +6,7 @@ import itertools
 import numpy as np
 
 import reference
+from cases import MIDDLE_ISA
 from program import Program, run
 
 rng = np.random.default_rng(0)
@@ -46,7 +47,7 @@ for name, function, attrs in CASES:
         wanted.append(np.float32(function(*np.float64([X, Y][:count]))))
 
 faults = []
-for isa in ("", "avx2", "baseline"):
+for isa in ("", MIDDLE_ISA, "baseline"):
     results = run(program.text(), program.inputs, environment={"PIRC_MAX_ISA": isa})
     for (name, _, attrs), got, want in zip(CASES, results, wanted, strict=True):
         # Beside a zero of a sine, the error is that of reducing its argument.

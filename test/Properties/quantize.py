@@ -8,7 +8,7 @@ between two levels is the same half everywhere, and even a deep network must agr
 import numpy as np
 
 import reference
-from cases import CUDA
+from cases import CUDA, MIDDLE_ISA
 from network import Known, Network
 from program import run, transform
 
@@ -83,7 +83,7 @@ for seed in range(16):
         ("tuned", text, (), ""),
         ("simulated", text, ("-O0",), ""),
         ("on a GPU", text, CUDA, ""),
-        ("AVX2", integers, (), "avx2"),
+        (MIDDLE_ISA, integers, (), MIDDLE_ISA),
         ("baseline", integers, (), "baseline"),
         ("portable", integers, ("-O0",), ""),
         ("expanded", transform(integers, "--pd-expand-fused"), ("-O0",), ""),

@@ -18,7 +18,7 @@ import numpy as np
 import pirc
 from pirc import inference
 
-from cases import CUDA
+from cases import CUDA, FEATURES
 from network import Network
 from program import call, run
 
@@ -111,7 +111,7 @@ class FromPython(WithModel):
 
         self.assertEqual(self.lowered().count("call quantized_conv2d<simd"), 4)
         self.assertEqual(len(re.findall(r"call quantized_conv2d.*round_to_u8", self.lowered())), 3)
-        self.assertIn("quantized_conv2d<onednn", self.lowered("amx"))
+        self.assertEqual("quantized_conv2d<onednn" in self.lowered("amx"), "onednn" in FEATURES)
         exported = self.folder / "inference.json"
         call(["pirc-opt", self.saved, "--emit=paddle-json", "-o", exported], "")
         self.assertLess(self.error(model=exported), 0.03)
