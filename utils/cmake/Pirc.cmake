@@ -18,7 +18,7 @@ function(pirc_import_archives target)
   set_target_properties(${target} PROPERTIES ARCHIVES "${ARGN}")
   list(TRANSFORM ARGN REPLACE "(.+)" "${LLVM_LIBRARY_DIR}/lib\\1.a")
   target_link_libraries(${target} INTERFACE "$<LINK_GROUP:RESCAN,${ARGN}>"
-    z zstd rt ${CMAKE_DL_LIBS} Threads::Threads)
+    -l:libz.a zstd rt ${CMAKE_DL_LIBS} Threads::Threads)
   target_include_directories(${target} SYSTEM INTERFACE ${LLVM_PREFIX}/include)
   target_link_directories(${target} INTERFACE ${LLVM_LIBRARY_DIR})
   # Code on top of LLVM is never the bottleneck, but compiling it is.
