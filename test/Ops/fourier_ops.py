@@ -21,6 +21,8 @@ case("fft_c2r", [z], partial(np.fft.hfft, n=23), axes=[2], last_dim_size=23)
 long = randn(2, 134) + 1j * randn(2, 134)
 case("fft_c2c", [long], np.fft.fft, axes=[1])
 case("fft_c2c", [long], np.fft.ifft, axes=[1], forward=False)
+for size in (2, 14, 45, 400):
+    case("fft_r2c", [randn(7, size)], np.fft.rfft, axes=[1])
 case("fft_r2c", [randn(4, 1)], np.fft.rfft, axes=[1])
 for name in ("real", "imag", "abs"):
     case(name, [z], getattr(np, name))

@@ -35,6 +35,13 @@ for shapes, flags in itertools.product(SHAPES, itertools.product([False, True], 
     operands = [swapped(randn(*shape), flag) for shape, flag in zip(shapes, flags, strict=True)]
     case("matmul", operands, partial(matmul, flags), transpose_x=flags[0], transpose_y=flags[1])
 case("matmul", [ints(-9, 9, 3, 4), ints(-9, 9, 4, 2)], partial(matmul, (False, False)))
+# At the edges of 32 bits, and just beyond each.
+for edges in ((-(2**31), 2**31 - 1), (-(2**31) - 1, 5), (2**31, -5)):
+    for operands in (
+        [np.resize(edges, (7, 3)), ints(-9, 9, 3, 9)],
+        [ints(-9, 9, 7, 3), np.resize(edges, (3, 9))],
+    ):
+        case("matmul", operands, np.matmul)
 for dtype in ("int32", "int64"):
     operands = [ints(-999, 999, *shape, dtype=dtype) for shape in ((2, 13, 9), (37, 9))]
     case("matmul", operands, partial(matmul, (False, True)), transpose_y=True)

@@ -120,24 +120,68 @@ static double divisorOf(const Op &op, int64_t points) {
                                                          : 1;
 }
 
+namespace {
+/// A number from each of several rows. Eigen's FFT is scalar code, which on
+/// these transforms them all at once.
+struct Abreast {
+  static constexpr int kRows = 4;
+  using Lanes = double __attribute__((vector_size(kRows * sizeof(double))));
+
+  Abreast(double all = 0) : lanes(Lanes{} + all) {}
+
+  Abreast &operator+=(const Abreast &x) { return lanes += x.lanes, *this; }
+  Abreast &operator-=(const Abreast &x) { return lanes -= x.lanes, *this; }
+  Abreast &operator*=(const Abreast &x) { return lanes *= x.lanes, *this; }
+  Abreast &operator/=(const Abreast &x) { return lanes /= x.lanes, *this; }
+  Abreast operator+(const Abreast &x) const { return Abreast(*this) += x; }
+  Abreast operator-(const Abreast &x) const { return Abreast(*this) -= x; }
+  Abreast operator/(const Abreast &x) const { return Abreast(*this) /= x; }
+  Abreast operator-() const { return *this * -1; }
+  friend Abreast operator*(const Abreast &x, const Abreast &y) {
+    return Abreast(x) *= y;
+  }
+  // These make the twiddle factors, which all rows share.
+  bool operator>=(double x) const { return lanes[0] >= x; }
+  friend Abreast exp(const Abreast &x) { return std::exp(x.lanes[0]); }
+  friend Abreast cos(const Abreast &x) { return std::cos(x.lanes[0]); }
+  friend Abreast sin(const Abreast &x) { return std::sin(x.lanes[0]); }
+  friend Abreast atan(const Abreast &x) { return std::atan(x.lanes[0]); }
+  friend Abreast acos(const Abreast &x) { return std::acos(x.lanes[0]); }
+
+  Lanes lanes;
+};
+} // namespace
+
 /// A spectrogram's rows are real and contiguous, so they take half the work,
 /// and no copy of the whole.
 static void transformRealRows(const ops::FftR2c &op) {
-  int64_t size = op.x.shape.back(), kept = op.out.shape.back();
+  int64_t size = op.x.shape.back(), kept = op.out.shape.back(),
+          rows = op.x.numElements() / size;
   double factor = 1 / divisorOf(op, size);
   op.call.context->threads.forRanges(
-      op.x.numElements() / size, 8 * size, [&](int64_t begin, int64_t end) {
-        Eigen::FFT<double> fft;
+      rows, 8 * size, [&](int64_t begin, int64_t end) {
+        const float *x = op.x.as<float>();
+        auto *out = op.out.as<std::complex<float>>();
+        Eigen::FFT<Abreast> fft;
         fft.SetFlag(fft.HalfSpectrum);
-        std::vector<double> from(size);
-        LineTransform::Line to(size);
-        for (int64_t row = begin; row < end; ++row) {
+        std::vector<Abreast> from(size);
+        std::vector<std::complex<Abreast>> to(size);
+        for (int64_t top = begin; top < end; top += Abreast::kRows) {
           op.call.context->checkDeadline();
-          std::copy_n(op.x.as<float>() + row * size, size, from.begin());
+          // Lanes beyond the last row repeat it.
+          auto row = [&](int r) { return std::min(top + r, end - 1); };
+          for (int64_t i = 0; i < size; ++i)
+#pragma unroll
+            for (int r = 0; r < Abreast::kRows; ++r)
+              from[i].lanes[r] = x[row(r) * size + i];
           fft.fwd(to.data(), from.data(), size);
-          for (int64_t i = 0; i < kept; ++i)
-            op.out.as<std::complex<float>>()[row * kept + i] =
-                std::complex<float>(to[i] * factor);
+          for (int64_t i = 0; i < kept; ++i) {
+            Abreast real = to[i].real() * factor, imag = to[i].imag() * factor;
+#pragma unroll
+            for (int r = 0; r < Abreast::kRows; ++r)
+              out[row(r) * kept + i] = {float(real.lanes[r]),
+                                        float(imag.lanes[r])};
+          }
         }
       });
 }

@@ -20,7 +20,27 @@ struct WideProduct {
   static constexpr int64_t kWidth = hn::MaxLanes(kOwnTag), kRows = 6,
                            kVectors = 2, kColumns = kVectors * kWidth;
 
+  /// Most CPUs multiply 64-bit lanes in three steps, and 32-bit ones in one.
+  static bool fitsInt32(const TensorView &tensor) {
+    uint64_t excess = 0;
+    for (int64_t x : std::span(tensor.as<int64_t>(), tensor.numElements()))
+      excess |= uint64_t(x - INT32_MIN) >> 32;
+    return excess == 0;
+  }
+
+  template <bool kIsNarrow, class Vector>
+  static Vector addProduct(Vector x, Vector y, Vector sum) {
+    if constexpr (kIsNarrow) {
+      hn::Repartition<int32_t, decltype(kOwnTag)> halves;
+      return hn::Add(
+          hn::MulEven(hn::BitCast(halves, x), hn::BitCast(halves, y)), sum);
+    } else {
+      return hn::MulAdd(x, y, sum);
+    }
+  }
+
   /// Rows beyond `count` repeat the last one.
+  template <bool kIsNarrow>
   static void multiplyTile(const T *x, int64_t count, int64_t rowStep,
                            int64_t step, int64_t k, const T *panel, T *tile) {
     const T *rows[kRows];
@@ -31,9 +51,9 @@ struct WideProduct {
     for (int64_t at = 0; k > 0; --k, at += step, panel += kColumns)
 #pragma unroll
       for (int i = 0; i < kRows * kVectors; ++i)
-        sums[i] = hn::MulAdd(hn::Set(kOwnTag, rows[i / kVectors][at]),
-                             hn::LoadU(kOwnTag, panel + i % kVectors * kWidth),
-                             sums[i]);
+        sums[i] = addProduct<kIsNarrow>(
+            hn::Set(kOwnTag, rows[i / kVectors][at]),
+            hn::LoadU(kOwnTag, panel + i % kVectors * kWidth), sums[i]);
     for (int i = 0; i < kRows * kVectors; ++i)
       hn::StoreU(sums[i], kOwnTag, tile + i * kWidth);
   }
@@ -46,6 +66,10 @@ struct WideProduct {
     Addressing xStart = Addressing::of(product.batch, product.xStrides),
                yStart = Addressing::of(product.batch, product.yStrides);
     PerThread<T> packed(context, k * kColumns);
+    auto *multiply = multiplyTile<false>;
+    if constexpr (std::is_same_v<T, int64_t>)
+      if (fitsInt32(op.x) && fitsInt32(op.y))
+        multiply = multiplyTile<true>;
     auto multiplyPanel = [&](int64_t batch, int64_t left, T *panel) {
       int64_t width = std::min(kColumns, n - left),
               down = product.yStrides[rank],
@@ -58,8 +82,8 @@ struct WideProduct {
       context.checkDeadline();
       for (int64_t top = 0; top < m; top += kRows) {
         T tile[kRows * kColumns];
-        multiplyTile(op.x.as<T>() + xStart(batch) + top * rowStep, m - top,
-                     rowStep, product.xStrides[rank + 1], k, panel, tile);
+        multiply(op.x.as<T>() + xStart(batch) + top * rowStep, m - top, rowStep,
+                 product.xStrides[rank + 1], k, panel, tile);
         for (int64_t r = 0; r < std::min(kRows, m - top); ++r)
           std::copy_n(tile + r * kColumns, width,
                       op.out.as<T>() + (batch * m + top + r) * n + left);
