@@ -20,6 +20,7 @@ for index, axis in ((np.array([3, 0, -1]), 0), (np.array(2, "int32"), 1), (ints(
 for index in (ints(-3, 3, 6, 2), ints(0, 3, 2, 2, 3), ints(0, 4, 1)):
     case("gather_nd", [x, index], lambda x, index: x[tuple(np.moveaxis(index, -1, 0))])
 case("take_along_axis", [x, ints(-5, 5, 4, 7, 3)], partial(np.take_along_axis, axis=1), axis=1)
+case("take_along_axis", [x, ints(-3, 3, 4, 5, 7)], partial(np.take_along_axis, axis=2), axis=-1)
 case("one_hot", [ints(0, 5, 2, 3), 5], lambda x, _: np.eye(5, dtype="float32")[x])
 for operand in (x > 0, x * (x > 1), np.zeros(3, "int32")):
     case("nonzero", [operand], np.argwhere)

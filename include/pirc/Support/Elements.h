@@ -122,12 +122,11 @@ To convert(From value) {
       return To(roundToOdd(static_cast<double>(value)));
   } else if constexpr (std::is_integral_v<To> &&
                        std::is_floating_point_v<From>) {
-    if (std::isnan(value))
-      return 0;
-    if (std::abs(value) >= From(0x1p63))
-      return value > 0 ? std::numeric_limits<To>::max()
-                       : std::numeric_limits<To>::min();
-    return static_cast<To>(static_cast<int64_t>(value));
+    if (std::abs(value) < From(0x1p63)) [[likely]]
+      return static_cast<To>(static_cast<int64_t>(value));
+    return value > 0   ? std::numeric_limits<To>::max()
+           : value < 0 ? std::numeric_limits<To>::min()
+                       : 0;
   } else {
     return static_cast<To>(value);
   }

@@ -14,26 +14,36 @@ static void embedding(const Embedding &op) {
                                  op.weight.shape[0], width});
 }
 
+/// Single numbers would spend most of their time on finding their row, so the
+/// host takes `count` from each row in one loop. The rows' lists of positions
+/// are `step` apart. Returns false for anything else.
+static bool takeNumbers(const OpView &op, const TensorView &x,
+                        const AxisSplit &split, const int64_t *lists,
+                        int64_t count, int64_t step, const TensorView &out) {
+  if (streamOf(op) || split.inner * sizeOf(x.dtype) != sizeof(float))
+    return false;
+  forHostRanges(op, split.outer, 2 * count, [&](int64_t begin, int64_t end) {
+    using Word = body::Word<sizeof(float)>;
+    for (int64_t row = begin; row < end; ++row)
+      std::transform(lists + row * step, lists + row * step + count,
+                     out.as<Word>() + row * count,
+                     [from = x.as<Word>() + row * split.size,
+                      size = split.size](int64_t at) {
+                       return from[wrapIndex(at, size)];
+                     });
+  });
+  return true;
+}
+
 static void gatherListed(const OpView &op, const TensorView &x,
                          const TensorView &index, int64_t axis,
                          const TensorView &out) {
   AxisSplit split(x.shape, axis);
-  // Single numbers would spend most of their time on finding their row.
-  if (int64_t count = index.numElements();
-      !streamOf(op) && split.inner * sizeOf(x.dtype) == sizeof(float))
-    return forHostRanges(
-        op, split.outer, 2 * count, [&](int64_t begin, int64_t end) {
-          using Word = body::Word<sizeof(float)>;
-          for (int64_t row = begin; row < end; ++row)
-            std::transform(index.as<int64_t>(), index.as<int64_t>() + count,
-                           out.as<Word>() + row * count,
-                           [from = x.as<Word>() + row * split.size,
-                            size = split.size](int64_t at) {
-                             return from[wrapIndex(at, size)];
-                           });
-        });
-  gatherRows(op, x, out, split.inner,
-             body::ListedRows{index.as<int64_t>(), index.numElements(), split});
+  if (!takeNumbers(op, x, split, index.as<int64_t>(), index.numElements(), 0,
+                   out))
+    gatherRows(
+        op, x, out, split.inner,
+        body::ListedRows{index.as<int64_t>(), index.numElements(), split});
 }
 
 static body::CoordinateRows coordinatesInto(const Dims &shape,
@@ -55,6 +65,19 @@ positionsIn(const TensorView &x, const TensorView &indices, int64_t axis) {
     strides[normalizeAxis(axis, x.rank())] = 0;
   return {indices.as<int64_t>(), Addressing::of(indices.shape, strides),
           AxisSplit(x.shape, axis)};
+}
+
+static void takeAlongAxis(const TakeAlongAxis &op) {
+  body::PositionsAlongAxis positions = positionsIn(op.arr, op.indices, op.axis);
+  const Dims &shape = op.arr.shape, &taken = op.indices.shape;
+  int64_t last = op.arr.rank() - 1;
+  bool hasListForEachRow = last >= 0 &&
+                           normalizeAxis(op.axis, last + 1) == last &&
+                           taken.slice(0, last) == shape.slice(0, last);
+  if (!hasListForEachRow ||
+      !takeNumbers(op, op.arr, positions.split, positions.indices, taken.back(),
+                   taken.back(), op.out))
+    gatherRows(op, op.arr, op.out, 1, positions);
 }
 
 template <class T>
@@ -250,9 +273,7 @@ void pirc::addIndexKernels(KernelRegistry &r) {
   addPortable<Scatter>(r, Numbers(), PIRC_TYPED(scatter));
   addPortable<ScatterNdAdd>(r, Numbers(), PIRC_TYPED(scatterNdAdd));
   addPortable<GatherNd>(r, kAnyDType, PIRC_UNTYPED(gatherNd));
-  addPortable<TakeAlongAxis>(r, kAnyDType, [](const auto &op) {
-    gatherRows(op, op.arr, op.out, 1, positionsIn(op.arr, op.indices, op.axis));
-  });
+  addPortable<TakeAlongAxis>(r, kAnyDType, PIRC_UNTYPED(takeAlongAxis));
   addPortable<PutAlongAxis>(r, Numbers(), PIRC_TYPED(putAlongAxis));
   addPortable<IndexPut>(r, Numbers(), PIRC_TYPED(indexPut));
   addPortable<OneHot>(r, kFloat, PIRC_UNTYPED(oneHot));
