@@ -38,7 +38,6 @@ UNRULED = {op for ops in NO_RULE.values() for op in ops.split()}
 FIRST_RESULT_ONLY = {"batch_norm", "warpctc", "dropout"}
 # As in Paddle, these count as constants.
 CONSTANT_OPERANDS = {"roi_align": 1, "roi_align_grad": 1}
-ONLY_ONCE = {"warpctc"}
 # Their references hold only at the cases' own operands.
 PINNED = {"bernoulli", "gumbel_softmax", "update_loss_scaling"}
 # The rules refuse unknown sizes in the operands from this position on.
@@ -57,12 +56,19 @@ case("floor_divide", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.floor_divide)
 case("fmin", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.fmin)
 case("fmax", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.fmax)
 case("remainder", [uniform(-9, 9, 2, 7), uniform(1, 3, 7)], np.remainder)
+case("round_away", [np.array([-2.7, -0.2, 0.7, 3.1])], np.rint)
 case("squared_l2_norm", [uniform(-9, 9, 2, 7)], lambda x: (x**2).sum().reshape(1))
 SECTIONS = {x.split()[0]: x for x in call(["pirc-opt", "--op-reference"], "").split("\n### ")[1:]}
 
 
 def is_float(x):
     return isinstance(x, np.ndarray) and x.dtype in ("float64", "complex128")
+
+
+def has_second_derivative(case):
+    """The others are refused by name, as docs/passes/grad.md says."""
+    settings = (case.attrs.get("padding_algorithm"), case.attrs.get("pooling_type", "max"))
+    return case.op != "warpctc" and not ("pool" in case.op and settings == ("SAME", "max"))
 
 
 def map_operands(function, operands):
@@ -205,7 +211,7 @@ def derivatives(probes, mode):
     text = transform(
         program.text("attributes {pd_op.declared_types}"), f"--pd-grad=wrt={','.join(names)}"
     )
-    twice = [name for name, x in zip(names, probes, strict=True) if x.case.op not in ONLY_ONCE]
+    twice = [name for name, x in zip(names, probes, strict=True) if has_second_derivative(x.case)]
     if mode.float_type == "f64" and twice:
         text = with_curvatures(text, names, twice)
     with tempfile.TemporaryDirectory() as folder:
@@ -239,7 +245,9 @@ def faults_in(mode, probe, slopes, curvature, got, bent):
     margin = tolerance * (1 + np.abs(slopes[known]).max())
     if not np.allclose(got[known], slopes[known], tolerance, margin):
         yield f"{got}, not {slopes}"
-    is_due = mode.float_type == "f64" and np.isfinite(curvature) and probe.case.op not in ONLY_ONCE
+    is_due = (
+        mode.float_type == "f64" and np.isfinite(curvature) and has_second_derivative(probe.case)
+    )
     if is_due and not np.isclose(bent, curvature, 1e-3, 1e-3):
         yield f"curvature {bent}, not {curvature}"
 
