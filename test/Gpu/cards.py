@@ -12,12 +12,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
-
 import cases
 from device_log import CARDS, logged, with_weights
 from fuzz_seeds import all_cases
-from program import Program, call
+from program import Program, call, input_flags
 
 # A kernel of pirc's own takes over from each of these.
 EXPECTED = [
@@ -32,13 +30,7 @@ def logs_of_ops(folder):
         for each in all_cases():
             if re.search("conv|attention", each.op) and each.takes(dtype):
                 each.add_to(program, cases.Mode("", dtype, first_constant=1))
-        yield logged("-", *flags_for(program.inputs, folder), text=program.text())
-
-
-def flags_for(inputs, folder):
-    for name, array in inputs.items():
-        np.save(folder / f"{name}.npy", array)
-        yield f"--input={name}={folder}/{name}.npy"
+        yield logged("-", *input_flags(program.inputs, folder), text=program.text())
 
 
 def logs_of_models(models, folder):

@@ -143,12 +143,17 @@ def transform(text, *flags):
     return call(["pirc-opt", "-", *flags], text)
 
 
+def input_flags(inputs, folder):
+    """Saves the arrays in the folder, and returns the flags that give them to pirc-run."""
+    for name, array in inputs.items():
+        np.save(f"{folder}/{name}.npy", array)
+    return [f"--input={name}={folder}/{name}.npy" for name in inputs]
+
+
 def run(text, inputs, *flags, environment=(), model="-"):
     """Returns the outputs, in order. `model` names a file to run in place of the text."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, array in inputs.items():
-            np.save(f"{folder}/{name}.npy", array)
-        given = [f"--input={name}={folder}/{name}.npy" for name in inputs]
+        given = input_flags(inputs, folder)
         call(["pirc-run", model, f"--output-dir={folder}/out", *given, *flags], text, environment)
         count = len(list(Path(folder, "out").iterdir()))
         return [np.load(f"{folder}/out/fetch_name_{i}.npy") for i in range(count)]

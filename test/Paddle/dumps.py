@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import reference
-from program import DTYPES, difference, element_of, transform
+from program import DTYPES, difference, element_of, input_flags, transform
 
 rng = np.random.default_rng(0)
 
@@ -76,10 +76,7 @@ RUNS = {
 
 def outputs_of(text, inputs):
     with tempfile.TemporaryDirectory() as folder:
-        for name, array in inputs.items():
-            np.save(f"{folder}/{name}.npy", array)
-        flags = [f"--input={name}={folder}/{name}.npy" for name in inputs]
-        command = ["pirc-run", "-", f"--output-dir={folder}/out", *flags]
+        command = ["pirc-run", "-", f"--output-dir={folder}/out", *input_flags(inputs, folder)]
         subprocess.run(command, input=text, text=True, check=True, stdout=subprocess.DEVNULL)
         return [np.load(file) for file in sorted(Path(folder, "out").iterdir())]
 

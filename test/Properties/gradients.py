@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from cases import CASES, CUDA, OWN_FLOAT, Host, Mode, Wide, case, element_for, uniform
-from program import DType, Program, call, round_to, transform
+from program import DType, Program, call, input_flags, round_to, transform
 
 # The float ops that have neither a rule nor a decomposition into ops with rules, and why.
 NO_RULE = {
@@ -215,9 +215,7 @@ def derivatives(probes, mode):
     if mode.float_type == "f64" and twice:
         text = with_curvatures(text, names, twice)
     with tempfile.TemporaryDirectory() as folder:
-        for name, array in program.inputs.items():
-            np.save(f"{folder}/{name}.npy", array)
-        given = [f"--input={name}={folder}/{name}.npy" for name in program.inputs]
+        given = input_flags(program.inputs, folder)
         call(["pirc-run", "-", f"--output-dir={folder}/out", *given, *mode.flags], text)
         outputs = {re.sub("%40|_", "@", x.stem): np.load(x) for x in Path(folder, "out").iterdir()}
     return [
