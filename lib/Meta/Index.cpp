@@ -122,3 +122,62 @@ void ops::ScatterNdAdd::infer() const {
               "has slices and updates whose shapes");
   out = like(x);
 }
+
+void ops::Multiplex::infer() const {
+  require(!inputs.empty() && inputs[0].rank() > 0, "needs inputs with rows");
+  mergeShapes(index.shape, {kDynamic, 1},
+              "has an index and a column whose shapes");
+  out = like(inputs[0]);
+  for (const TensorView &input : inputs)
+    out.shape = mergeShapes(out.shape, input.shape, "has inputs whose shapes");
+  out.shape[0] = index.shape[0];
+}
+
+/// A list may also be a column.
+static int64_t lengthOf(const TensorView &list) {
+  require(list.rank() == 1 || (list.rank() == 2 && list.shape[1] == 1),
+          "needs a list of rows, not ", list);
+  return list.shape[0];
+}
+
+static int64_t edgesOf(const auto &op) {
+  return mergeSizes(lengthOf(op.srcIndex), lengthOf(op.dstIndex),
+                    "has sources and destinations whose numbers");
+}
+
+/// `count` rows that each join a row of x with one of y.
+static TensorView joinedRows(int64_t count, const TensorView &x,
+                             const TensorView &y) {
+  require(x.rank() > 0 && y.rank() > 0, "needs rows, not ", x.rank() ? y : x);
+  TensorView type{x.dtype,
+                  broadcastShapes(x.shape.dropFront(1), y.shape.dropFront(1))};
+  type.shape.insert(0, count);
+  return type;
+}
+
+static void inferReceived(const auto &op, const TensorView &y) {
+  int64_t count = readInt(op.outSize, "out_size");
+  op.out = joinedRows(std::max(count, kDynamic), op.x, y);
+  if (count != kUnknown && count <= 0)
+    op.out.shape[0] = op.x.shape[0];
+  setOptional(op.dstCount, {DType::I32, {op.out.shape[0]}});
+}
+
+void ops::SegmentPool::infer() const {
+  out = joinedRows(kDynamic, x, x);
+  mergeSizes(x.shape[0], lengthOf(segmentIds),
+             "has rows and ids whose numbers");
+  setOptional(summedIds, {x.dtype, {kDynamic, 1}});
+}
+
+void ops::SendURecv::infer() const {
+  edgesOf(*this);
+  inferReceived(*this, x);
+}
+
+void ops::SendUeRecv::infer() const {
+  inferReceived(*this, y);
+  mergeSizes(y.shape[0], edgesOf(*this), "has rows and edges whose numbers");
+}
+
+void ops::SendUv::infer() const { out = joinedRows(edgesOf(*this), x, y); }

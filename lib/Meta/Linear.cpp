@@ -25,34 +25,24 @@ void ops::FusedBiasAct::infer() const {
     out.shape.back() = divideSize(x.shape.back(), 2, "features");
 }
 
-/// The shape of a batch of square matrices.
-static Dims squareShape(const TensorView &x) {
-  require(x.rank() >= 2, "needs matrices, not ", x);
-  Dims shape = x.shape;
-  int64_t &rows = shape[x.rank() - 2], &columns = shape.back();
-  rows = columns = mergeSizes(rows, columns, "has matrices whose sides");
-  return shape;
+void ops::Kron::infer() const {
+  out = {x.dtype, Dims::filled(std::max(x.rank(), y.rank()), 1)};
+  for (const Dims &shape : {x.shape, y.shape})
+    for (int64_t axis = out.rank() - shape.size(); int64_t size : shape) {
+      out.shape[axis] = Dims{out.shape[axis], size}.product();
+      ++axis;
+    }
 }
 
-void ops::Inverse::infer() const { out = {x.dtype, squareShape(x)}; }
-
-void ops::Cholesky::infer() const { out = {x.dtype, squareShape(x)}; }
-
-void ops::Slogdet::infer() const {
-  out = {x.dtype, squareShape(x).dropBack(2)};
-  out.shape.insert(0, 2);
-}
-
-void ops::SlogdetV2::infer() const {
-  sign = logdet = {x.dtype, squareShape(x).dropBack(2)};
-}
-
-void ops::Qr::infer() const {
-  require(x.rank() >= 2, "needs matrices, not ", x);
-  int64_t rows = x.shape[x.rank() - 2];
-  q = r = like(x);
-  q.shape.back() = r.shape[x.rank() - 2] =
-      mode == "complete" ? rows : std::min(rows, x.shape.back());
-  if (mode == "r")
-    q.shape = {0};
+void ops::MultiDot::infer() const {
+  require(x.size() >= 2, "needs at least two matrices");
+  out = like(x.front());
+  for (const TensorView &factor : x) {
+    bool isEnd = &factor == &x.front() || &factor == &x.back();
+    require(factor.rank() == 2 || (isEnd && factor.rank() == 1),
+            "needs matrices, or vectors at the ends, not ", factor);
+    if (&factor != &x.front())
+      out.shape =
+          MatmulGeometry(out.shape, factor.shape, false, false).outputShape;
+  }
 }

@@ -64,13 +64,42 @@ static int64_t diagonalLength(int64_t rows, int64_t columns, int64_t offset) {
                            0);
 }
 
-void ops::Diagonal::infer() const {
+static Dims diagonalOf(const TensorView &x, int64_t offset, int64_t axis1,
+                       int64_t axis2) {
   requireAtLeast(Dims{offset}, INT32_MIN, "offset");
   int64_t down = normalizeAxis(axis1, x.rank()),
           across = normalizeAxis(axis2, x.rank());
   require(down != across, "needs two different axes of ", x);
-  out = {x.dtype, reducedShape(x.shape, Dims{down, across}, false)};
-  out.shape.append(diagonalLength(x.shape[down], x.shape[across], offset));
+  Dims shape = reducedShape(x.shape, Dims{down, across}, false);
+  shape.append(diagonalLength(x.shape[down], x.shape[across], offset));
+  return shape;
+}
+
+void ops::Diagonal::infer() const {
+  out = {x.dtype, diagonalOf(x, offset, axis1, axis2)};
+}
+
+void ops::FillDiagonalTensor::infer() const {
+  // Paddle gives a single diagonal an axis of size 1.
+  bool isRow = x.rank() == 2 && y.rank() == 2;
+  Dims shape = diagonalOf(x, offset, dim1, dim2);
+  if (isRow)
+    shape.insert(0, 1);
+  mergeShapes(y.shape, shape, "has values and diagonals whose shapes");
+  out = like(x);
+}
+
+void ops::DiagEmbed::infer() const {
+  require(input.rank() > 0, "needs vectors, not ", input);
+  requireAtLeast(Dims{offset}, INT32_MIN, "offset");
+  int64_t down = normalizeAxis(dim1, input.rank() + 1),
+          across = normalizeAxis(dim2, input.rank() + 1),
+          length = input.shape.back();
+  require(down != across, "needs two different axes");
+  out = {input.dtype, input.shape.dropBack(1)};
+  for (int64_t axis : {std::min(down, across), std::max(down, across)})
+    out.shape.insert(axis,
+                     length == kDynamic ? length : length + std::abs(offset));
 }
 
 void ops::Diag::infer() const {
@@ -124,16 +153,31 @@ void ops::ChannelShuffle::infer() const {
   out = like(x);
 }
 
-ConvGeometry pirc::windowsOf(const ops::Unfold &op) {
+static ConvGeometry windowsIn(const TensorView &images, const auto &op) {
   require(op.kernelSizes.size() == 2 && op.paddings.size() == 4,
           "needs two kernel_sizes and four paddings");
   requireAtLeast(op.kernelSizes, 1, "kernel_sizes");
-  TensorView filter{op.x.dtype, {1, kDynamic}};
+  TensorView filter{images.dtype, {1, kDynamic}};
   filter.shape.append(op.kernelSizes);
   Dims paddings = permute(op.paddings, Dims{0, 2, 1, 3});
-  return {op.x,
+  return {images,
           filter,
           {op.strides, paddings, op.dilations, "EXPLICIT", "NCHW", 1}};
+}
+
+ConvGeometry pirc::windowsOf(const ops::Unfold &op) {
+  return windowsIn(op.x, op);
+}
+
+void ops::Fold::infer() const {
+  requireRank(x, 3, "x");
+  require(outputSizes.size() == 2, "needs two output_sizes");
+  requireAtLeast(outputSizes, 1, "output_sizes");
+  out = {x.dtype, {x.shape[0], kDynamic, outputSizes[0], outputSizes[1]}};
+  ConvGeometry conv = windowsIn(out, *this);
+  mergeSizes(x.shape[2], Dims{conv.h.out, conv.w.out}.product(),
+             "has columns and windows whose numbers");
+  out.shape[1] = divideSize(x.shape[1], conv.h.size * conv.w.size, "rows");
 }
 
 void ops::Unfold::infer() const {

@@ -59,15 +59,19 @@ void ops::Kthvalue::infer() const {
   indices = {DType::I64, out.shape};
 }
 
-void ops::Median::infer() const {
-  out = {x.dtype, reducedShape(x.shape, axis, keepdim)};
-  require(x.numElements() != 0 || out.numElements() <= 0,
-          "has no elements to choose from in ", x);
-  Dims positions = out.shape;
-  if (mode == "avg")
+static void inferMedian(const auto &op) {
+  op.out = {op.x.dtype, reducedShape(op.x.shape, op.axis, op.keepdim)};
+  require(op.x.numElements() != 0 || op.out.numElements() <= 0,
+          "has no elements to choose from in ", op.x);
+  Dims positions = op.out.shape;
+  if (op.mode == "avg")
     positions.append(2);
-  setOptional(medians, {DType::I64, positions});
+  setOptional(op.medians, {DType::I64, positions});
 }
+
+void ops::Median::infer() const { inferMedian(*this); }
+
+void ops::Nanmedian::infer() const { inferMedian(*this); }
 
 void ops::Histogram::infer() const {
   requireAtLeast(Dims{bins}, 1, "bins");

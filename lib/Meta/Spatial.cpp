@@ -44,8 +44,10 @@ void ResizeGeometry::resolve(ResizeAxis &axis, const Request &request,
   axis.alignCorners = request.alignCorners;
   axis.halfPixel = request.halfPixel;
   auto in = static_cast<float>(axis.in), out = static_cast<float>(axis.out);
-  // Paddle 3.3 takes a lone sample of a signal or a volume from the middle.
-  bool centres = request.asFormat4 && count != 2 && !request.alignCorners;
+  // Paddle 3.3 takes a lone sample of a signal or a volume from the middle,
+  // and that of an antialiased image.
+  bool centres = request.asFormat4 && (count != 2 || request.antialiases) &&
+                 !request.alignCorners;
   if (axis.out > 1 || (axis.out == 1 && centres))
     axis.ratio = request.alignCorners ? (in - 1) / (out - 1)
                  : scale > 0          ? float(1 / scale)

@@ -146,14 +146,15 @@ PoolGeometry PoolGeometry::of(const Op &op) {
   Dims sizes;
   string_view algorithm = "EXPLICIT";
   if constexpr (requires { op.poolingType; }) {
-    sizes = readDims(op.kernelSize, "kernel_size");
     algorithm = op.paddingAlgorithm;
     pool.channelsLast = op.dataFormat == "NHWC";
     pool.exclusive = op.exclusive;
     pool.isMax = op.poolingType == "max";
-  } else {
-    sizes = op.kernelSize;
   }
+  if constexpr (requires { op.kernelSize.dtype; })
+    sizes = readDims(op.kernelSize, "kernel_size");
+  else
+    sizes = op.kernelSize;
   require(sizes.size() == 2, "needs two sizes in kernel_size, not ",
           sizes.size());
   pool.batch = op.x.shape[0];
@@ -185,5 +186,6 @@ PoolGeometry PoolGeometry::of(const Op &op) {
 }
 
 template PoolGeometry PoolGeometry::of(const ops::Pool2d &);
+template PoolGeometry PoolGeometry::of(const ops::LpPool2d &);
 template PoolGeometry PoolGeometry::of(const ops::MaxPool2dWithIndex &);
 template PoolGeometry PoolGeometry::of(const ops::Pool2dGrad &);

@@ -15,6 +15,8 @@ ResolvedOp paddle::resolve(mlir::MLIRContext *context, StringRef name) {
   // Ops that differ from another only in training, or in their name.
   name = llvm::StringSwitch<StringRef>(name)
              .Case("sync_batch_norm", "batch_norm")
+             .Case("gammaln", "lgamma")
+             .Case("rint", "round")
              .Case("slice_array_dense", "array_read")
              .Default(name);
   const OpSchema *schema = pd::lookupSchema(context, name);

@@ -84,6 +84,30 @@ for equal_nan, count in ((False, 3), (False, 4), (True, 4), (True, 6)):
             equal_nan=equal_nan,
         )
 
+
+signed = np.array([-2.0, -0.0, 0, 1.5, np.inf])
+case("copysign", [signed[:, None], signed], np.copysign)
+case("copysign", [randn(2, 5), randn(5)], np.copysign)
+case("copysign", [ints(-9, 9, 20), ints(-1, 2, 20)], lambda x, y: np.copysign(x, y).astype(int))
+case("heaviside", [signed[:, None], randn(3)], np.heaviside)
+case("heaviside", [ints(-1, 2, 20), ints(2, 9, 20)], lambda x, y: np.heaviside(x, y).astype(int))
+case("trunc_divide", [np.array([7.5, -7.5, 1, -9]), np.array([2.0])], lambda x, y: np.trunc(x / y))
+case("trunc_divide", [ints(-99, 99, 20), ints(2, 9, 20)], lambda x, y: np.trunc(x / y).astype(int))
+
+
+def logical_right_shift(x, y):
+    unsigned = f"uint{8 * x.itemsize}"
+    return (x.astype(unsigned) >> y.astype(unsigned)).astype(x.dtype)
+
+
+for dtype in ("uint8", "int8", "int16", "int32", "int64"):
+    limits = np.iinfo(dtype)
+    values = np.array([[limits.min], [limits.max], [-9], [0], [5]]).astype(dtype)
+    counts = np.array([0, 1, 3, limits.bits - 1, limits.bits, 100, -1]).astype(dtype)
+    case("bitwise_left_shift", [values, counts], np.left_shift)
+    case("bitwise_right_shift", [values, counts], np.right_shift)
+    case("bitwise_right_shift", [values, counts], logical_right_shift, is_arithmetic=False)
+
 main(
     __name__,
     simd="add subtract multiply divide maximum minimum elementwise_prelu",

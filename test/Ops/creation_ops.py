@@ -68,4 +68,22 @@ case(
     input_dim_idx=1,
 )
 
+
+case("fill", [randn(2, 3), 1.5], lambda x, value: np.full_like(x, value[0]))
+case(
+    "logspace",
+    [-1.0, 2.0, Host(np.int32([7])), 2.5],
+    lambda *_: np.float32(np.logspace(-1, 2, 7, base=2.5)),
+)
+case(
+    "logspace",
+    [0, 3, Host(np.int32([4])), 10],
+    lambda *_: np.int32([1, 10, 100, 1000]),
+    dtype=DType("i32"),
+)
+case(
+    "range_v2", [0.0, 1.0, 0.25], lambda *_: np.float32([0, 0.25, 0.5, 0.75, 1]), dtype=DType("f32")
+)
+case("range_v2", [5, 0, -2], lambda *_: np.array([5, 3, 1]), dtype=DType("i64"))
+
 main(__name__)

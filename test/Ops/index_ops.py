@@ -157,4 +157,28 @@ def unpool(x, indices, _):
 places = np.array([rng.permutation(20)[:4] for _ in range(6)], "int32").reshape(2, 3, 2, 2)
 case("unpool", [randn(2, 3, 2, 2), places, (4, 5)], unpool, ksize=[2, 2], strides=[2, 2])
 
+
+def unpool3d(x, places):
+    out = np.zeros((*x.shape[:2], 24))
+    np.put_along_axis(out, places.reshape(2, 1, -1), x.reshape(2, 1, -1), 2)
+    return out.reshape(2, 1, 2, 3, 4)
+
+
+places = np.int32(rng.permutation(24)[:4].reshape(2, 1, 1, 1, 2))
+settings = {"ksize": [2, 2, 2], "strides": [2, 2, 2], "output_size": [2, 3, 4]}
+case("unpool3d", [randn(2, 1, 1, 1, 2), places], unpool3d, **settings)
+case(
+    "multiplex",
+    [[randn(4, 2) for _ in range(3)], np.int32([[2], [0], [1], [2]])],
+    lambda inputs, index: np.choose(index, inputs),
+)
+case(
+    "shard_index",
+    [np.arange(20)[:, None]],
+    lambda x: np.where((x >= 7) & (x < 14), x - 7, -1),
+    index_num=20,
+    nshards=3,
+    shard_id=1,
+)
+
 main(__name__)

@@ -144,6 +144,20 @@ for side in (1, 2, 7):
     case("inverse", [randn(2, 3, side, side) + 6 * np.eye(side)[::-1]], np.linalg.inv)
 case("inverse", [np.array([[0.0, 2], [4, 0]])], np.linalg.inv)
 
+
+case(
+    "baddbmm",
+    [randn(2, 1, 5), randn(2, 3, 4), randn(2, 4, 5)],
+    lambda given, x, y: 0.5 * given + 2 * x @ y,
+    beta=0.5,
+    alpha=2.0,
+)
+for shapes in ([(3, 4), (4, 2)], [(3,), (3, 2), (2, 6), (6, 4)], [(2, 3), (3, 4), (4,)]):
+    case("multi_dot", [[randn(*shape) for shape in shapes]], np.linalg.multi_dot)
+for first, second in (((2, 3), (3, 2)), ((2,), (2, 1, 3)), ((2, 2), ())):
+    case("kron", [randn(*first), randn(*second)], np.kron)
+case("kron", [ints(-9, 9, 2, 3), ints(-9, 9, 4)], np.kron)
+
 main(
     __name__,
     simd="matmul fused_matmul fused_attention",

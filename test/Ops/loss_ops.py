@@ -104,4 +104,17 @@ for blank in (0, 2):
     operands = [randn(4, 4, 3), abs(words - blank), np.array([4, 3, 4, 2]), np.array([3, 2, 3, 0])]
     case("warpctc", operands, partial(ctc, blank), blank=blank)
 
+
+case(
+    "log_loss",
+    [uniform(0, 1, 6, 1), uniform(0, 1, 6, 1)],
+    lambda x, label: -label * np.log(x + 0.125) - (1 - label) * np.log(1.125 - x),
+    epsilon=0.125,
+)
+case(
+    "accuracy",
+    [randn(4, 2), np.array([[0, 1], [2, 3], [3, 1], [1, 1]]), np.array([[1], [1], [3], [1]])],
+    lambda *_: (np.float32(0.75), np.int32(3), np.int32(4)),
+)
+
 main(__name__)

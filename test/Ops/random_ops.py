@@ -34,4 +34,24 @@ for mode in ("truncated", "non-truncated"):
             unlike_paddle="it has only a GPU kernel",
         )
 
+
+leaky = np.array([-2.0, -0.5, 1, 3])
+case(
+    "rrelu", [leaky], lambda x: (np.maximum(x, x / 4), None), lower=0.125, upper=0.375, is_test=True
+)
+case(
+    "rrelu",
+    [leaky],
+    lambda x: (np.maximum(x, x / 4), np.where(x < 0, 0.25, 1)),
+    lower=0.25,
+    upper=0.25,
+)
+case(
+    "exponential",
+    [leaky],
+    np.zeros_like,
+    lam=float("inf"),
+    unlike_paddle="it has only the in-place form",
+)
+
 main(__name__)

@@ -158,4 +158,24 @@ case(
     dilations=[1, 2],
 )
 
+
+def fold(columns):
+    """The transpose of `unfold`, as a matrix on one image's pixels."""
+    units = np.eye(90).reshape(90, 1, 3, 5, 6).repeat(2, 1)
+    matrix = np.stack([unfold(unit)[0].ravel() for unit in units])
+    return (columns.reshape(2, -1) @ matrix.T).reshape(2, 3, 5, 6)
+
+
+case(
+    "fold",
+    [randn(*unfold(np.zeros((2, 3, 5, 6))).shape)],
+    fold,
+    unlike_paddle="it pads both sides alike",
+    output_sizes=[5, 6],
+    kernel_sizes=[2, 3],
+    strides=[2, 1],
+    paddings=[1, 0, 2, 3],
+    dilations=[1, 2],
+)
+
 main(__name__)

@@ -115,4 +115,49 @@ for shape in ((), (2, 3), (2, 0)):
 case("mean", [np.array([[-1, -2], [1, 2]]), (1,)], lambda *_: np.array([-1, 1]))
 case("mean", [np.array([[True, False], [False, False]]), (1,)], lambda x, _: x.any(1))
 
+
+def running(extremum, axis, dtype, x):
+    out = extremum.accumulate(x, axis)
+    steps = np.indices(x.shape)[axis]
+    return out, np.maximum.accumulate(np.where((x == out) | np.isnan(x), steps, 0), axis, dtype)
+
+
+for op, extremum in (("cummax", np.maximum), ("cummin", np.minimum)):
+    case(op, [randn(3, 5, 2)], partial(running, extremum, 1, "int64"), axis=1)
+    case(op, [ints(0, 3, 2, 9)], partial(running, extremum, -1, "int32"), dtype=DType("i32"))
+    case(op, [np.array([1, 1, np.nan, 5, np.nan])], partial(running, extremum, 0, "int64"))
+
+log_sums = np.logaddexp.accumulate
+case("logcumsumexp", [90 * randn(3, 5)], partial(log_sums, axis=0), axis=0)
+case(
+    "logcumsumexp",
+    [np.array([[-np.inf, -np.inf], [1, 2]])],
+    lambda x: log_sums(x.ravel()),
+    flatten=True,
+    unlike_paddle="its empty sum is the lowest float",
+)
+case(
+    "logcumsumexp",
+    [randn(5)],
+    lambda x: np.append(log_sums(x[:0:-1])[::-1], -np.inf),
+    exclusive=True,
+    reverse=True,
+    unlike_paddle="its empty sum is the lowest float",
+)
+case("reduce_as", [randn(2, 3, 4), randn(3, 1)], lambda x, _: x.sum((0, 2))[:, None])
+case(
+    "reduce_as",
+    [ints(0, 9, 2, 3, dtype="int32"), ints(0, 9, 3, dtype="int32")],
+    lambda x, _: x.sum(0),
+)
+
+
+def renorm(p, axis, x):
+    norms = (np.abs(x) ** p).sum(tuple(set(range(3)) - {axis}), keepdims=True) ** (1 / p)
+    return x * np.minimum(2 / norms, 1)
+
+
+for p, axis in ((2.0, 0), (1.0, 2), (3.0, 1)):
+    case("renorm", [randn(3, 2, 4) / 2], partial(renorm, p, axis), p=p, axis=axis, max_norm=2.0)
+
 main(__name__, simd="sum mean max min p_norm argmax argmin cumsum logsumexp")

@@ -86,3 +86,14 @@ for flag in ("--threads=3", *ON_CUDA):
     assert all(follow(ids, [0, 0.4, 0, 0.3, 0.1]) for ids in (cut, seeded, by_row))
     assert np.array_equal(seeded, seeded_again)
     assert np.array_equal(by_row[::2], by_row[1::2])
+
+program = Program()
+negative, like_it = program.input(np.full(ROWS, -1.0)), ((ROWS,), "f64")
+program.outputs += program.op("exponential", [negative], {"lam": 2.0}, [like_it])
+program.outputs += program.op("rrelu", [negative], {"lower": 0.25, "upper": 0.75}, [like_it] * 2)
+for flag in ("--threads=1", *ON_CUDA):
+    waits, leaked, slopes = run(program.text(), program.inputs, flag)
+    shares = np.array([0.1, 0.5, 0.9])
+    assert np.allclose(np.quantile(waits, shares), -np.log(1 - shares) / 2, atol=0.07)
+    assert np.allclose(np.quantile(slopes, shares), 0.25 + shares / 2, atol=0.02)
+    assert np.array_equal(leaked, -slopes)

@@ -140,4 +140,17 @@ for limits, density in itertools.product([None, (-1.0, 1.0)], [False, True]):
         case("histogram", [x, weight], reference, tolerance=1e-6, **settings)
 case("histogram", [np.full(5, 2.0), None], lambda *_: np.array([0, 5, 0]), bins=3)
 
+
+def nanmedian(mode, x):
+    counts = (~np.isnan(x)).sum(1, keepdims=True)
+    middle = np.take_along_axis(np.argsort(x), np.hstack([counts - 1, counts]) // 2, 1)
+    both, middle = np.take_along_axis(x, middle, 1), np.where(counts, middle, -1)
+    return (both.mean(1), middle) if mode == "avg" else (both[:, 0], middle[:, 0])
+
+
+holes = np.where(np.tri(5, 4, -1), np.nan, 1 + np.argsort(randn(20)).reshape(5, 4))
+for middle in ("avg", "min"):
+    case("nanmedian", [holes], partial(nanmedian, middle), axis=[1], keepdim=False, mode=middle)
+case("nanmedian", [holes], lambda x: (np.nanmedian(x, keepdims=True), None))
+
 main(__name__)

@@ -225,4 +225,59 @@ for window, settings in POOLS:
             **settings,
         )
 
+
+def lp_pool(p, pads, x):
+    padded = np.pad(x**p, [(0, 0), (0, 0), *pads])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (2, 3), (2, 3))
+    return windows[:, :, ::2, ::2].sum((4, 5)) ** (1 / p)
+
+
+window = {"kernel_size": [2, 3], "strides": [2, 2]}
+positive = 0.5 + rng.random((2, 3, 5, 6))
+for p, pads, settings in (
+    (2.0, [(0, 0), (0, 0)], {}),
+    (3.0, [(1, 1), (1, 1)], {"paddings": [1, 1]}),
+    (1.5, [(0, 1), (0, 1)], {"ceil_mode": True}),
+):
+    case("lp_pool2d", [positive], partial(lp_pool, p, pads), norm_type=p, **window, **settings)
+case(
+    "lp_pool2d",
+    [randn(2, 4, 2, 3)],
+    lambda x: lp_pool(2, [(0, 0), (0, 1)], x.transpose(0, 3, 1, 2)).transpose(0, 2, 3, 1),
+    norm_type=2.0,
+    data_format="NHWC",
+    **window,
+)
+
+
+def antialiased(method, axes, sizes, ratios, x, *_):
+    for axis, size, ratio in zip(axes, sizes, np.float32(ratios).tolist(), strict=True):
+        centres = ratio * (np.arange(size)[:, None] + 0.5)
+        t = np.abs(np.arange(x.shape[axis]) + 0.5 - centres) / max(ratio, 1)
+        cubic = np.select(
+            [t < 1, t < 2], [1.5 * t**3 - 2.5 * t**2 + 1, -0.5 * (t - 1) * (t - 2) ** 2]
+        )
+        weights = cubic if method == "bicubic" else np.maximum(1 - t, 0)
+        weights /= weights.sum(1, keepdims=True)
+        x = np.moveaxis(np.tensordot(weights, x, (1, axis)), 0, axis)
+    return x
+
+
+for method, (axes, sizes, ratios, settings) in itertools.product(
+    ("bilinear", "bicubic"),
+    (
+        ((2, 3), (4, 3), (11 / 4, 7 / 3), {"out_h": 4, "out_w": 3}),
+        ((2, 3), (1, 16), (11, 7 / 16), {"out_h": 1, "out_w": 16}),
+        ((2, 3), (4, 3), (10 / 3, 3), {"out_h": 4, "out_w": 3, "align_corners": True}),
+        ((2, 3), (4, 3), (1 / 0.45, 1 / 0.45), {"scale": [0.45, 0.45]}),
+        ((1, 2), (2, 4), (3 / 2, 11 / 4), {"out_h": 2, "out_w": 4, "data_format": "NHWC"}),
+    ),
+):
+    case(
+        "interp_antialias",
+        [randn(2, 3, 11, 7), None, [], None],
+        partial(antialiased, method, axes, sizes, ratios),
+        **{"interp_method": method, "align_corners": False, "align_mode": 0, **settings},
+    )
+
 main(__name__, simd="pool2d nearest_interp linear_interp bilinear_interp bicubic_interp")

@@ -124,4 +124,34 @@ for neighbours, time_major in itertools.product([False, True], repeat=2):
             rotary_emb_base=100.0,
         )
 
+
+def softmax(x):
+    powers = np.exp(x - x.max(-1, keepdims=True))
+    return powers / powers.sum(-1, keepdims=True)
+
+
+scores = randn(2, 3, 4, 4)
+case("fused_softmax_mask", [scores, randn(2, 1, 4, 4)], lambda x, mask: softmax(x + mask))
+gpu_case(
+    "fused_softmax_mask_upper_triangle",
+    [scores],
+    lambda x: softmax(np.where(np.tri(4), x, -np.inf)),
+)
+
+
+def gemm_epilogue(activation, x, y, bias):
+    x = x @ y.T + bias
+    inner = np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)
+    return {"none": x, "relu": np.maximum(x, 0), "gelu": x * (1 + np.tanh(inner)) / 2}[
+        activation
+    ], None
+
+
+for activation in ("none", "relu", "gelu"):
+    operands, reference = (
+        [randn(2, 3, 4), randn(5, 4), randn(5)],
+        partial(gemm_epilogue, activation),
+    )
+    gpu_case("fused_gemm_epilogue", operands, reference, trans_y=True, activation=activation)
+
 main(__name__)

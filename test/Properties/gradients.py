@@ -11,12 +11,13 @@ import importlib
 import re
 import sys
 import tempfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from cases import CASES, CUDA, OWN_FLOAT, Host, Mode, Wide, case, element_for, uniform
+from cases import CASES, CUDA, OWN_FLOAT, Host, Mode, Wide, case, element_for, rng, uniform
 from program import DType, Program, call, input_flags, round_to, transform
 
 # The float ops that have neither a rule nor a decomposition into ops with rules, and why.
@@ -24,7 +25,10 @@ NO_RULE = {
     "Paddle has no gradient for it": """box_coder distribute_fpn_proposals gather_tree
         generate_proposals matrix_nms multiclass_nms3 top_p_sampling unique unique_consecutive
         viterbi_decode yolo_box prior_box histogram bincount""",
-    "training seldom uses it": "cholesky mode qr roi_pool slogdet slogdet_v2",
+    "training seldom uses it": """cholesky cholesky_solve cummax cummin det eigh eigvalsh gammaincc
+        i0 i0e i1 i1e interp_antialias logcumsumexp lstsq lu lu_solve lu_unpack matrix_rank
+        matrix_rank_atol_rtol matrix_rank_tol mode qr roi_pool slogdet slogdet_v2 svd svdvals
+        triangular_solve""",
     "it changes parameters, after the gradients": """adadelta adagrad adam adamax adamw momentum
         rmsprop sgd""",
     "rounding has no useful slope, and pirc does not train through it": """dequantize_linear
@@ -43,11 +47,18 @@ PINNED = {"bernoulli", "gumbel_softmax", "update_loss_scaling"}
 # The rules refuse unknown sizes in the operands from this position on.
 FIRST_SIZED = {"conv": 1, "deformable": 1, "fused_conv": 0, "overlap_add": 0, "rnn": 0}
 DIRECTIONS, CASES_PER_OP, MOST_ELEMENTS = 3, 8, 3000
-rng = np.random.default_rng(0)
+
+
+def reseed(name):
+    """So that a new case changes the numbers of no other file's cases, and no other op's probes."""
+    rng.bit_generator.state = np.random.PCG64(zlib.crc32(name.encode())).state
+
 
 for file in sorted((Path(__file__).parents[1] / "Ops").glob("*_ops.py")):
     sys.path.append(str(file.parent))
+    reseed(file.stem)
     importlib.import_module(file.stem)
+reseed("")
 # The cases there are too large, or leave the function's domain.
 case("atanh", [uniform(-0.9, 0.9, 7)], np.arctanh)
 case("acosh", [uniform(1.1, 9, 7)], np.arccosh)
@@ -89,6 +100,7 @@ class Probe:
                 return x
             # Many functions are singular at 0, but a product's rule must hold there.
             usual = (np.abs(x) <= 30) & ((np.abs(x) > 0.01) | ("prod" in case.op))
+            usual |= np.isnan(x) & (case.op == "nanmedian")
             # In f32, so that both dtypes take the same side of each kink.
             return round_to(
                 np.where(usual, x, 0.5), "complex<f32>" if np.iscomplexobj(x) else "f32"
@@ -281,12 +293,14 @@ def is_covered(case):
         or (settings.get("dtype") == "f64" and settings["dtype"] is not OWN_FLOAT)
         or "quantize" in op
         or settings.get("reduce", "add") not in ("add", "assign")
+        or settings.get("reduce_op", settings.get("pooltype")) in ("MAX", "MIN")
         or sum(x.size for x in case.arrays()) > MOST_ELEMENTS
     )
 
 
 def probes_of(cases):
     found = []
+    reseed(cases[0].op)
     for index in rng.permutation(len(cases)):
         probe = Probe(cases[index])
         if probe.weights and probe.directions and np.isfinite(probe.loss(np.zeros(DIRECTIONS))):

@@ -163,3 +163,44 @@ def polygons(d: Draw, _: Tensor) -> Any:
     corners = np.exp(d.of(2j, -2j) * np.pi * turns) * d.rng.uniform(1, 4, turns.shape)
     corners += d.rng.uniform(0, 3, (12, 1)) + 1j * d.rng.uniform(0, 3, (12, 1))
     return suppress(d, corners.view("float64"), d.of(0.1, 0.2, 0.4))
+
+
+@recipe([4], ["float32"], smooth=False)
+def antialiased(d: Draw, x: Tensor) -> Any:
+    image = d.tensor([*x.shape[:2], *d.ints(5, 24, 2)])
+    size, scale = d.of((d.ints(1, 30, 2), None), (None, d.int(2, 25) / 10))
+    if size and d.flag():
+        size = d.feed(size, "int32")
+    mode = d.of("bilinear", "bicubic")
+    return functional.interpolate(image, size, scale, mode, d.flag(), antialias=True)
+
+
+@recipe([4], smooth=False)
+def folded_windows(d: Draw, x: Tensor) -> Any:
+    image = d.tensor([*x.shape[:2], *d.ints(5, 9, 2)], x.dtype)
+    window = d.ints(1, 3, 2), d.ints(1, 3, 2), d.ints(0, 2, 2)
+    dilations = d.ints(1, 2, 2)
+    columns = functional.unfold(image, *window, dilations)
+    return [
+        functional.fold(columns * columns, image.shape[2:], *window, dilations),
+        functional.lp_pool2d(image.abs(), d.of(1.0, 2.0, 3.5), *window, ceil_mode=d.flag()),
+    ]
+
+
+@recipe([1, 2], ("uint8", "int8", "int16", *INTEGERS), smooth=False)
+def shifted_bits(d: Draw, x: Tensor) -> Any:
+    counts = d.feed(d.ints(0, d.of(7, 70), x.shape[-1]), x.dtype)
+    return [
+        paddle.bitwise_left_shift(x, counts, d.flag()),
+        paddle.bitwise_right_shift(x, counts, d.flag()),
+    ]
+
+
+@recipe([4], ["float32"], smooth=False)
+def masked_scores(d: Draw, x: Tensor) -> Any:
+    keys = d.tensor(x.shape)
+    scores, mask = x @ keys.mT, d.tensor([x.shape[0], 1, x.shape[2], x.shape[2]])
+    return [
+        paddle.incubate.softmax_mask_fuse(scores, mask),
+        paddle.baddbmm(mask[:, 0], x[:, 0], keys[:, 0].mT, 0.5, 2.0),
+    ]

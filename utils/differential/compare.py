@@ -36,7 +36,7 @@ os.environ["PATH"] += f"{os.pathsep}{ROOT / 'build/bin'}"
 recorded = importlib.import_module("recorded")
 FLOAT_TYPES = (paddle.base.core.DataType.FLOAT32, paddle.base.core.DataType.FLOAT64)
 ORDERS = (1, 2, 1, 3)
-for module in ("tensor_recipes", "network_recipes", "control_recipes"):
+for module in ("tensor_recipes", "network_recipes", "control_recipes", "algebra_recipes"):
     importlib.import_module(module)
 
 
@@ -103,7 +103,7 @@ def record(name: str, seed: int, order: int, pipe: Connection) -> None:
             return
         # Paddle lets a window that fits nowhere give a size of 0 or less, which pirc refuses.
         for op in program.global_block().ops:
-            is_window = re.search("(conv|pool)(?!.*grad)", op.name())
+            is_window = re.search("(conv|(?<!segment_)pool)(?!.*grad)", op.name())
             if is_window and min(op.result(0).shape) < 1:
                 return
         executor = paddle.static.Executor(paddle.CPUPlace())

@@ -15,11 +15,19 @@ struct ResizeGeometry {
             "cannot resize ", op.x);
     require(op.alignMode == 0 || op.alignMode == 1,
             "does not support align_mode = ", op.alignMode);
-    return ResizeGeometry(op.x, {op.outSize, op.sizeTensor, op.scaleTensor,
-                                 op.scale, Dims{op.outD, op.outH, op.outW},
-                                 op.dataFormat.ends_with('C'), op.alignCorners,
-                                 op.alignMode == 0 && !op.alignCorners,
-                                 op.asFormat4});
+    Request request{op.outSize,
+                    op.sizeTensor,
+                    op.scaleTensor,
+                    op.scale,
+                    Dims{op.outD, op.outH, op.outW},
+                    op.dataFormat.ends_with('C'),
+                    op.alignCorners,
+                    op.alignMode == 0 && !op.alignCorners};
+    if constexpr (requires { op.asFormat4; })
+      request.asFormat4 = op.asFormat4;
+    else
+      request.asFormat4 = request.antialiases = true;
+    return {op.x, request};
   }
 
   const Dims &outputShape() const { return shape; }
@@ -34,7 +42,8 @@ private:
     const TensorView *scaleTensor;
     std::span<const double> scales;
     Dims sizes;
-    bool channelsLast, alignCorners, halfPixel, asFormat4;
+    bool channelsLast, alignCorners, halfPixel;
+    bool asFormat4 = false, antialiases = false;
   };
   ResizeGeometry(const TensorView &x, const Request &request);
   static void resolve(ResizeAxis &axis, const Request &request, int64_t index,

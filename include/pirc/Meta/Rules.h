@@ -76,6 +76,13 @@ Dims permute(const Dims &dims, Ints permutation);
 /// Also checks that `permutation` is one, of `rank` axes.
 Dims inversePermutation(Ints permutation, int64_t rank);
 
+/// Checks a batch of square matrices, and gives their shape.
+Dims squareShape(const TensorView &matrices);
+/// Checks a batch of matrices, and gives the shape of their main diagonals.
+Dims diagonalShape(const TensorView &matrices);
+/// The shape of x in a * x = b, for batches that broadcast and a square a.
+Dims solutionShape(const TensorView &a, const TensorView &b);
+
 /// Which axes a reduction runs over, one bit each. No axes means all.
 unsigned reducedAxes(Ints axes, int64_t rank);
 Dims reducedShape(const Dims &shape, Ints axes, bool keepDims);

@@ -59,6 +59,7 @@ void pirc::addBinaryKernels(KernelRegistry &r) {
   addBinary<LogicalXor, body::LogicalXor>(r, NumbersAndBool());
   addBinary<Fmax, body::Fmax>(r, Numbers());
   addBinary<Fmin, body::Fmin>(r, Numbers());
+  addBinary<Copysign, body::Copysign>(r, Numbers());
   addBinary<Equal, body::Equal>(r, Numbers());
   addBinary<NotEqual, body::NotEqual>(r, Numbers());
   addBinary<LessThan, body::LessThan>(r, Numbers());

@@ -1,34 +1,14 @@
-// Eigen factorises each matrix, in f64 and on the host.
+// Triangular factors.
 
-#include "OnHost.h"
-#include "pirc/Meta/LinearOps.h"
+#include "Matrices.h"
+#include "pirc/Meta/FactorizationOps.h"
+#include "pirc/Meta/Rules.h"
 
 #include <Eigen/Cholesky>
 #include <Eigen/LU>
 #include <Eigen/QR>
 
 using namespace pirc;
-using Matrix = Eigen::MatrixXd;
-using Stored = Eigen::Map<
-    Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
-
-static Stored matrixAt(double *data, const Dims &shape, int64_t index) {
-  int64_t rows = shape[shape.size() - 2], columns = shape.back();
-  return {data + index * rows * columns, rows, columns};
-}
-
-template <class Op>
-static void forMatrices(const Op &op,
-                        FunctionRef<void(int64_t, const Matrix &)> visit) {
-  Tensor x = readAll(op, op.x, DType::F64);
-  // Any more than this makes no difference to how the work is shared.
-  int64_t side = std::min<int64_t>(x.shape.back(), 1 << 16);
-  forHostRanges(op, x.shape.dropBack(2).product(), 256 + side * side * side,
-                [&](int64_t begin, int64_t end) {
-                  for (int64_t i = begin; i < end; ++i)
-                    visit(i, matrixAt(x.as<double>(), x.shape, i));
-                });
-}
 
 static void cholesky(const ops::Cholesky &op) {
   std::vector<double> out(op.out.numElements());
@@ -79,10 +59,98 @@ static std::vector<double> determinantsOf(const Op &op) {
   return out;
 }
 
+static void det(const ops::Det &op) {
+  std::vector<double> out(op.out.numElements());
+  forMatrices(op,
+              [&](int64_t i, const Matrix &x) { out[i] = x.determinant(); });
+  storeAll(op, op.out, out);
+}
+
+/// Eigen's own takes only square matrices, and does not keep the swaps.
+static void lu(const ops::Lu &op) {
+  std::vector<double> out(op.out.numElements());
+  std::vector<int64_t> pivots(op.pivots.numElements()),
+      infos(op.infos.numElements());
+  int64_t steps = op.pivots.shape.back();
+  forMatrices(op, [&](int64_t i, Matrix x) {
+    for (int64_t k = 0; k < steps; ++k) {
+      op.call.context->checkDeadline();
+      int64_t rows = x.rows() - k - 1, columns = x.cols() - k - 1, below = 0;
+      if (op.pivot)
+        x.col(k).tail(rows + 1).cwiseAbs().maxCoeff(&below);
+      x.row(k).swap(x.row(k + below));
+      pivots[i * steps + k] = k + below + 1;
+      if (x(k, k) != 0)
+        x.col(k).tail(rows) /= x(k, k);
+      else if (infos[i] == 0)
+        infos[i] = k + 1;
+      x.bottomRightCorner(rows, columns).noalias() -=
+          x.col(k).tail(rows) * x.row(k).tail(columns);
+    }
+    matrixAt(out.data(), op.out.shape, i) = x;
+  });
+  storeAll(op, op.out, out);
+  storeAll(op, op.pivots, pivots);
+  storeAll(op, op.infos, infos);
+}
+
+static void luUnpack(const ops::LuUnpack &op) {
+  std::vector<double> p(op.pmat.numElements()), l(op.l.numElements()),
+      u(op.u.numElements());
+  Tensor pivots = readAll(op, op.y, DType::I64);
+  int64_t steps = pivots.shape.back();
+  forMatrices(op, [&](int64_t i, const Matrix &x) {
+    auto swaps = matrixAt(p.data(), op.pmat.shape, i);
+    swaps.setIdentity();
+    for (int64_t k = 0; k < steps; ++k) {
+      int64_t row = pivots.as<int64_t>()[i * steps + k];
+      require(row >= 1 && row <= x.rows(), "has the pivot ", row,
+              ", which is not in [1, ", x.rows(), "]");
+      swaps.col(k).swap(swaps.col(row - 1));
+    }
+    matrixAt(l.data(), op.l.shape, i) =
+        x.leftCols(steps).triangularView<Eigen::UnitLower>();
+    matrixAt(u.data(), op.u.shape, i) =
+        x.topRows(steps).triangularView<Eigen::Upper>();
+  });
+  storeAll(op, op.pmat, p);
+  storeAll(op, op.l, l);
+  storeAll(op, op.u, u);
+}
+
+static void triangularSolve(const ops::TriangularSolve &op) {
+  Tensor x = readAll(op, op.x, DType::F64), y = readAll(op, op.y, DType::F64);
+  std::vector<double> out(op.out.numElements());
+  Dims batch = op.out.shape.dropBack(2);
+  auto broadcast = [&](const Tensor &given, int64_t i) -> Matrix {
+    Addressing own =
+        Addressing::of(batch, broadcastStrides(given.shape.dropBack(2), batch));
+    return matrixAt(given.as<double>(), given.shape, own(i));
+  };
+  forBatch(op, batch.product(), x.shape.back(), [&](int64_t i) {
+    Matrix a = broadcast(x, i), b = broadcast(y, i);
+    if (op.transpose)
+      a.transposeInPlace();
+    if (op.unitriangular)
+      a.diagonal().setOnes();
+    if (op.upper != op.transpose)
+      a.triangularView<Eigen::Upper>().solveInPlace(b);
+    else
+      a.triangularView<Eigen::Lower>().solveInPlace(b);
+    matrixAt(out.data(), op.out.shape, i) = b;
+  });
+  storeAll(op, op.out, out);
+}
+
 void pirc::addFactorizationKernels(KernelRegistry &r) {
   DTypeSet floats{DType::F32, DType::F64};
   addPortable<ops::Cholesky>(r, floats, PIRC_UNTYPED(cholesky));
   addPortable<ops::Qr>(r, floats, PIRC_UNTYPED(qr));
+  addPortable<ops::Det>(r, floats, PIRC_UNTYPED(det));
+  addPortable<ops::Lu>(r, floats, PIRC_UNTYPED(lu));
+  addPortable<ops::LuUnpack>(r, floats, PIRC_UNTYPED(luUnpack));
+  addPortable<ops::TriangularSolve>(r, floats, PIRC_UNTYPED(triangularSolve));
+  addSpectrumKernels(r);
   addPortable<ops::Slogdet>(r, floats, [](const auto &op) {
     storeAll(op, op.out, determinantsOf(op));
   });

@@ -1,5 +1,4 @@
 #include "pirc/Kernels/Bodies/Linear.h"
-#include "OnHost.h"
 #include "pirc/Meta/Attention.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/LinearOps.h"
@@ -74,5 +73,4 @@ void pirc::addLinearKernels(KernelRegistry &r) {
   addPortable<FusedMatmul>(r, AllFloats(), run);
   addPortable<Cross>(r, Numbers(), PIRC_TYPED(cross));
   addPortable<Inverse>(r, Floats(), PIRC_TYPED(inverse));
-  addFactorizationKernels(r);
 }

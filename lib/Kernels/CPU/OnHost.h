@@ -16,9 +16,6 @@ inline Tensor readAll(const OpView &op, const TensorView &tensor, DType dtype) {
   return convertTensor(copy, dtype);
 }
 
-/// Part of the family Linear.
-void addFactorizationKernels(KernelRegistry &registry);
-
 } // namespace pirc
 
 #endif // PIRC_KERNELS_CPU_ONHOST_H

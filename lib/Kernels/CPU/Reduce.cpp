@@ -4,7 +4,7 @@
 #include "pirc/Meta/ReduceOps.h"
 
 using namespace pirc;
-using Fold = gpu::Collectives::Fold;
+using FoldKind = gpu::Collectives::Fold;
 
 static Reduction over(const TensorView &x, Ints axes) {
   return Reduction::over(x.shape, reducedAxes(axes, x.rank()));
@@ -27,7 +27,7 @@ static void reduce(const OpView &op, const Reduction &reduction, How how) {
 /// `finishing` is applied to the one number that it gives.
 template <class T, class How, class Finishing = How>
 static void reduceOrFold(const OpView &op, const Reduction &reduction,
-                         Fold fold, How how, Finishing finishing = {}) {
+                         FoldKind fold, How how, Finishing finishing = {}) {
   constexpr int64_t kMostForOneTeam = 1 << 13;
   const TensorView &x = op.call.operands[0];
   gpu::Stream *stream = streamOf(op);
@@ -50,14 +50,14 @@ static void sum(const ops::Sum &op) {
   if constexpr (std::is_same_v<Wide<T>, float>)
     if (op.out.dtype == DType::F64)
       return reduce<T>(op, overAxisOperand(op), body::SummingWide());
-  reduceOrFold<T>(op, overAxisOperand(op), Fold::Sum, body::Summing());
+  reduceOrFold<T>(op, overAxisOperand(op), FoldKind::Sum, body::Summing());
 }
 
 template <class T, bool kIsMax>
 static void extremum(const OpView &op, const Reduction &reduction) {
   require(reduction.reduced.count > 0, "has no elements to choose from in ",
           op.call.operands[0]);
-  reduceOrFold<T>(op, reduction, kIsMax ? Fold::Max : Fold::Min,
+  reduceOrFold<T>(op, reduction, kIsMax ? FoldKind::Max : FoldKind::Min,
                   body::Choosing<kIsMax>());
 }
 
@@ -120,6 +120,23 @@ static void cumsum(const ops::Cumsum &op) {
 }
 
 template <class T>
+static void logcumsumexp(const ops::Logcumsumexp &op) {
+  AxisSplit split(op.out.shape, op.axis);
+  forEach(op, split.lines(), 40 * split.size,
+          body::Scan<T, body::SummingExponentials>{
+              op.x.as<T>(), op.out.as<T>(), split, op.exclusive, op.reverse});
+}
+
+template <class T>
+static void runningExtremum(const auto &op) {
+  AxisSplit split(op.x.shape, op.axis);
+  forEach(op, split.lines(), 4 * split.size,
+          body::ScanExtremum<T>{
+              op.x.template as<T>(), op.out.template as<T>(), op.indices, split,
+              std::is_same_v<decltype(op), const ops::Cummax &>});
+}
+
+template <class T>
 static void sumLike(const ops::SumLike &op) {
   if (op.out.numElements() == op.x.numElements())
     return copyElements(op, op.x, op.out);
@@ -133,7 +150,7 @@ static void sumLike(const ops::SumLike &op) {
 void pirc::addReduceKernels(KernelRegistry &r) {
   addPortable<ops::Sum>(r, AllNumbers(), PIRC_TYPED(sum));
   addPortable<ops::Mean>(r, AllNumbers(), []<class T>(const auto &op) {
-    reduceOrFold<T>(op, overAxisOperand(op), Fold::Sum, body::Averaging());
+    reduceOrFold<T>(op, overAxisOperand(op), FoldKind::Sum, body::Averaging());
   });
   // Any share above zero is true.
   addPortable<ops::Mean>(r, kBool, [](const auto &op) {
@@ -160,11 +177,14 @@ void pirc::addReduceKernels(KernelRegistry &r) {
   addPortable<ops::Cumprod>(r, Numbers(), PIRC_TYPED(cumprod));
   addPortable<ops::Var>(r, Floats(), PIRC_TYPED(variance));
   addPortable<ops::SquaredL2Norm>(r, AllFloats(), []<class T>(const auto &op) {
-    reduceOrFold<T>(op, over(op.x, {}), Fold::SumOfSquares, body::Squaring(),
-                    body::Summing());
+    reduceOrFold<T>(op, over(op.x, {}), FoldKind::SumOfSquares,
+                    body::Squaring(), body::Summing());
   });
   addPortable<ops::Argmax>(r, AllNumbers(), PIRC_TYPED(argExtremum));
   addPortable<ops::Argmin>(r, AllNumbers(), PIRC_TYPED(argExtremum));
   addPortable<ops::Cumsum>(r, Numbers(), PIRC_TYPED(cumsum));
+  addPortable<ops::Logcumsumexp>(r, Floats(), PIRC_TYPED(logcumsumexp));
+  addPortable<ops::Cummax>(r, Numbers(), PIRC_TYPED(runningExtremum));
+  addPortable<ops::Cummin>(r, Numbers(), PIRC_TYPED(runningExtremum));
   addPortable<ops::SumLike>(r, Numbers(), PIRC_TYPED(sumLike));
 }

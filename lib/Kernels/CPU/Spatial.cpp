@@ -60,6 +60,21 @@ static void affineGrid(const AffineGrid &op) {
                               grid.sizes.product()});
 }
 
+template <class T>
+static void antialias(const InterpAntialias &op) {
+  ResizeGeometry resize = ResizeGeometry::of(op);
+  auto along = [&](const ResizeAxis &axis, const T *from, T *to, int64_t outer,
+                   int64_t inner) {
+    forEach(op, outer * axis.out * inner, 40 * (1 + axis.in / axis.out),
+            body::Antialias<T>{from, to, axis, inner,
+                               op.interpMethod == "bicubic"});
+  };
+  int64_t row = resize.w.in * resize.inner, rows = resize.outer * resize.h.out;
+  T *lower = scratchFor<T>(op, rows * row);
+  along(resize.h, op.x.as<T>(), lower, resize.outer, row);
+  along(resize.w, lower, op.output.as<T>(), rows, resize.inner);
+}
+
 void pirc::addSpatialKernels(KernelRegistry &r) {
   auto linear = []<class T>(const auto &op) { interpolate<T, 2>(op); };
   addPortable<Pool2d>(r, AllFloats(), PIRC_TYPED(pool2d));
@@ -75,6 +90,7 @@ void pirc::addSpatialKernels(KernelRegistry &r) {
                                PIRC_UNTYPED(interpolateBytes));
   addPortable<BicubicInterp>(
       r, Floats(), []<class T>(const auto &op) { interpolate<T, 4>(op); });
+  addPortable<InterpAntialias>(r, Floats(), PIRC_TYPED(antialias));
   addPortable<MaxPool2dWithIndex>(
       r, Floats(), []<class T>(const MaxPool2dWithIndex &op) {
         forEach(op, op.out.numElements(), /*cost=*/100,

@@ -66,6 +66,8 @@ PIRC_BINARY(LogicalXor, (x != 0) != (y != 0));
 PIRC_BINARY(Fmax, x > y || std::isnan(y) ? x : y);
 PIRC_BINARY(Fmin, x < y || std::isnan(y) ? x : y);
 PIRC_BINARY(Atan2, std::atan2(x, y));
+PIRC_BINARY(Copysign, std::is_integral_v<T> ? ((x < 0) == (y < 0) ? x : -x)
+                                            : T(std::copysign(x, y)));
 PIRC_BINARY(Equal, x == y);
 PIRC_BINARY(NotEqual, x != y);
 PIRC_BINARY(LessThan, x < y);

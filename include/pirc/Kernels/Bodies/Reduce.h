@@ -191,6 +191,27 @@ struct Scan {
   AxisSplit split;
   bool isExclusive, isReversed;
 };
+
+/// A NaN wins, and so does the later of two equals.
+template <class T>
+struct ScanExtremum {
+  void operator()(int64_t line) const {
+    int64_t start = split.start(line), best = 0;
+    for (int64_t i = 0; i < split.size; ++i) {
+      int64_t at = start + i * split.inner;
+      T held = x[start + best * split.inner];
+      if (std::isnan(x[at]) || (isMax ? x[at] >= held : x[at] <= held))
+        best = i;
+      out[at] = x[start + best * split.inner];
+      store(positions, at, best);
+    }
+  }
+  const T *x;
+  T *out;
+  TensorView positions;
+  AxisSplit split;
+  bool isMax;
+};
 } // namespace pirc::body
 
 #endif // PIRC_KERNELS_BODIES_REDUCE_H

@@ -244,6 +244,41 @@ struct AffineGrid {
   BaseGrid grid;
   int64_t points;
 };
+
+/// Resizes one axis, with a triangle or with Keys's cubic for a = -0.5.
+template <class T>
+struct Antialias {
+  double weightAt(double t) const {
+    if (!isCubic)
+      return std::max(1 - t, 0.0);
+    return t < 1   ? (3 * t - 5) * t * t / 2 + 1
+           : t < 2 ? 2 - ((t - 5) * t + 8) * t / 2
+                   : 0;
+  }
+
+  void operator()(int64_t index) const {
+    int64_t position = index / inner % axis.out;
+    const T *line =
+        x + index / inner / axis.out * axis.in * inner + index % inner;
+    double centre = axis.ratio * (double(position) + 0.5),
+           spread = std::max<double>(axis.ratio, 1),
+           reach = isCubic ? 2 * spread : spread, sum = 0, weights = 0;
+    int64_t end = std::min(convert<int64_t>(centre + reach + 0.5), axis.in);
+    for (int64_t i = convert<int64_t>(std::max(centre - reach + 0.5, 0.0));
+         i < end; ++i) {
+      double weight = weightAt(std::abs(double(i) + 0.5 - centre) / spread);
+      sum += weight * line[i * inner];
+      weights += weight;
+    }
+    out[index] = T(sum / weights);
+  }
+
+  const T *x;
+  T *out;
+  ResizeAxis axis;
+  int64_t inner;
+  bool isCubic;
+};
 } // namespace pirc::body
 
 #endif // PIRC_KERNELS_BODIES_SPATIAL_H

@@ -4,6 +4,7 @@
 #include "pirc/Dialect/PdOp/FourierOps.h"
 #include "pirc/Dialect/PdOp/RandomOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
+#include "pirc/Dialect/PdOp/SpecialOps.h"
 
 using namespace mlir;
 using namespace pirc;
@@ -103,8 +104,18 @@ void pd::addArithmeticRules(MLIRContext &context) {
   PIRC_FORMULA(AsinhOp, g * (x.squared() + 1).apply<RsqrtOp>());
   PIRC_FORMULA(AcoshOp, g * (x.squared() - 1).apply<RsqrtOp>());
   PIRC_FORMULA(AtanhOp, g / (1 - x.squared()));
+  PIRC_FORMULA(LgammaOp, g * x.apply<DigammaOp>());
+  PIRC_FORMULA(DigammaOp, g * x.apply<PolygammaOp>({{"n", int64_t{1}}}));
+  PIRC_FORMULA(PolygammaOp, g * x.apply<PolygammaOp>({{"n", op.getN() + 1}}));
+  PIRC_FORMULA(ErfinvOp, g * out.squared().apply<ExpOp>() * (0.5 / inv_sqrtpi));
   addRule<AbsOp>(context, PIRC_RULE(absRule));
 
+  addRule<CopysignOp>(context, [](CopysignOp op, Backward &b) {
+    b.giveSum(op.getX(),
+              b.slope() * b(op.getX()).apply<SignOp>() *
+                  b(op.getOut()).apply<SignOp>(),
+              op->getOperands());
+  });
   PIRC_PAIR(AddOp, g, g);
   PIRC_PAIR(SubtractOp, g, -g);
   PIRC_PAIR(MultiplyOp, g * y, g * x);

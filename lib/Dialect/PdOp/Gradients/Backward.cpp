@@ -155,9 +155,7 @@ void Backward::through(function_ref<Value()> expand) {
 }
 
 Term Backward::zeros(Value shape, DType dtype) {
-  Value real =
-      make<FullWithTensorOp>({ints({0}), shape}, {{"dtype", partType(dtype)}});
-  return (*this)(real).castTo(dtype);
+  return (*this)(GraphBuilder::zeros(shape, partType(dtype))).castTo(dtype);
 }
 
 Term Backward::zerosLike(Value value) {

@@ -184,6 +184,9 @@ LogicalResult pd::decompose(func::FuncOp program, Keep keep) {
   addDecompositions<FusedBiasResidualLayernormOp, DotOp, SwigluOp,
                     DeformableConvOp>(patterns, Width::Widened, expander);
   addArithmeticDecompositions(patterns);
+  addDiagonalDecompositions(patterns);
+  addMatrixDecompositions(patterns);
+  addMessageDecompositions(patterns);
   addLayerDecompositions(patterns);
   addQuantizationDecompositions(patterns);
   addEinsumDecomposition(patterns);

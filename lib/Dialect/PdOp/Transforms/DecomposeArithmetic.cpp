@@ -17,6 +17,99 @@ static Results expand(LerpOp op, GraphBuilder &graph) {
       {op.getX(), graph.make<MultiplyOp>({op.getWeight(), distance})})};
 }
 
+static Results expand(HeavisideOp op, GraphBuilder &graph) {
+  Value x = op.getX(), zero = graph.number(0, typeOf(x).dtype);
+  return {graph.make<WhereOp>(
+      {graph.make<EqualOp>({x, zero}), op.getY(),
+       graph.cast(graph.make<GreaterThanOp>({x, zero}), typeOf(x).dtype)})};
+}
+
+static Results expand(TruncDivideOp op, GraphBuilder &graph) {
+  return {graph.make<TruncOp>({graph.divide(op.getX(), op.getY())})};
+}
+
+/// Products of integers wrap, so this is 1 << exponent, and 0 from 64 on.
+static Value twoToThe(GraphBuilder &graph, Value exponent) {
+  return graph.make<ElementwisePowOp>({graph.number(2, DType::I64), exponent});
+}
+
+/// Counts from 0 to `bits`, which shifts everything out.
+static Value shiftCounts(GraphBuilder &graph, Value y, Value bits) {
+  y = graph.cast(y, DType::I64);
+  return graph.make<WhereOp>(
+      {graph.make<LessThanOp>({y, graph.number(0, DType::I64)}), bits,
+       graph.make<MinimumOp>({y, bits})});
+}
+
+static Results expand(BitwiseLeftShiftOp op, GraphBuilder &graph) {
+  Value counts = shiftCounts(graph, op.getY(), graph.number(64, DType::I64));
+  return {graph.multiply(graph.cast(op.getX(), DType::I64),
+                         twoToThe(graph, counts))};
+}
+
+static Results expand(BitwiseRightShiftOp op, GraphBuilder &graph) {
+  Value x = graph.cast(op.getX(), DType::I64),
+        bits = graph.number(8.0 * double(sizeOf(typeOf(op.getX()).dtype)),
+                            DType::I64),
+        counts = shiftCounts(graph, op.getY(), bits);
+  // In two steps, as 2^63 is beyond i64.
+  Value half = graph.make<FloorDivideOp>({counts, graph.number(2, DType::I64)});
+  for (Value step : {half, graph.subtract(counts, half)})
+    x = graph.make<FloorDivideOp>({x, twoToThe(graph, step)});
+  if (op.getIsArithmetic())
+    return {x};
+  Value mask = graph.subtract(twoToThe(graph, graph.subtract(bits, counts)),
+                              graph.number(1, DType::I64));
+  return {graph.make<BitwiseAndOp>({x, mask})};
+}
+
+static Results expand(FillOp op, GraphBuilder &graph) {
+  return {graph.make<FullLikeOp>({op.getX(), op.getValue()})};
+}
+
+static Results expand(LogspaceOp op, GraphBuilder &graph) {
+  auto scalar = [&](Value x) {
+    x = graph.cast(graph.cast(x, typeOf(op.getOut()).dtype), DType::F64);
+    return graph.reshape(x, graph.ints({}));
+  };
+  Value exponents = graph.make<LinspaceOp>(
+      {scalar(op.getStart()), scalar(op.getStop()), op.getNum()},
+      {{"dtype", DType::F64}});
+  return {graph.make<ElementwisePowOp>({scalar(op.getBase()), exponents})};
+}
+
+static Results expand(RangeV2Op op, GraphBuilder &graph) {
+  DType dtype = computeType(typeOf(op.getOut()).dtype);
+  auto scalar = [&](Value x) {
+    return graph.reshape(graph.cast(x, dtype), graph.ints({1}));
+  };
+  Value start = scalar(op.getStart()), step = scalar(op.getStep()),
+        steps = graph.divide(graph.subtract(scalar(op.getEnd()), start), step),
+        count = graph.add(graph.cast(steps, DType::I64), graph.ints({1}));
+  return {
+      graph.add(graph.multiply(graph.positions(count, dtype), step), start)};
+}
+
+static Results expand(ReduceAsOp op, GraphBuilder &graph) {
+  Value x = graph.cast(op.getX(), computeType(typeOf(op.getOut()).dtype));
+  return {graph.make<SumLikeOp>({x, op.getTarget()})};
+}
+
+static Results expand(RenormOp op, GraphBuilder &graph) {
+  Value x = op.getX(), slices = graph.moveLast(x, {op.getAxis()});
+  TensorView type = typeOf(x);
+  Value norms =
+            graph.make<PNormOp>({graph.flatten(slices, 0, type.rank() - 1)},
+                                {{"porder", op.getP()}, {"axis", int64_t{0}}}),
+        most = graph.number(op.getMaxNorm(), type.dtype),
+        isLong = graph.make<GreaterThanOp>({norms, most});
+  Value factors = graph.whereElse(
+      isLong, graph.divide(most, graph.whereElse(isLong, norms, 1)), 1);
+  return {graph.multiply(
+      x, graph.alongAxis(factors, normalizeAxis(op.getAxis(), type.rank()),
+                         type.rank()))};
+}
+
 static Results expand(FrobeniusNormOp op, GraphBuilder &graph) {
   Value axes = op.getReduceAll() ? graph.ints({}) : op.getAxis();
   return {graph.make<SqrtOp>(
@@ -33,7 +126,9 @@ static Results expand(MvOp op, GraphBuilder &graph) {
   return {graph.matmul(op.getX(), false, op.getVec(), false)};
 }
 
-static Results expand(AddmmOp op, GraphBuilder &graph) {
+template <class Op>
+  requires llvm::is_one_of<Op, AddmmOp, BaddbmmOp>::value
+static Results expand(Op op, GraphBuilder &graph) {
   Value product = graph.matmul(op.getX(), false, op.getY(), false);
   return {graph.make<AddOp>({graph.scale(product, op.getAlpha()),
                              graph.scale(op.getInput(), op.getBeta())})};
@@ -164,6 +259,24 @@ static Results expand(IndexAddOp op, GraphBuilder &graph) {
   return {graph.transpose(sums, swap)};
 }
 
+static Results expand(MultiplexOp op, GraphBuilder &graph) {
+  Value index = graph.cast(op.getIndex(), DType::I64);
+  return {graph.make<GatherNdOp>(
+      {graph.make<StackOp>({op.getInputs()}),
+       graph.concat({index, graph.positionsAlong(index, 0)}, 1)})};
+}
+
+static Results expand(ShardIndexOp op, GraphBuilder &graph) {
+  Value x = op.getInput(),
+        size = graph.number(
+            double(llvm::divideCeil(op.getIndexNum(), op.getNshards())),
+            typeOf(x).dtype),
+        shard = graph.number(double(op.getShardId()), typeOf(x).dtype);
+  return {graph.whereElse(
+      graph.make<EqualOp>({graph.make<FloorDivideOp>({x, size}), shard}),
+      graph.make<RemainderOp>({x, size}), double(op.getIgnoreValue()))};
+}
+
 static Results expand(SequenceMaskOp op, GraphBuilder &graph) {
   Value x = op.getX(), count = graph.cast(op.getMaxLen(), DType::I64);
   TensorView lengths = typeOf(x);
@@ -185,9 +298,12 @@ void pd::addArithmeticDecompositions(RewritePatternSet &patterns) {
     return expand(op, graph);
   };
   addDecompositions<MvOp, IsEmptyOp, EqualAllOp, ReverseOp, PartialConcatOp,
-                    SequenceMaskOp, IscloseOp, AllcloseOp>(
+                    SequenceMaskOp, IscloseOp, AllcloseOp, HeavisideOp,
+                    BitwiseLeftShiftOp, BitwiseRightShiftOp, FillOp, LogspaceOp,
+                    RangeV2Op, ReduceAsOp, MultiplexOp, ShardIndexOp>(
       patterns, Width::AsGiven, expander);
   addDecompositions<LerpOp, FrobeniusNormOp, DistOp, AddmmOp, PartialSumOp,
-                    IndexAddOp, BilinearOp, SpectralNormOp>(
-      patterns, Width::Widened, expander);
+                    IndexAddOp, BilinearOp, SpectralNormOp, BaddbmmOp,
+                    TruncDivideOp, RenormOp>(patterns, Width::Widened,
+                                             expander);
 }

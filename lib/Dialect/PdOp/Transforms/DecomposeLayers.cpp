@@ -8,7 +8,9 @@
 #include "pirc/Dialect/PdOp/RearrangeOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/SpatialOps.h"
+#include "pirc/Dialect/PdOp/StaticCall.h"
 #include "pirc/Meta/Rules.h"
+#include "pirc/Meta/SpatialOps.h"
 #include "pirc/Support/Elements.h"
 
 using namespace mlir;
@@ -27,17 +29,77 @@ static Results expand(ShuffleChannelOp op, GraphBuilder &graph) {
       graph.make<ChannelShuffleOp>({op.getX()}, {{"groups", op.getGroup()}})};
 }
 
-static Results expand(UnpoolOp op, GraphBuilder &graph) {
-  Value x = op.getX(), lead = graph.sizes(x, 0, 2),
-        size = graph.cast(op.getOutputSize(), DType::I64);
-  Value shape = graph.concat({lead, graph.reshape(size, graph.ints({2}))}, 0);
-  Value zeros = graph.make<FullWithTensorOp>(
-      {graph.number(0, DType::F64), shape}, {{"dtype", typeOf(x).dtype}});
-  Value filled = graph.make<PutAlongAxisOp>(
-      {graph.flatten(zeros, 2, 2), graph.flatten(op.getIndices(), 2, 2),
-       graph.flatten(x, 2, 2)},
-      {{"axis", int64_t{2}}});
+template <class Op>
+static Results unpool(Op op, GraphBuilder &graph, Value size) {
+  Value x = op.getX(), shape = graph.concat({graph.sizes(x, 0, 2), size}, 0);
+  auto inLines = [&](Value all) {
+    return graph.flatten(all, 2, typeOf(x).rank() - 2);
+  };
+  Value filled =
+      graph.make<PutAlongAxisOp>({inLines(graph.zeros(shape, typeOf(x).dtype)),
+                                  inLines(op.getIndices()), inLines(x)},
+                                 {{"axis", int64_t{2}}});
   return {graph.reshape(filled, shape)};
+}
+
+static Results expand(UnpoolOp op, GraphBuilder &graph) {
+  Value size = graph.cast(op.getOutputSize(), DType::I64);
+  return unpool(op, graph, graph.reshape(size, graph.ints({2})));
+}
+
+static Results expand(Unpool3dOp op, GraphBuilder &graph) {
+  return unpool(op, graph, graph.ints(Ints(op.getOutputSize())));
+}
+
+/// Unfolding an image of its pixels' numbers, from 1, tells where each element
+/// belongs. Padding comes to 0, which is then cut off.
+static Results expand(FoldOp op, GraphBuilder &graph) {
+  Dims size = Ints(op.getOutputSizes());
+  int64_t end = size.product() + 1;
+  Value numbers =
+      graph.slice(graph.positions(graph.ints({end}), DType::I64), 0, 1, end);
+  Value pixels =
+      createOp(graph.builder, graph.loc, UnfoldOp::getSchema(),
+               {graph.reshape(numbers, graph.ints({1, 1, size[0], size[1]}))},
+               op->getAttrs())
+          ->getResult(0);
+  Value columns = graph.flatten(
+      graph.unflatten(op.getX(), 1, {}, {typeOf(pixels).shape[1]}), 2, 2);
+  Value lead = graph.sizes(columns, 0, 2),
+        zeros = graph.zeros(graph.concat({lead, graph.ints({end})}, 0),
+                            typeOf(columns).dtype);
+  Value sums = graph.make<IndexAddOp>(
+      {zeros, graph.flatten(pixels, 0, 3), columns}, {{"axis", int64_t{2}}});
+  return {
+      graph.reshape(graph.slice(sums, 2, 1, end), {lead, graph.ints(size)})};
+}
+
+/// Once the padding is in the image, every mean is of as many elements.
+static Results expand(LpPool2dOp op, GraphBuilder &graph) {
+  int64_t rows = op.getDataFormat() == "NHWC" ? 1 : 2;
+  PoolGeometry pool = PoolGeometry::of(ops::LpPool2d(StaticCall(op).get()));
+  std::vector<int64_t> paddings(8);
+  for (int64_t at = 2 * rows; const Window &window : {pool.h, pool.w}) {
+    paddings[at++] = window.padBefore;
+    paddings[at++] =
+        window.padAfter + (op.getCeilMode() ? window.stride - 1 : 0);
+  }
+  Value powers = graph.make<PadOp>(
+            {graph.make<PowOp>({op.getX()}, {{"y", op.getNormType()}}),
+             graph.ints({0})},
+            {{"paddings", paddings}}),
+        window = graph.ints(Ints(op.getKernelSize()));
+  Value means = graph.make<Pool2dOp>({powers, window},
+                                     {{"strides", op.getStrides().vec()},
+                                      {"data_format", op.getDataFormat().str()},
+                                      {"pooling_type", std::string("avg")}});
+  // A window may overhang a small image.
+  Value count = graph.make<ProdOp>(
+      {graph.make<MinimumOp>({window, graph.sizes(powers, rows, rows + 2)}),
+       graph.ints({})});
+  return {graph.make<PowOp>(
+      {graph.multiply(means, graph.cast(count, typeOf(means).dtype))},
+      {{"y", 1 / op.getNormType()}})};
 }
 
 /// The window of channels slides down the rows of a pool's image.
@@ -127,8 +189,8 @@ void pd::addLayerDecompositions(RewritePatternSet &patterns) {
   auto expander = [](auto op, GraphBuilder &graph) {
     return expand(op, graph);
   };
-  addDecompositions<MaxoutOp, ShuffleChannelOp, UnpoolOp, AnchorGeneratorOp>(
-      patterns, Width::AsGiven, expander);
-  addDecompositions<LrnOp, AffineChannelOp, NormOp, BoxClipOp>(
-      patterns, Width::Widened, expander);
+  addDecompositions<MaxoutOp, ShuffleChannelOp, UnpoolOp, Unpool3dOp,
+                    AnchorGeneratorOp>(patterns, Width::AsGiven, expander);
+  addDecompositions<LrnOp, AffineChannelOp, NormOp, BoxClipOp, FoldOp,
+                    LpPool2dOp>(patterns, Width::Widened, expander);
 }

@@ -23,6 +23,33 @@ static Results expand(LabelSmoothOp op, GraphBuilder &graph) {
                     graph.scale(prior, op.getEpsilon()))};
 }
 
+static Results expand(LogLossOp op, GraphBuilder &graph) {
+  DType dtype = typeOf(op.getInput()).dtype;
+  auto term = [&](Value x, Value label) {
+    return graph.multiply(
+        label, graph.make<LogOp>(
+                   {graph.add(x, graph.number(op.getEpsilon(), dtype))}));
+  };
+  auto rest = [&](Value x) {
+    return graph.subtract(graph.number(1, dtype), x);
+  };
+  Value hit = term(op.getInput(), op.getLabel()), other = rest(op.getInput());
+  return {graph.scale(graph.add(hit, term(other, rest(op.getLabel()))), -1)};
+}
+
+static Results expand(AccuracyOp op, GraphBuilder &graph) {
+  Value indices = graph.cast(op.getIndices(), DType::I64),
+        labels = graph.alongAxis(graph.cast(op.getLabel(), DType::I64), 0, 2);
+  Value correct = sumOfAll(
+            graph, graph.make<AnyOp>({graph.make<EqualOp>({indices, labels})},
+                                     {{"axis", std::vector<int64_t>{1}}})),
+        total = graph.sizeAlong(indices, 0, DType::F64);
+  return {
+      graph.divide(graph.cast(correct, DType::F64),
+                   graph.make<MaximumOp>({total, graph.number(1, DType::F64)})),
+      correct, total};
+}
+
 static Results expand(KldivLossOp op, GraphBuilder &graph) {
   Value x = op.getX(), label = op.getLabel(), loss;
   TensorView type = typeOf(x);
@@ -82,6 +109,6 @@ void pd::addLossDecompositions(RewritePatternSet &patterns) {
   auto expander = [](auto op, GraphBuilder &graph) {
     return expand(op, graph);
   };
-  addDecompositions<LabelSmoothOp, KldivLossOp, NllLossOp>(
-      patterns, Width::Widened, expander);
+  addDecompositions<LabelSmoothOp, KldivLossOp, NllLossOp, LogLossOp,
+                    AccuracyOp>(patterns, Width::Widened, expander);
 }

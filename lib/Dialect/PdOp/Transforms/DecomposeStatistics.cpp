@@ -25,29 +25,35 @@ static Results expand(KthvalueOp op, GraphBuilder &graph) {
   });
 }
 
-static Results expand(MedianOp op, GraphBuilder &graph) {
+template <class Op>
+  requires llvm::is_one_of<Op, MedianOp, NanmedianOp>::value
+static Results expand(Op op, GraphBuilder &graph) {
   TensorView type = typeOf(op.getX());
-  Dims order, reduced;
+  Dims reduced;
   unsigned mask = reducedAxes(op.getAxis(), type.rank());
   for (int64_t axis = 0; axis < type.rank(); ++axis)
-    (mask >> axis & 1 ? reduced : order).append(axis);
-  int64_t last = order.size();
-  order.append(reduced);
+    if (mask >> axis & 1)
+      reduced.append(axis);
+  int64_t last = type.rank() - reduced.size();
   Value rows =
-      graph.flatten(graph.transpose(op.getX(), order), last, reduced.size());
+      graph.flatten(graph.moveLast(op.getX(), reduced), last, reduced.size());
 
-  Value size = graph.sizes(rows, last, last + 1);
-  Value middle = graph.make<FloorDivideOp>(
-      {graph.add(size, graph.ints({-1, 0})), graph.ints({2})});
-  // NaNs sort last, and the first of them is the result.
+  // NaNs sort last.
   Value nans = graph.make<SumOp>(
       {graph.make<IsnanOp>({rows}), graph.ints({last})}, {{"keepdim", true}});
-  Value ranks = graph.make<WhereOp>(
-      {graph.cast(nans, DType::Bool), graph.subtract(size, nans), middle});
+  Value count = graph.subtract(graph.sizes(rows, last, last + 1), nans);
+  Value ranks = graph.make<FloorDivideOp>(
+      {graph.add(count, graph.ints({-1, 0})), graph.ints({2})});
+  constexpr bool kSkipsNans = std::is_same_v<Op, NanmedianOp>;
+  if (!kSkipsNans)
+    ranks = graph.make<WhereOp>({graph.cast(nans, DType::Bool), count, ranks});
   auto sorted = ArgsortOp::create(graph.builder, graph.loc, {rows});
   Results results = llvm::map_to_vector(sorted->getResults(), [&](Value list) {
     return graph.make<TakeAlongAxisOp>({list, ranks}, {{"axis", last}});
   });
+  if (kSkipsNans)
+    results[1] =
+        graph.whereElse(graph.cast(count, DType::Bool), results[1], -1);
 
   Value low = graph.pick(results[0], last, 0),
         high = graph.pick(results[0], last, 1);
@@ -78,19 +84,41 @@ static Results expand(RandpermOp op, GraphBuilder &graph) {
   return {ArgsortOp::create(graph.builder, graph.loc, {keys}).getIndices()};
 }
 
+static Value drawLike(GraphBuilder &graph, Value x) {
+  return drawUniform(graph, graph.sizes(x, 0, typeOf(x).rank()));
+}
+
+static Results expand(ExponentialOp op, GraphBuilder &graph) {
+  return {graph.scale(graph.make<LogOp>({drawLike(graph, op.getX())}),
+                      -1 / op.getLam())};
+}
+
+static Results expand(RreluOp op, GraphBuilder &graph) {
+  Value x = op.getX();
+  DType dtype = typeOf(x).dtype;
+  Value share =
+      op.getIsTest() ? graph.number(0.5, DType::F64) : drawLike(graph, x);
+  Value slopes =
+      graph.cast(graph.add(graph.scale(share, op.getUpper() - op.getLower()),
+                           graph.number(op.getLower(), DType::F64)),
+                 dtype);
+  return {graph.make<ElementwisePreluOp>({x, slopes}),
+          graph.whereElse(graph.make<LessThanOp>({x, graph.number(0, dtype)}),
+                          slopes, 1)};
+}
+
 static Results expand(GumbelSoftmaxOp op, GraphBuilder &graph) {
   Value x = op.getX();
   TensorView type = typeOf(x);
   int64_t axis = normalizeAxis(op.getAxis(), type.rank());
-  Value noise = drawUniform(graph, graph.sizes(x, 0, type.rank()));
+  Value noise = drawLike(graph, x);
   for (int times = 0; times < 2; ++times)
     noise = graph.scale(graph.make<LogOp>({noise}), -1);
   Value noisy = graph.add(x, graph.cast(noise, type.dtype));
   if (!op.getHard() || type.rank() == 0)
     return {graph.make<SoftmaxOp>({graph.scale(noisy, 1 / op.getTemperature())},
                                   {{"axis", axis}})};
-  Value positions = graph.positions(graph.sizes(x, axis, axis + 1), DType::I64);
-  return {graph.make<EqualOp>({graph.alongAxis(positions, axis, type.rank()),
+  return {graph.make<EqualOp>({graph.positionsAlong(x, axis),
                                graph.make<ArgmaxOp>({noisy, graph.ints({axis})},
                                                     {{"keepdims", true}})})};
 }
@@ -99,7 +127,8 @@ void pd::addStatisticsDecompositions(RewritePatternSet &patterns) {
   auto expander = [](auto op, GraphBuilder &graph) {
     return expand(op, graph);
   };
-  addDecompositions<KthvalueOp, RandpermOp>(patterns, Width::AsGiven, expander);
-  addDecompositions<MedianOp, GumbelSoftmaxOp>(patterns, Width::Widened,
-                                               expander);
+  addDecompositions<KthvalueOp, RandpermOp, ExponentialOp>(
+      patterns, Width::AsGiven, expander);
+  addDecompositions<MedianOp, NanmedianOp, GumbelSoftmaxOp, RreluOp>(
+      patterns, Width::Widened, expander);
 }

@@ -68,6 +68,34 @@ static Results expand(FusedBiasActOp op, GraphBuilder &graph) {
   return {gated ? graph.multiply(x, gated) : x};
 }
 
+static Results expand(FusedGemmEpilogueOp op, GraphBuilder &graph) {
+  Value x = graph.add(
+      graph.matmul(op.getX(), op.getTransX(), op.getY(), op.getTransY()),
+      op.getBias());
+  return {op.getActivation() == "relu" ? graph.make<ReluOp>({x})
+          : op.getActivation() == "gelu"
+              ? graph.make<GeluOp>({x}, {{"approximate", true}})
+              : x};
+}
+
+static Results expand(FusedSoftmaxMaskOp op, GraphBuilder &graph) {
+  Value x = op.getX();
+  return {graph.make<SoftmaxOp>(
+      {graph.add(x, graph.cast(op.getMask(), typeOf(x).dtype))})};
+}
+
+static Results expand(FusedSoftmaxMaskUpperTriangleOp op, GraphBuilder &graph) {
+  Value x = op.getX();
+  int64_t last = typeOf(x).rank() - 1;
+  Value keys = graph.positionsAlong(x, last),
+        isSeen =
+            graph.make<LessEqualOp>({keys, graph.positionsAlong(x, last - 1)});
+  // A mask that is added can be fused into attention.
+  Value mask = graph.whereElse(isSeen, graph.number(0, typeOf(x).dtype),
+                               -std::numeric_limits<double>::infinity());
+  return {graph.make<SoftmaxOp>({graph.add(x, mask)})};
+}
+
 /// Repeats each head of x for the heads of q that share it.
 static Value withHeadsOf(GraphBuilder &graph, Value x, Value q) {
   int64_t heads = typeOf(q).shape[2];
@@ -168,6 +196,7 @@ void pd::addTransformerDecompositions(RewritePatternSet &patterns) {
     return expand(op, graph);
   };
   addDecompositions<RmsNormOp, FusedRmsNormQuantOp, FusedBiasActOp, FlashAttnOp,
-                    FusedRotaryPositionEmbeddingOp>(patterns, Width::Widened,
-                                                    expander);
+                    FusedRotaryPositionEmbeddingOp, FusedGemmEpilogueOp,
+                    FusedSoftmaxMaskOp, FusedSoftmaxMaskUpperTriangleOp>(
+      patterns, Width::Widened, expander);
 }

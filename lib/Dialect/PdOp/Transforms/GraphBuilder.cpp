@@ -1,6 +1,7 @@
 #include "GraphBuilder.h"
 
 #include "pirc/Dialect/PdOp/ReduceOps.h"
+#include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
 using namespace mlir;
@@ -10,6 +11,11 @@ using namespace pirc::pd;
 Value GraphBuilder::number(double value, DType dtype) {
   return createConstant(builder, loc,
                         convertTensor({DType::F64, {}, &value}, dtype));
+}
+
+Value GraphBuilder::zeros(Value shape, DType dtype) {
+  return make<FullWithTensorOp>({number(0, DType::F64), shape},
+                                {{"dtype", dtype}});
 }
 
 Value GraphBuilder::scale(Value x, double factor) {
@@ -51,6 +57,26 @@ Value GraphBuilder::transpose(Value x, const Dims &order) {
                            {{"perm", std::vector(order.begin(), order.end())}});
 }
 
+static Dims orderEndingIn(const Dims &axes, int64_t rank) {
+  Dims order;
+  unsigned mask = axes.empty() ? 0 : reducedAxes(axes, rank);
+  for (int64_t axis = 0; axis < rank; ++axis)
+    if (!(mask >> axis & 1))
+      order.append(axis);
+  for (int64_t axis : axes)
+    order.append(normalizeAxis(axis, rank));
+  return order;
+}
+
+Value GraphBuilder::moveLast(Value x, const Dims &axes) {
+  return transpose(x, orderEndingIn(axes, typeOf(x).rank()));
+}
+
+Value GraphBuilder::moveBack(Value x, const Dims &axes) {
+  int64_t rank = typeOf(x).rank();
+  return transpose(x, inversePermutation(orderEndingIn(axes, rank), rank));
+}
+
 Value GraphBuilder::flatten(Value x, int64_t first, int64_t count) {
   if (count == 0)
     return make<UnsqueezeOp>({x, ints({first})});
@@ -85,6 +111,11 @@ Value GraphBuilder::alongAxis(Value list, int64_t axis, int64_t rank) {
 
 Value GraphBuilder::positions(Value count, DType dtype) {
   return make<ArangeOp>({ints({0}), count, ints({1})}, {{"dtype", dtype}});
+}
+
+Value GraphBuilder::positionsAlong(Value x, int64_t axis) {
+  return alongAxis(positions(sizes(x, axis, axis + 1), DType::I64), axis,
+                   typeOf(x).rank());
 }
 
 void pd::keepDifferentiable(RewritePatternSet &patterns, OpFlag flag) {

@@ -26,6 +26,7 @@ struct GraphBuilder {
   Value ints(const Dims &values) { return createInts(builder, loc, values); }
   /// A constant of rank 0.
   Value number(double value, DType dtype);
+  Value zeros(Value shape, DType dtype);
   Value cast(Value x, DType dtype) { return castTo(builder, loc, x, dtype); }
   Value scale(Value x, double factor);
   Value add(Value x, Value y) { return make<AddOp>({x, y}); }
@@ -50,6 +51,9 @@ struct GraphBuilder {
   Value reshape(Value x, mlir::ValueRange sizes);
   Value reshapeLike(Value x, Value target);
   Value transpose(Value x, const Dims &order);
+  /// Moves these axes to the end, in this order; and back from there.
+  Value moveLast(Value x, const Dims &axes);
+  Value moveBack(Value x, const Dims &axes);
   /// Makes one axis of `count`, which may be none.
   Value flatten(Value x, int64_t first, int64_t count);
   /// Splits an axis into the sizes `before`, what is left, and the sizes
@@ -62,6 +66,8 @@ struct GraphBuilder {
   Value alongAxis(Value list, int64_t axis, int64_t rank);
   /// 0, 1, and so on, up to `count`.
   Value positions(Value count, DType dtype);
+  /// The positions along one of x's axes, as i64 that broadcasts against x.
+  Value positionsAlong(Value x, int64_t axis);
 
   mlir::OpBuilder &builder;
   mlir::Location loc;
@@ -112,6 +118,9 @@ bool isVolumeLayer(mlir::Operation *op);
 mlir::LogicalResult decomposeVolumes(mlir::func::FuncOp program);
 
 void addArithmeticDecompositions(mlir::RewritePatternSet &patterns);
+void addDiagonalDecompositions(mlir::RewritePatternSet &patterns);
+void addMatrixDecompositions(mlir::RewritePatternSet &patterns);
+void addMessageDecompositions(mlir::RewritePatternSet &patterns);
 void addLayerDecompositions(mlir::RewritePatternSet &patterns);
 void addQuantizationDecompositions(mlir::RewritePatternSet &patterns);
 void addEinsumDecomposition(mlir::RewritePatternSet &patterns);

@@ -158,6 +158,38 @@ def Pd_FminOp : Pd_ArithmeticOp<"fmin", Pd_Number>, Pd_Fusible<> {
   let summary = "The smaller of x and y; NaN only if both are";
 }
 
+def Pd_CopysignOp : Pd_ArithmeticOp<"copysign"> {
+  let summary = "The size of x, with the sign of y";
+}
+
+let flags = ["Decomposed"], inplace = []<Pd_Alias> in {
+def Pd_HeavisideOp : Pd_ArithmeticOp<"heaviside", Pd_Number> {
+  let summary = "1 if x > 0, y if x is 0, and else 0";
+}
+
+def Pd_TruncDivideOp : Pd_ArithmeticOp<"trunc_divide", Pd_Number> {
+  let summary = "x / y, rounded towards zero";
+}
+}
+
+class Pd_ShiftOp<string mnemonic> : Pd_Op<mnemonic,
+    (ins Pd_Operand<"Data", "kInteger">:$x, Pd_Operand<"Data", "kInteger">:$y,
+         Pd_Bool<"true">:$is_arithmetic),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let description = [{
+    A negative y shifts all bits out.
+  }];
+  let rule = "out = {x.dtype, broadcastShapes(x.shape, y.shape)}";
+}
+
+def Pd_BitwiseLeftShiftOp : Pd_ShiftOp<"bitwise_left_shift"> {
+  let summary = "x << y";
+}
+
+def Pd_BitwiseRightShiftOp : Pd_ShiftOp<"bitwise_right_shift"> {
+  let summary = "x >> y; an arithmetic shift keeps the sign";
+}
+
 def Pd_LerpOp : Pd_Op<"lerp",
     (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$weight),
     (outs Pd_Result:$out), ["Decomposed"]> {

@@ -129,4 +129,49 @@ def Pd_FullBatchSizeLikeOp : Pd_Op<"full_batch_size_like",
   }];
 }
 
+def Pd_FillOp : Pd_Op<"fill", (ins Pd_Tensor:$x, Pd_Scalar:$value),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x with one value everywhere";
+  let rule = [{
+    requireElements(&value, 1, "value");
+    out = like(x);
+  }];
+}
+
+def Pd_LogspaceOp : Pd_Op<"logspace",
+    (ins Pd_Scalar:$start, Pd_Scalar:$stop, Pd_ShapeScalar:$num, Pd_Scalar:$base,
+         Pd_DType<"F32">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace", "Decomposed"]> {
+  let summary = "base to the powers that linspace gives";
+  let rule = [{
+    requireElements(&base, 1, "base");
+    out = {requireDType(dtype, kNumber), {readSize(num, "num")}};
+  }];
+}
+
+def Pd_RangeV2Op : Pd_Op<"range_v2",
+    (ins Pd_ShapeScalar:$start, Pd_ShapeScalar:$end, Pd_ShapeScalar:$step,
+         Pd_DType<"F64">:$dtype),
+    (outs Pd_Result:$out), ["HasPlace", "Decomposed"]> {
+  let summary = "Evenly spaced values in [start, end]";
+  let rule = "out = {requireDType(dtype, kNumber), {kDynamic}}";
+}
+
+class Pd_TriangleIndicesOp<string mnemonic, dag sizes>
+    : Pd_Op<mnemonic,
+            !con(sizes, (ins Pd_I32<"0">:$offset, Pd_DType<"I64">:$dtype)),
+            (outs Pd_Result:$out), ["HasPlace", "Decomposed"]> {
+  let rule = "out = {requireDType(dtype, kIndex), {2, kDynamic}}";
+}
+
+def Pd_TrilIndicesOp : Pd_TriangleIndicesOp<"tril_indices",
+    (ins Pd_I32<>:$rows, Pd_I32<>:$cols)> {
+  let summary = "The rows and the columns of the elements that tril keeps";
+}
+
+def Pd_TriuIndicesOp : Pd_TriangleIndicesOp<"triu_indices",
+    (ins Pd_I32<>:$row, Pd_I32<>:$col)> {
+  let summary = "The rows and the columns of the elements that triu keeps";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_CREATION_TD

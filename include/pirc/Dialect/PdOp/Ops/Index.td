@@ -158,6 +158,74 @@ def Pd_UnpoolOp : Pd_Op<"unpool",
   }];
 }
 
+def Pd_Unpool3dOp : Pd_Op<"unpool3d",
+    (ins Pd_Real:$x, Pd_Index:$indices, Pd_I32s<>:$ksize,
+         Pd_I32s<"{1, 1, 1}">:$strides, Pd_I32s<"{0, 0, 0}">:$paddings,
+         Pd_I32s<>:$output_size, Pd_Choice<["NCDHW"]>:$data_format),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "unpool for volumes";
+  let rule = [{
+    requireRank(x, 5, "x");
+    require(outputSize.size() == 3, "needs three sizes in output_size");
+    Dims shape = mergeShapes(x.shape, indices.shape, "has inputs whose shapes");
+    out = {x.dtype, shape.dropBack(3)};
+    out.shape.append(staticShape(outputSize));
+  }];
+}
+
+def Pd_MultiplexOp : Pd_Op<"multiplex",
+    (ins Variadic<Pd_Tensor>:$inputs, Pd_Index:$index),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Row i of the input that index[i] names";
+}
+
+def Pd_ShardIndexOp : Pd_Op<"shard_index",
+    (ins Pd_Operand<"Data", "kIndex">:$input, Pd_I32<>:$index_num,
+         Pd_I32<>:$nshards, Pd_I32<>:$shard_id, Pd_I32<"-1">:$ignore_value),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "An index's position in one of equal shards, or ignore_value";
+  let rule = [{
+    requireAtLeast(Dims{indexNum, nshards}, 1, "index_num and nshards");
+    require(shardId >= 0 && shardId < nshards, "has no shard ", shardId);
+    out = like(input);
+  }];
+}
+
+// Messages along the edges of a graph. A row that gets none is 0.
+defvar Pd_Reducer = Pd_Choice<["SUM", "MEAN", "MAX", "MIN"]>;
+defvar Pd_Edges = (ins Pd_Index:$src_index, Pd_Index:$dst_index);
+
+def Pd_SegmentPoolOp : Pd_Op<"segment_pool",
+    (ins Pd_Number:$x, Pd_Index:$segment_ids, Pd_Reducer:$pooltype),
+    (outs Pd_Result:$out, Pd_OptionalResult:$summed_ids), ["Decomposed"]> {
+  let summary = "Reduces the rows of each segment, and counts them";
+}
+
+def Pd_SendURecvOp : Pd_Op<"send_u_recv",
+    !con((ins Pd_Number:$x), Pd_Edges,
+         (ins Pd_ShapeArray:$out_size, Pd_Reducer:$reduce_op)),
+    (outs Pd_Result:$out, Pd_OptionalResult:$dst_count), ["Decomposed"]> {
+  let summary = "Reduces the rows x[src_index] into the rows dst_index";
+  let description = [{
+    The result has `out_size` rows if that is positive, and else as many as x.
+  }];
+}
+
+def Pd_SendUeRecvOp : Pd_Op<"send_ue_recv",
+    !con((ins Pd_Number:$x, Pd_Number:$y), Pd_Edges,
+         (ins Pd_ShapeArray:$out_size, Pd_Choice<["ADD", "MUL"]>:$message_op,
+              Pd_Reducer:$reduce_op)),
+    (outs Pd_Result:$out, Pd_OptionalResult:$dst_count), ["Decomposed"]> {
+  let summary = "send_u_recv, with each message joined with its edge's row of y";
+}
+
+def Pd_SendUvOp : Pd_Op<"send_uv",
+    !con((ins Pd_Number:$x, Pd_Number:$y), Pd_Edges,
+         (ins Pd_Choice<["ADD", "MUL"]>:$message_op)),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "For each edge, x[src_index] joined with y[dst_index]";
+}
+
 def Pd_EmbeddingGradOp
     : Pd_GradOp<Pd_EmbeddingOp, (ins $x, $weight, $out_grad),
                 Pd_Gives<["weight_grad"]>.results>;

@@ -1,4 +1,4 @@
-// Matrix products and factorisations.
+// Matrix products, and the layers that are made of them.
 
 #ifndef PIRC_DIALECT_PDOP_OPS_LINEAR_TD
 #define PIRC_DIALECT_PDOP_OPS_LINEAR_TD
@@ -138,6 +138,62 @@ def Pd_AddmmOp : Pd_Op<"addmm",
   }];
 }
 
+def Pd_BaddbmmOp : Pd_Op<"baddbmm",
+    (ins Pd_Float:$input, Pd_Float:$x, Pd_Float:$y, Pd_F32<"1">:$beta,
+         Pd_F32<"1">:$alpha),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "addmm for batches of matrices";
+  let rule = [{
+    requireRank(x, 3, "x");
+    requireRank(y, 3, "y");
+    out = {x.dtype, MatmulGeometry(x.shape, y.shape, false, false).outputShape};
+    requireBroadcastable(input.shape, out.shape);
+  }];
+}
+
+def Pd_FusedGemmEpilogueOp : Pd_Op<"fused_gemm_epilogue",
+    (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$bias, Pd_Bool<"false">:$trans_x,
+         Pd_Bool<"false">:$trans_y,
+         Pd_Choice<["none", "relu", "gelu"]>:$activation),
+    (outs Pd_Result:$out, Pd_OptionalResult:$reserve_space), ["Decomposed"]> {
+  let summary = "An activation of x * y + bias; `gelu` is the one by tanh";
+  let rule = [{
+    requireRank(y, 2, "y");
+    require(!transX || x.rank() == 2, "cannot transpose ", x);
+    MatmulGeometry product(x.shape, y.shape, transX, transY);
+    mergeShapes(bias.shape, {product.n}, "has a bias and rows whose shapes");
+    out = {x.dtype, product.outputShape};
+    setOptional(reserveSpace, {x.dtype, {0}});
+  }];
+}
+
+def Pd_MultiDotOp : Pd_Op<"multi_dot", (ins Variadic<Pd_Float>:$x),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The product of a list of matrices";
+}
+
+def Pd_MatrixPowerOp : Pd_Op<"matrix_power", (ins Pd_Float:$x, Pd_I32<>:$n),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Each matrix to the power n; a negative n inverts it";
+  let rule = [{
+    requireAtLeast(Dims{n}, INT32_MIN, "n");
+    out = {x.dtype, squareShape(x)};
+  }];
+}
+
+def Pd_KronOp : Pd_Op<"kron", (ins Pd_Number:$x, Pd_Number:$y),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The Kronecker product: a copy of y, scaled, for each element of x";
+}
+
+def Pd_TraceOp : Pd_Op<"trace",
+    (ins Pd_Number:$x, Pd_I32<"0">:$offset, Pd_I32<"0">:$axis1,
+         Pd_I32<"1">:$axis2),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The sum of a diagonal of two axes";
+  let rule = "out = {x.dtype, reducedShape(x.shape, Dims{axis1, axis2}, false)}";
+}
+
 def Pd_CrossOp : Pd_Op<"cross",
     (ins Pd_Number:$x, Pd_Number:$y, Pd_I32<"9">:$axis)> {
   let summary = "Cross products along an axis; for 9, the first of size 3";
@@ -153,6 +209,7 @@ def Pd_CrossOp : Pd_Op<"cross",
 
 def Pd_InverseOp : Pd_Op<"inverse", (ins Pd_Float:$x)> {
   let summary = "The inverse of each matrix; a singular one is an error";
+  let rule = "out = {x.dtype, squareShape(x)}";
   let amp = "Black";
   let flopsPerElement = "4.0 * x.shape.back()";
 }
@@ -161,38 +218,6 @@ def Pd_BilinearOp : Pd_Op<"bilinear",
     (ins Pd_Float:$x, Pd_Float:$y, Pd_Float:$weight, Optional<Pd_Float>:$bias),
     (outs Pd_Result:$out), ["Decomposed"]> {
   let summary = "x[i] * weight[j] * y[i] + bias[j]";
-}
-
-class Pd_FactorizationOp<string mnemonic, dag attrs = (ins),
-                         dag rets = (outs Pd_Result:$out)>
-    : Pd_Op<mnemonic, !con((ins Pd_Float:$x), attrs), rets> {
-  let amp = "Black";
-  let workPerElement = "4.0 * x.shape.back() * x.shape.back() * x.shape.back()";
-}
-
-def Pd_CholeskyOp
-    : Pd_FactorizationOp<"cholesky", (ins Pd_Bool<"false">:$upper)> {
-  let summary = "The triangular factor of each positive definite matrix";
-  let workPerElement = "double(x.shape.back())";
-}
-
-def Pd_QrOp : Pd_FactorizationOp<"qr",
-    (ins Pd_Choice<["reduced", "complete", "r"]>:$mode),
-    (outs Pd_Result:$q, Pd_Result:$r)> {
-  let summary = "The orthogonal and the upper triangular factor of each matrix";
-  let description = [{
-    The signs are LAPACK's. In the mode `r`, `q` is empty.
-  }];
-  let workPerElement = "4.0 * x.shape.back()";
-}
-
-def Pd_SlogdetOp : Pd_FactorizationOp<"slogdet"> {
-  let summary = "The results of slogdet_v2, stacked";
-}
-
-def Pd_SlogdetV2Op : Pd_FactorizationOp<"slogdet_v2", (ins),
-    (outs Pd_Result:$sign, Pd_Result:$logdet)> {
-  let summary = "The sign of each determinant, and the logarithm of its size";
 }
 
 def Pd_FlashAttnOp : Pd_Op<"flash_attn",
@@ -210,6 +235,19 @@ def Pd_FlashAttnOp : Pd_Op<"flash_attn",
     Dropout in training and `return_softmax` are refused. So is `causal` with
     more or fewer keys than queries, whose meaning has changed in Paddle.
   }];
+}
+
+def Pd_FusedSoftmaxMaskOp : Pd_Op<"fused_softmax_mask",
+    (ins Pd_Float:$x, Pd_Param:$mask), (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "softmax(x + mask) along the last axis";
+  let rule = "requireBroadcastable(mask.shape, x.shape); out = like(x)";
+}
+
+def Pd_FusedSoftmaxMaskUpperTriangleOp
+    : Pd_Op<"fused_softmax_mask_upper_triangle", (ins Pd_Float:$x),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "The softmax of each row of a matrix, up to the diagonal";
+  let rule = "diagonalShape(x); out = like(x)";
 }
 
 def Pd_FusedRotaryPositionEmbeddingOp

@@ -29,6 +29,30 @@ def Pd_BceLossOp : Pd_Op<"bce_loss", (ins Pd_Float:$input, Pd_Float:$label)> {
   }];
 }
 
+def Pd_LogLossOp : Pd_Op<"log_loss",
+    (ins Pd_Float:$input, Pd_Float:$label, Pd_F32<>:$epsilon),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Binary cross entropy, with epsilon added under each logarithm";
+  let rule = [{
+    out = {input.dtype,
+           mergeShapes(input.shape, label.shape, "has inputs whose shapes")};
+  }];
+}
+
+def Pd_AccuracyOp : Pd_Op<"accuracy",
+    (ins Pd_TypeOf:$x, Pd_Index:$indices, Pd_Index:$label),
+    (outs Pd_Result:$accuracy, Pd_OptionalResult:$correct,
+          Pd_OptionalResult:$total), ["Decomposed"]> {
+  let summary = "The share of the rows of indices that hold their label";
+  let rule = [{
+    requireRank(indices, 2, "indices");
+    requireElements(&label, indices.shape[0], "label");
+    accuracy = {DType::F32, {}};
+    setOptional(correct, {DType::I32, {}});
+    setOptional(total, {DType::I32, {}});
+  }];
+}
+
 def Pd_HuberLossOp : Pd_Op<"huber_loss",
     (ins Pd_Float:$input, Pd_Float:$label, Pd_F32<>:$delta),
     (outs Pd_Result:$out, Pd_OptionalResult:$residual)> {

@@ -168,6 +168,9 @@ def Pd_SignOp : Pd_UnaryOp<"sign", (ins), Pd_Number>, Pd_Fusible<> {
 def Pd_RoundOp : Pd_UnaryOp<"round", (ins Pd_I32<"0">:$decimals), Pd_Number>,
     Pd_Fusible<"decimals == 0"> {
   let summary = "Rounds to a number of decimals; halves go to even";
+  let description = [{
+    Paddle's `rint` imports as this.
+  }];
 }
 
 def Pd_IncrementOp

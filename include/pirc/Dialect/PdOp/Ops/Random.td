@@ -89,4 +89,20 @@ def Pd_GumbelSoftmaxOp : Pd_Op<"gumbel_softmax",
   }];
 }
 
+def Pd_ExponentialOp : Pd_Op<"exponential", (ins Pd_Float:$x, Pd_F32<"1">:$lam),
+    (outs Pd_Result:$out), ["Random", "Decomposed"]> {
+  let summary = "Exponentially distributed numbers of the rate lam, shaped as x";
+  let rule = [{
+    require(lam > 0, "does not support lam = ", lam);
+    out = like(x);
+  }];
+}
+
+def Pd_RreluOp : Pd_Op<"rrelu",
+    (ins Pd_Float:$x, Pd_F32<>:$lower, Pd_F32<>:$upper, Pd_Bool<"false">:$is_test),
+    (outs Pd_Result:$out, Pd_OptionalResult:$noise), ["Random", "Decomposed"]> {
+  let summary = "leaky_relu with slopes from lower to upper; in a test, their mean";
+  let rule = "out = like(x); setOptional(noise, out)";
+}
+
 #endif // PIRC_DIALECT_PDOP_OPS_RANDOM_TD

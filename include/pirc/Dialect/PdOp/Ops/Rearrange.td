@@ -122,6 +122,39 @@ def Pd_DiagonalOp : Pd_Op<"diagonal",
   let summary = "A diagonal of two axes, which it replaces as the last";
 }
 
+def Pd_DiagEmbedOp : Pd_Op<"diag_embed",
+    (ins Pd_Real:$input, Pd_I32<"0">:$offset, Pd_I32<"-2">:$dim1,
+         Pd_I32<"-1">:$dim2),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Square matrices of zeros, with the last axis as a diagonal";
+}
+
+def Pd_FillDiagonalOp : Pd_Op<"fill_diagonal",
+    (ins Pd_Real:$x, Pd_F32<"0">:$value, Pd_I32<"0">:$offset,
+         Pd_Bool<"false">:$wrap),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x with a value on its main diagonal, moved along the last axis";
+  let description = [{
+    With `wrap`, the diagonal of a tall matrix starts again after a row's gap.
+  }];
+  let rule = "diagonalShape(x); out = like(x)";
+}
+
+def Pd_FillDiagonalTensorOp : Pd_Op<"fill_diagonal_tensor",
+    (ins Pd_Real:$x, Pd_Real:$y, Pd_I64<"0">:$offset, Pd_I32<"0">:$dim1,
+         Pd_I32<"1">:$dim2),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "x with y in place of what `diagonal` reads";
+}
+
+def Pd_FoldOp : Pd_Op<"fold",
+    (ins Pd_Float:$x, Pd_I32s<>:$output_sizes, Pd_I32s<>:$kernel_sizes,
+         Pd_I32s<"{1, 1}">:$strides, Pd_I32s<"{0, 0, 0, 0}">:$paddings,
+         Pd_I32s<"{1, 1}">:$dilations),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Adds each column into the window that `unfold` took it from";
+}
+
 def Pd_ChannelShuffleGradOp : Pd_GradOp<Pd_ChannelShuffleOp, (ins $out_grad)>;
 def Pd_TemporalShiftGradOp : Pd_GradOp<Pd_TemporalShiftOp, (ins $out_grad)>;
 def Pd_TrilGradOp : Pd_GradOp<Pd_TrilOp, (ins $out_grad)>;

@@ -183,6 +183,56 @@ def Pd_CumprodOp : Pd_Op<"cumprod",
   let amp = "BlackAtO1";
 }
 
+def Pd_LogcumsumexpOp : Pd_Op<"logcumsumexp",
+    (ins Pd_Float:$x, Pd_I32<"-1">:$axis, Pd_Bool<"false">:$flatten,
+         Pd_Bool<"false">:$exclusive, Pd_Bool<"false">:$reverse)> {
+  let summary = "log(cumsum(exp(x))) along an axis";
+  let rule = [{
+    out = {x.dtype, flatten ? Dims{x.numElements()} : x.shape};
+    normalizeAxis(axis, out.rank());
+  }];
+}
+
+class Pd_RunningExtremumOp<string mnemonic>
+    : Pd_Op<mnemonic, (ins Pd_Number:$x, Pd_I32<"-1">:$axis,
+                           Pd_DType<"I64">:$dtype),
+            (outs Pd_Result:$out, Pd_Result:$indices)> {
+  let rule = [{
+    normalizeAxis(axis, x.rank());
+    out = like(x);
+    indices = {requireDType(dtype, kIndex), x.shape};
+  }];
+}
+
+def Pd_CummaxOp : Pd_RunningExtremumOp<"cummax"> {
+  let summary = "Running maxima along an axis, and their last positions";
+}
+
+def Pd_CumminOp : Pd_RunningExtremumOp<"cummin"> {
+  let summary = "Running minima along an axis, and their last positions";
+}
+
+def Pd_ReduceAsOp : Pd_Op<"reduce_as", (ins Pd_Real:$x, Pd_TypeOf:$target),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Sums x down to the shape of target; i64 for bool and i32";
+  let rule = [{
+    requireBroadcastable(target.shape, x.shape);
+    bool widens = x.dtype == DType::Bool || x.dtype == DType::I32;
+    out = {widens ? DType::I64 : x.dtype, target.shape};
+  }];
+}
+
+def Pd_RenormOp : Pd_Op<"renorm",
+    (ins Pd_Float:$x, Pd_F32<>:$p, Pd_I32<>:$axis, Pd_F32<>:$max_norm),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "Scales each slice of an axis down to a p-norm of max_norm";
+  let rule = [{
+    require(x.rank() > 0, "needs slices, not ", x);
+    normalizeAxis(axis, x.rank());
+    out = like(x);
+  }];
+}
+
 def Pd_FrobeniusNormOp : Pd_Op<"frobenius_norm",
     (ins Pd_Float:$x, Pd_ShapeArray:$axis, Pd_Bool<"false">:$keep_dim,
          Pd_Bool<"false">:$reduce_all),

@@ -92,14 +92,21 @@ def Pd_KthvalueOp : Pd_Op<"kthvalue",
   let summary = "The kth smallest value along an axis, and its position";
 }
 
-def Pd_MedianOp : Pd_Op<"median",
+class Pd_MiddleOp<string mnemonic> : Pd_Op<mnemonic,
     (ins Pd_Number:$x, Pd_Sizes<"{}">:$axis, Pd_Bool<"true">:$keepdim,
          Pd_Choice<["avg", "min"]>:$mode),
     (outs Pd_Result:$out, Pd_OptionalResult:$medians), ["Decomposed"]> {
-  let summary = "The mean of the two middle values, or the smaller; NaN if any is";
   let description = [{
     `medians` holds the positions of both, or of the smaller.
   }];
+}
+
+def Pd_MedianOp : Pd_MiddleOp<"median"> {
+  let summary = "The mean of the two middle values, or the smaller; NaN if any is";
+}
+
+def Pd_NanmedianOp : Pd_MiddleOp<"nanmedian"> {
+  let summary = "The median of the values that are not NaN";
 }
 
 def Pd_UniqueConsecutiveOp : Pd_Op<"unique_consecutive",

@@ -22,20 +22,43 @@ def Pd_Pool2dOp : Pd_Op<"pool2d",
   let workPerElement = "double(x.numElements() + out.numElements())";
 }
 
+def Pd_LpPool2dOp : Pd_Op<"lp_pool2d",
+    (ins Pd_Float:$x, Pd_Sizes<>:$kernel_size, Pd_I64s<"{1, 1}">:$strides,
+         Pd_I64s<"{0, 0}">:$paddings, Pd_Bool<"false">:$ceil_mode,
+         Pd_Bool<"true">:$exclusive, Pd_Choice<["NCHW", "NHWC"]>:$data_format,
+         Pd_Choice<["lp"]>:$pooling_type, Pd_Bool<"false">:$global_pooling,
+         Pd_Bool<"false">:$adaptive,
+         Pd_Choice<["EXPLICIT", "VALID"]>:$padding_algorithm,
+         Pd_F32<>:$norm_type),
+    (outs Pd_Result:$out), ["Decomposed"]> {
+  let summary = "For each window, the sum of the powers norm_type, and its root";
+  let description = [{
+    `exclusive` has no effect on a sum.
+  }];
+  let rule = [{
+    require(std::isnormal(normType), "does not support norm_type = ", normType);
+    require(!adaptive && !globalPooling,
+            "does not support adaptive or global_pooling");
+    out = {x.dtype, PoolGeometry::of(*this).outputShape()};
+  }];
+}
+
 def Pd_FloatOrByte : Pd_Operand<"Data", "kFloat | DTypeSet{DType::U8}">;
+
+class Pd_ResizeOperands<Pd_Operand type, list<string> methods> {
+  dag all = (ins type:$x, Optional<Pd_ShapeArray>:$out_size,
+      Variadic<Pd_ShapeArray>:$size_tensor, Optional<Pd_ShapeScalar>:$scale_tensor,
+      Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC", "NCW", "NWC"]>:$data_format,
+      Pd_I32<"-1">:$out_d, Pd_I32<"-1">:$out_h, Pd_I32<"-1">:$out_w,
+      Pd_F64s<"{}">:$scale, Pd_Choice<methods>:$interp_method,
+      Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode);
+}
 
 class Pd_InterpOp<string method, Pd_Operand type>
     : Pd_Op<method # "_interp",
-        (ins type:$x, Optional<Pd_ShapeArray>:$out_size,
-             Variadic<Pd_ShapeArray>:$size_tensor,
-             Optional<Pd_ShapeScalar>:$scale_tensor,
-             Pd_Choice<["NCHW", "NHWC", "NCDHW", "NDHWC", "NCW",
-                        "NWC"]>:$data_format,
-             Pd_I32<"-1">:$out_d, Pd_I32<"-1">:$out_h, Pd_I32<"-1">:$out_w,
-             Pd_F64s<"{}">:$scale, Pd_Choice<[method]>:$interp_method,
-             Pd_Bool<"true">:$align_corners, Pd_I32<"1">:$align_mode,
+        !con(Pd_ResizeOperands<type, [method]>.all,
              // With no tag, as Paddle does not have it.
-             Pd_Attr<BoolAttr, "Bool", "", "false">:$as_format4),
+             (ins Pd_Attr<BoolAttr, "Bool", "", "false">:$as_format4)),
         (outs Pd_Result:$output)> {
   let description = [{
     The size comes from the first that is given of `size_tensor`, `out_size`,
@@ -54,6 +77,19 @@ def Pd_NearestInterpOp : Pd_InterpOp<"nearest", Pd_Real> {
 
 def Pd_BilinearInterpOp : Pd_InterpOp<"bilinear", Pd_FloatOrByte> {
   let summary = "Resizes images by linear interpolation";
+}
+
+def Pd_InterpAntialiasOp : Pd_Op<"interp_antialias",
+    Pd_ResizeOperands<Pd_Float, ["bilinear", "bicubic"]>.all,
+    (outs Pd_Result:$output)> {
+  let summary = "Resizes images with a filter that widens as they shrink";
+  let description = [{
+    The size is found as for `bilinear_interp`. As in Paddle, `align_mode` has no
+    effect.
+  }];
+  let rule = "output = {x.dtype, ResizeGeometry::of(*this).outputShape()}";
+  let amp = "Black";
+  let workPerElement = "16.0 * (x.numElements() + output.numElements())";
 }
 
 def Pd_AffineGridOp : Pd_Op<"affine_grid",
