@@ -156,6 +156,18 @@ for uplo in "LU":
     values = partial(np.linalg.eigvalsh, UPLO=uplo)
     case("eigvalsh", [squares], lambda x, values=values: (values(x), None), uplo=uplo, is_test=True)
 
+
+def eig(x):
+    values, vectors = (part.astype(complex) for part in np.linalg.eig(x))
+    order = np.argsort(-values)
+    largest = vectors[np.abs(vectors).argmax(0), range(len(x))]
+    return values[order], (vectors * np.abs(largest) / largest)[:, order]
+
+
+OWN_ORDER = {"unlike_paddle": "its values are in LAPACK's order"}
+case("eig", [squares], partial(each_matrix, eig), **OWN_ORDER)
+case("eigvals", [randn(5, 5)], lambda x: eig(x)[0], **OWN_ORDER)
+
 # Of the ranks 1 to 3, in numbers that every float dtype holds.
 low = np.array([np.diag(d) for d in ([4, 0, 0], [4, -1, 0], [4, 1, 0.125])]) @ np.tril(
     np.ones((3, 4))

@@ -25,10 +25,10 @@ NO_RULE = {
     "Paddle has no gradient for it": """box_coder distribute_fpn_proposals gather_tree
         generate_proposals matrix_nms multiclass_nms3 top_p_sampling unique unique_consecutive
         viterbi_decode yolo_box prior_box histogram bincount""",
-    "training seldom uses it": """cholesky cholesky_solve cummax cummin det eigh eigvalsh gammaincc
-        i0 i0e i1 i1e interp_antialias logcumsumexp lstsq lu lu_solve lu_unpack matrix_rank
-        matrix_rank_atol_rtol matrix_rank_tol mode qr roi_pool slogdet slogdet_v2 svd svdvals
-        triangular_solve""",
+    "training seldom uses it": """cholesky cholesky_solve cummax cummin det eig eigh eigvals
+        eigvalsh gammaincc i0 i0e i1 i1e interp_antialias logcumsumexp lstsq lu lu_solve lu_unpack
+        matrix_rank matrix_rank_atol_rtol matrix_rank_tol mode qr roi_pool slogdet slogdet_v2 svd
+        svdvals triangular_solve""",
     "it changes parameters, after the gradients": """adadelta adagrad adam adamax adamw momentum
         rmsprop sgd""",
     "rounding has no useful slope, and pirc does not train through it": """dequantize_linear

@@ -37,7 +37,9 @@ def spectra(d: Draw, x: Tensor) -> Any:
     u, s, vh = linalg.svd(x)
     whole_u, _, whole_vh = linalg.svd(x, full_matrices=True)
     values, vectors = linalg.eigh(regular(d, x), d.of("L", "U"))
+    square = d.tensor([*x.shape[:-1], x.shape[-2]], x.dtype)
     return [
+        linalg.eigvals(square).abs().sort(),
         s,
         u * s.unsqueeze(-2) @ vh,
         whole_u @ whole_u.mT,

@@ -5,6 +5,7 @@
 
 #include <Eigen/Eigenvalues>
 #include <Eigen/SVD>
+#include <numeric>
 
 using namespace pirc;
 
@@ -68,8 +69,45 @@ static void eigh(const ops::Eigh &op) {
   storeAll(op, op.outV, vectors);
 }
 
+static void storeComplex(const OpView &op, const TensorView &out,
+                         const std::vector<std::complex<double>> &values) {
+  storeAll(
+      op, {partType(out.dtype), {2 * std::ssize(values)}, out.data},
+      {reinterpret_cast<const double *>(values.data()), 2 * values.size()});
+}
+
+static void eig(const ops::Eig &op) {
+  std::vector<std::complex<double>> values(op.outW.numElements()),
+      vectors(op.outV.numElements());
+  forMatrices(op, [&](int64_t i, const Matrix &x) {
+    Eigen::EigenSolver<Matrix> parts(x);
+    require(parts.info() == Eigen::Success && parts.eigenvalues().allFinite(),
+            "has the matrix ", i, ", which is not finite");
+    int64_t n = x.rows();
+    std::vector<int64_t> order(n);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int64_t k) {
+      return std::pair(parts.eigenvalues()[k].real(),
+                       parts.eigenvalues()[k].imag());
+    });
+    const Eigen::MatrixXcd found = parts.eigenvectors();
+    for (int64_t k = 0; k < n; ++k) {
+      values[i * n + k] = parts.eigenvalues()[order[k]];
+      auto vector = found.col(order[k]);
+      int64_t largest = 0;
+      double size = vector.cwiseAbs().maxCoeff(&largest);
+      for (int64_t row = 0; row < n; ++row)
+        vectors[(i * n + row) * n + k] =
+            vector[row] * std::conj(vector[largest]) / size;
+    }
+  });
+  storeComplex(op, op.outW, values);
+  storeComplex(op, op.outV, vectors);
+}
+
 void pirc::addSpectrumKernels(KernelRegistry &r) {
   DTypeSet floats{DType::F32, DType::F64};
   addPortable<ops::Svd>(r, floats, PIRC_UNTYPED(svd));
+  addPortable<ops::Eig>(r, floats, PIRC_UNTYPED(eig));
   addPortable<ops::Eigh>(r, floats, PIRC_UNTYPED(eigh));
 }

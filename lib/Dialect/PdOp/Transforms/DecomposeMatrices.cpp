@@ -107,6 +107,10 @@ static Results expand(SvdvalsOp op, GraphBuilder &graph) {
   return {SvdOp::create(graph.builder, graph.loc, {op.getX()}).getS()};
 }
 
+static Results expand(EigvalsOp op, GraphBuilder &graph) {
+  return {graph.make<EigOp>({op.getX()})};
+}
+
 static Results expand(EigvalshOp op, GraphBuilder &graph) {
   return EighOp::create(graph.builder, graph.loc, {op.getX()},
                         {{"UPLO", op.getUplo().str()}})
@@ -200,8 +204,8 @@ static Results expand(MatrixRankAtolRtolOp op, GraphBuilder &graph) {
 
 void pd::addMatrixDecompositions(RewritePatternSet &patterns) {
   addDecompositions<MultiDotOp, MatrixPowerOp, KronOp, SolveOp, CholeskySolveOp,
-                    LuSolveOp, SvdvalsOp, EigvalshOp, LstsqOp, MatrixRankOp,
-                    MatrixRankTolOp, MatrixRankAtolRtolOp>(
+                    LuSolveOp, SvdvalsOp, EigvalsOp, EigvalshOp, LstsqOp,
+                    MatrixRankOp, MatrixRankTolOp, MatrixRankAtolRtolOp>(
       patterns, Width::Widened,
       [](auto op, GraphBuilder &graph) { return expand(op, graph); });
 }

@@ -5,12 +5,15 @@
 #include "pirc/Dialect/PdOp/CreationOps.h"
 #include "pirc/Dialect/PdOp/IntegerOps.h"
 #include "pirc/Dialect/PdOp/LinearOps.h"
+#include "pirc/Dialect/PdOp/LossOps.h"
 #include "pirc/Dialect/PdOp/MathOps.h"
 #include "pirc/Dialect/PdOp/NormOps.h"
 #include "pirc/Dialect/PdOp/ReduceOps.h"
 #include "pirc/Dialect/PdOp/Rewriting.h"
 #include "pirc/Dialect/PdOp/SampleOps.h"
+#include "pirc/Dialect/PdOp/SpecialOps.h"
 #include "pirc/Dialect/PdOp/WeightMemory.h"
+#include "pirc/Meta/Rules.h"
 #include "pirc/Support/Elements.h"
 
 using namespace mlir;
@@ -38,9 +41,13 @@ static Value residualOf(Operation *op) {
 static bool isSteep(Operation *op) {
   if (auto cast = dyn_cast<CastOp>(op))
     return kInteger.contains(typeOf(cast.getOut()).dtype);
-  return isa<SinOp, CosOp, TanOp, ExpOp, Expm1Op, LogOp, Log2Op, Log10Op,
-             SqrtOp, RsqrtOp, ReciprocalOp, FloorOp, CeilOp, RoundOp,
-             RoundAwayOp, RoundToU8Op, TruncOp, RemainderOp, FloorDivideOp>(op);
+  if (auto power = dyn_cast<PowOp>(op))
+    return power.getY() < 1;
+  return isa<SinOp, CosOp, TanOp, AsinOp, AcosOp, AcoshOp, AtanhOp, ErfinvOp,
+             ExpOp, Expm1Op, SinhOp, CoshOp, ProdOp, CumprodOp, LogOp, Log1pOp,
+             Log2Op, Log10Op, LogitOp, BceLossOp, SqrtOp, RsqrtOp, ReciprocalOp,
+             FloorOp, CeilOp, RoundOp, RoundAwayOp, RoundToU8Op, TruncOp,
+             RemainderOp, FloorDivideOp>(op);
 }
 
 /// Whether the op's parameters are masks or coordinates, not a norm's
@@ -50,6 +57,42 @@ static bool readsPositions(Operation *op) {
              DeformableConvOp, DeformableUnfoldOp>(op);
 }
 
+/// How many elements a sum or a running sum adds up, at most.
+static double termsOf(Operation *op) {
+  Dims shape = typeOf(op->getOperand(0)).shape;
+  std::optional<Tensor> listed = contentsOf(op->getOperand(1));
+  auto running = dyn_cast<CumsumOp>(op);
+  unsigned axes = !listed || (running && running.getFlatten())
+                      ? ~0U
+                      : reducedAxes(readDims(*listed, "axis"), shape.size());
+  double terms = 1;
+  for (int64_t axis = 0; axis < shape.size(); ++axis)
+    if (axes >> axis & 1)
+      terms *= shape[axis] == kDynamic ? kPosition : double(shape[axis]);
+  return terms;
+}
+
+/// The size of what an op adds or clips at, as an epsilon that keeps a divisor
+/// from zero. 0 if there is none.
+static double floorOf(Operation *op) {
+  if (auto scale = dyn_cast<ScaleOp>(op))
+    return std::abs(scale.getBias());
+  auto clip = dyn_cast<ClipOp>(op);
+  std::optional<Tensor> least = clip ? contentsOf(clip.getMin()) : std::nullopt;
+  return least ? std::abs(loadFloat(*least)) : 0;
+}
+
+static double largestFinite(const Tensor &contents) {
+  Tensor floats = contents.dtype == DType::F32
+                      ? contents
+                      : convertTensor(contents, DType::F32);
+  float most = 0;
+  for (float number : std::span(floats.as<float>(), floats.numElements()))
+    if (std::abs(number) > most && std::isfinite(number))
+      most = std::abs(number);
+  return most;
+}
+
 double Sensitivity::magnitudeOf(Value value) {
   auto [entry, isNew] = magnitudes.try_emplace(value, 1);
   TensorView type = typeOf(value);
@@ -57,10 +100,7 @@ double Sensitivity::magnitudeOf(Value value) {
       (isConstant(value) && isHuge(type)))
     return entry->second;
   if (std::optional<Tensor> contents = contentsOf(value)) {
-    entry->second = 0;
-    for (int64_t i = 0, count = contents->numElements(); i < count; ++i)
-      if (double number = loadFloat(*contents, i); std::isfinite(number))
-        entry->second = std::max(entry->second, std::abs(number));
+    entry->second = largestFinite(*contents);
   } else if (kIndex.contains(type.dtype) ||
              (isa<BlockArgument>(value) && type.rank() == 2 &&
               type.shape[1] > 0 && type.shape[1] <= kFewChannels)) {
@@ -70,16 +110,28 @@ double Sensitivity::magnitudeOf(Value value) {
   return entry->second;
 }
 
+double Sensitivity::estimateLayer(LayerOp layer) {
+  Value x = layer->getOperand(0), y = layer->getOperand(1);
+  double most = magnitudes.lookup(x);
+  // Weights are scaled to the length of their sums, but activations are not.
+  if (Dims shape = typeOf(y).shape; afterLayers.contains(y) &&
+                                    shape.size() >= 2 &&
+                                    isa<MatmulOp, FusedMatmulOp>(*layer))
+    most = std::max({most, magnitudes.lookup(y),
+                     double(shape[shape.size() - 3 - layer.getWeightsAxis()])});
+  // Short of overflow, a layer brings its input back to the size of 1.
+  most = most > range ? most : 1;
+  for (Value addend : {layer.getBias(), layer.getResidual()})
+    most = std::max(most, addend ? magnitudeOf(addend) : 0);
+  return most;
+}
+
 double Sensitivity::estimate(SchemaOp op) {
   auto operand = [&](unsigned index) {
     return magnitudeOf(op->getOperand(index));
   };
-  if (auto layer = dyn_cast<LayerOp>(*op)) {
-    double most = 1;
-    for (Value addend : {layer.getBias(), layer.getResidual()})
-      most = std::max(most, addend ? magnitudeOf(addend) : 0);
-    return most;
-  }
+  if (auto layer = dyn_cast<LayerOp>(*op))
+    return estimateLayer(layer);
   if (auto scale = dyn_cast<ScaleOp>(*op))
     return std::max(operand(0) * operand(1),
                     std::abs(scale.getBias()) *
@@ -94,6 +146,12 @@ double Sensitivity::estimate(SchemaOp op) {
     return std::isfinite(full.getValue()) ? std::abs(full.getValue()) : 0;
   if (isa<ArangeOp>(op))
     return kPosition;
+  if (isa<SumOp, CumsumOp>(op))
+    return operand(0) * termsOf(op);
+  if (isa<SquareOp>(op))
+    return operand(0) * operand(0);
+  if (auto power = dyn_cast<PowOp>(*op); power && power.getY() > 1)
+    return std::pow(operand(0), power.getY());
   const OpSchema &schema = op.getSchema();
   if ((!schema.has(OpFlag::Elementwise) && !schema.has(OpFlag::MovesData)) ||
       isa<SigmoidOp, HardsigmoidOp, TanhOp, SinOp, CosOp, ExpOp>(op))
@@ -105,10 +163,23 @@ double Sensitivity::estimate(SchemaOp op) {
   return most;
 }
 
+bool Sensitivity::losesWeights(LayerOp layer) {
+  // bf16 has the range of f32, so its weights need not be read.
+  if (low != DType::F16 || !isConstant(layer.getFloatWeights()))
+    return false;
+  double most = magnitudeOf(layer.getFloatWeights());
+  return most > range || isTiny(most);
+}
+
 Sensitivity::Need Sensitivity::ownNeed(SchemaOp op, bool leadsToLayer) {
   double magnitude = magnitudes.lookup(op->getResult(0));
   if (magnitude > range)
     return {"its values may be too large for 16 bits"};
+  if (isTiny(magnitude) ||
+      (isa<DivideOp>(op) && nearZero.contains(op->getOperand(1))))
+    return {"its values may be too small for 16 bits"};
+  if (auto layer = dyn_cast<LayerOp>(*op); layer && losesWeights(layer))
+    return {"16 bits cannot hold its weights"};
   if (magnitude >= kCoordinate && !leadsToLayer)
     return {"it computes large outputs, such as coordinates"};
   if (isSteep(op))
@@ -167,7 +238,7 @@ void Sensitivity::visitBackwards(Operation *given) {
 }
 
 Sensitivity::Sensitivity(func::FuncOp program, DType low)
-    : range(low == DType::F16 ? 65504 : 0x1.fep127) {
+    : low(low), range(low == DType::F16 ? 65504 : 0x1.fep127) {
   SmallVector<Operation *> ops = opsInOrder(program);
   for (Operation *given : ops) {
     if (isLayer(given) || given->getNumRegions() > 0 ||
@@ -178,6 +249,11 @@ Sensitivity::Sensitivity(func::FuncOp program, DType low)
     if (!op || op->getNumResults() == 0 ||
         !kFloat.contains(typeOf(op->getResult(0)).dtype))
       continue;
+    if (isTiny(floorOf(op)) ||
+        (!isLayer(op) && llvm::any_of(op->getOperands(), [&](Value value) {
+          return nearZero.contains(value);
+        })))
+      nearZero.insert_range(op->getResults());
     double magnitude = estimate(op);
     for (Value result : op->getResults())
       magnitudes[result] = magnitude;

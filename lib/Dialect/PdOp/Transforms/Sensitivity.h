@@ -21,16 +21,25 @@ public:
 
 private:
   double magnitudeOf(mlir::Value value);
+  double estimateLayer(LayerOp layer);
   double estimate(SchemaOp op);
+  /// Below the normal numbers of f16, and not zero.
+  bool isTiny(double size) const {
+    return low == DType::F16 && size > 0 && size < 0x1p-14;
+  }
+  bool losesWeights(LayerOp layer);
   Need ownNeed(SchemaOp op, bool leadsToLayer);
   void visitBackwards(mlir::Operation *op);
 
+  DType low;
   /// The largest finite number of the low dtype.
   double range;
   /// How large elements may be, where an activation counts as 1.
   llvm::DenseMap<mlir::Value, double> magnitudes;
   /// Values that depend on a layer, and values that a layer depends on.
   llvm::DenseSet<mlir::Value> afterLayers, beforeLayers;
+  /// Values that only an epsilon, too small for the low dtype, keeps from zero.
+  llvm::DenseSet<mlir::Value> nearZero;
   /// Values whose readers need all their digits, and why.
   llvm::DenseMap<mlir::Value, const char *> exact;
   llvm::DenseMap<mlir::Operation *, Need> needs;

@@ -86,6 +86,20 @@ def Pd_EighOp : Pd_FactorizationOp<"eigh", (ins Pd_Choice<["L", "U"]>:$UPLO),
   let workPerElement = "32.0 * x.shape.back() * x.shape.back()";
 }
 
+def Pd_EigOp : Pd_FactorizationOp<"eig", (ins),
+    (outs Pd_Result:$out_w, Pd_Result:$out_v)> {
+  let summary = "The complex eigenvalues of a real matrix, and their vectors";
+  let description = [{
+    The values fall by their real, and then by their imaginary parts. Each
+    vector has the length 1, and its largest element is real and positive.
+  }];
+  let rule = [{
+    outV = {complexType(x.dtype), squareShape(x)};
+    outW = {outV.dtype, outV.shape.dropBack(1)};
+  }];
+  let workPerElement = "64.0 * x.shape.back() * x.shape.back()";
+}
+
 def Pd_TriangularSolveOp : Pd_FactorizationOp<"triangular_solve",
     (ins Pd_Float:$y, Pd_Bool<"true">:$upper, Pd_Bool<"false">:$transpose,
          Pd_Bool<"false">:$unitriangular)> {
@@ -98,6 +112,11 @@ let flags = ["Decomposed"] in {
 def Pd_SvdvalsOp : Pd_FactorizationOp<"svdvals", (ins), (outs Pd_Result:$s)> {
   let summary = "The singular values, from the largest down";
   let rule = "s = {x.dtype, diagonalShape(x)}";
+}
+
+def Pd_EigvalsOp : Pd_FactorizationOp<"eigvals"> {
+  let summary = "The eigenvalues that eig gives";
+  let rule = "out = {complexType(x.dtype), squareShape(x).dropBack(1)}";
 }
 
 def Pd_EigvalshOp : Pd_FactorizationOp<"eigvalsh",
