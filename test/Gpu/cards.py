@@ -13,9 +13,10 @@ import tempfile
 from pathlib import Path
 
 import cases
-from device_log import CARDS, logged, with_weights
+from device_log import CARDS, logged
 from fuzz_seeds import all_cases
 from program import Program, call, input_flags
+from weights import with_weights
 
 # A kernel of pirc's own takes over from each of these.
 EXPECTED = [

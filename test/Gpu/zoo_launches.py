@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from device_log import ONLY_PLANS, launches, logged, with_weights
+from device_log import ONLY_PLANS, launches, logged
+from weights import with_weights
 
 for name, shape, most in (("det", (1, 3, 736, 736), 100), ("rec", (1, 3, 48, 320), 85)):
     with tempfile.TemporaryDirectory() as folder:

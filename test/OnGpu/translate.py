@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from device_log import weight_record
 from program import DType, Program
+from weights import weight_record
 
 ELEMENTS = {torch.float32: "f32", torch.int64: "i64", torch.bool: "i1"}
 NO_SIZES = np.zeros(0, "int64")

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from cases import case, main, uniform
+from cases import Host, case, main, uniform
 
 x = np.concatenate([uniform(0.5, 9, 8), [-0.5, -2.25]]).reshape(2, 5)
 BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30}
@@ -42,6 +42,14 @@ case("digamma", [x], partial(polygamma, 0))
 case("digamma", [np.array([0.0, -1])], lambda _: np.array([-np.inf, np.nan]))
 for n in (1, 2, 3):
     case("polygamma", [x], partial(polygamma, n), n=n)
+# Far to the left, only the poles on both sides count.
+case(
+    "polygamma",
+    [Host(np.array([0.5 - 2.0**50]))],
+    lambda _: Host(np.array([np.pi**2])),
+    n=1,
+    unlike_paddle="it would take days",
+)
 for order in (0, 1):
     case(f"i{order}", [x], partial(bessel, order))
     case(f"i{order}e", [x], lambda x, order=order: bessel(order, x) * np.exp(-np.abs(x)))

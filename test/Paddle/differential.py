@@ -1,10 +1,12 @@
 # RUN: %python %s %S/../Inputs/differential.npz
 # RUN: %python %s %S/../Inputs/differential-api.npz
+# RUN: %python %s %S/../Inputs/differential-algebra.npz
 # RUN: %python %s %S/../Inputs/differential-gradients.npz
 """What `utils/differential/compare.py --keep FILE` recorded of Paddle 3.3.1.
 
 The second file has the recipes of `api_recipes.py` and `control_recipes.py`, with ten seeds.
-The third has derivatives, from `--gradients --api --seeds 8` on Paddle 3.2.2.
+The third has those of `algebra_recipes.py`, with 24 seeds.
+The fourth has derivatives, from `--gradients --api --seeds 8` on Paddle 3.2.2.
 """
 
 import sys

@@ -25,8 +25,10 @@ inline void forBatch(const OpView &op, int64_t count, int64_t columns,
   int64_t side = std::min<int64_t>(columns, 1 << 16);
   forHostRanges(op, count, 256 + side * side * side,
                 [&](int64_t begin, int64_t end) {
-                  for (int64_t i = begin; i < end; ++i)
+                  for (int64_t i = begin; i < end; ++i) {
+                    op.call.context->checkDeadline();
                     visit(i);
+                  }
                 });
 }
 

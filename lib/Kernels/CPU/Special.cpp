@@ -21,9 +21,16 @@ static void mapOnHost(const OpView &op,
   storeAll(op, op.call.results[0], out);
 }
 
-/// Eigen has NaN at the pole 0, which Paddle approaches from the sign's side.
 static double polygamma(int64_t order, double x) {
-  return order == 0 && x == 0 ? -1 / x : special::polygamma(double(order), x);
+  auto eigen = [&](double y) { return special::polygamma(double(order), y); };
+  // Eigen has NaN at this pole, which Paddle approaches from the sign's side.
+  if (order == 0)
+    return x == 0 ? -1 / x : eigen(x);
+  // Eigen would count up from x in steps of one, so this reflects it.
+  double part = x - std::floor(x);
+  return x < 0 && part > 0 ? eigen(part) + (order % 2 ? 1 : -1) *
+                                               (eigen(1 - part) - eigen(1 - x))
+                           : eigen(x);
 }
 
 static double erfinv(double x) {

@@ -65,11 +65,13 @@ struct Matmul final : LayerKernel {
     fused.activation = epilogue.isSequenceOf({StepKind::Relu}) ? gpu::Gemm::Relu
                        : isGeluTanh ? gpu::Gemm::GeluTanh
                                     : gpu::Gemm::Identity;
-    bool canFuse =
-        !epilogue.broadcastsWith(product.outputShape) &&
-        (epilogue.steps.empty() || fused.activation != gpu::Gemm::Identity);
-    if (canFuse || epilogue.broadcastsWith(product.outputShape) ||
-        problem.batch != 1 || problem.b.isTransposed || op.y.rank() < 2 ||
+    bool broadcasts = epilogue.broadcastsWith(product.outputShape),
+         canFuse = !broadcasts && (epilogue.steps.empty() ||
+                                   fused.activation != gpu::Gemm::Identity);
+    // The tile kernel saves the second launch of an epilogue that cannot fuse.
+    bool suitsTiles = !canFuse && !broadcasts && problem.batch == 1 &&
+                      !problem.b.isTransposed && op.y.rank() >= 2;
+    if (!suitsTiles ||
         !planTiles(*plan, call, pointwise(1), pointwise(problem.n), 1,
                    product.k, product.n, product.n, problem.a.isTransposed))
       plan->choose(call, problem, fused, canFuse);

@@ -17,32 +17,41 @@ static constexpr llvm::StringLiteral kUnchanged[] = {
     "abs", "acos", "acosh", "addmm", "affine_channel", "angle", "argsort",
     "as_complex", "as_real", "asin", "asinh", "atan", "atanh", "bce_loss",
     "bernoulli", "bincount", "bitwise_and", "bitwise_not", "bitwise_or",
-    "bitwise_xor", "bmm", "box_clip", "box_coder", "broadcast_tensors", "ceil",
-    "celu", "channel_shuffle", "cholesky", "clip", "complex", "conj", "conv2d",
-    "conv3d", "conv3d_transpose", "cos", "cosh", "cumprod", "deformable_conv",
-    "depthwise_conv2d", "diagonal", "dist", "distribute_fpn_proposals", "elu",
-    "equal_all", "erf", "exp", "expm1", "fake_channel_wise_dequantize_max_abs",
+    "bitwise_xor", "bmm", "box_clip", "box_coder", "broadcast_tensors",
+    "ceil", "celu", "channel_shuffle", "cholesky", "cholesky_solve", "clip",
+    "complex", "conj", "conv2d", "conv3d", "conv3d_transpose", "cos", "cosh",
+    "cummax", "cummin", "cumprod", "deformable_conv", "depthwise_conv2d",
+    "diag_embed", "diagonal", "digamma", "dist", "distribute_fpn_proposals",
+    "eigvals", "eigvalsh", "elu", "equal_all", "erf", "erfinv", "exp",
+    "expm1", "fake_channel_wise_dequantize_max_abs",
     "fake_channel_wise_quantize_abs_max",
-    "fake_channel_wise_quantize_dequantize_abs_max", "fake_dequantize_max_abs",
-    "fake_quantize_abs_max", "fake_quantize_dequantize_abs_max",
+    "fake_channel_wise_quantize_dequantize_abs_max",
+    "fake_dequantize_max_abs", "fake_quantize_abs_max",
+    "fake_quantize_dequantize_abs_max",
     "fake_quantize_dequantize_moving_average_abs_max",
     "fake_quantize_moving_average_abs_max", "fake_quantize_range_abs_max",
-    "fft_c2c", "fft_c2r", "fft_r2c", "floor", "frame", "gather_nd",
-    "gather_tree", "gelu", "gumbel_softmax", "histogram", "imag", "index_add",
-    "index_put", "index_sample", "instance_norm", "inverse", "is_empty",
-    "kthvalue", "label_smooth", "layer_norm", "lerp", "log", "log10", "log1p",
-    "log2", "log_softmax", "logical_and", "logical_not", "logical_or",
-    "logical_xor", "logit", "logsigmoid", "logsumexp", "lrn", "masked_select",
-    "matrix_nms", "maxout", "meshgrid", "mode", "multiclass_nms3",
-    "multinomial", "mv", "nll_loss", "norm", "overlap_add", "p_norm", "pad",
-    "partial_concat", "partial_sum", "pixel_shuffle", "pixel_unshuffle",
-    "prelu", "qr", "real", "reciprocal", "relu", "reverse", "round", "rsqrt",
-    "scatter_nd_add", "searchsorted", "selu", "shape", "shape64",
+    "fft_c2c", "fft_c2r", "fft_r2c", "fill_diagonal", "fill_diagonal_tensor",
+    "floor", "fold", "frame", "fused_softmax_mask",
+    "fused_softmax_mask_upper_triangle", "gather_nd", "gather_tree", "gelu",
+    "gumbel_softmax", "histogram", "i0", "i0e", "i1", "i1e", "imag",
+    "index_add", "index_put", "index_sample", "instance_norm", "inverse",
+    "is_empty", "kron", "kthvalue", "label_smooth", "layer_norm", "lerp",
+    "lgamma", "log", "log10", "log1p", "log2", "log_softmax", "logcumsumexp",
+    "logical_and", "logical_not", "logical_or", "logical_xor", "logit",
+    "logsigmoid", "logspace", "logsumexp", "lrn", "lstsq", "masked_select",
+    "matrix_nms", "matrix_power", "maxout", "meshgrid", "mode", "multi_dot",
+    "multiclass_nms3", "multinomial", "mv", "nll_loss", "norm", "overlap_add",
+    "p_norm", "pad", "partial_concat", "partial_sum", "pixel_shuffle",
+    "pixel_unshuffle", "polygamma", "prelu", "qr", "real", "reciprocal",
+    "relu", "renorm", "reverse", "round", "rrelu", "rsqrt", "scatter_nd_add",
+    "searchsorted", "segment_pool", "selu", "shape", "shape64", "shard_index",
     "shuffle_channel", "sigmoid", "sigmoid_cross_entropy_with_logits", "sign",
-    "silu", "sin", "sinh", "softmax", "softplus", "softsign", "spectral_norm",
-    "sqrt", "square", "squared_l2_norm", "stanh", "stft", "tan", "tanh",
-    "tanh_shrink", "temporal_shift", "thresholded_relu", "trunc", "unbind",
-    "unfold", "unique_consecutive", "unstack", "where", "yolo_box"};
+    "silu", "sin", "sinh", "softmax", "softplus", "softsign", "solve",
+    "spectral_norm", "sqrt", "square", "squared_l2_norm", "stanh", "stft",
+    "svd", "tan", "tanh", "tanh_shrink", "temporal_shift", "thresholded_relu",
+    "trace", "triangular_solve", "tril_indices", "triu_indices", "trunc",
+    "unbind", "unfold", "unique_consecutive", "unpool3d", "unstack", "where",
+    "yolo_box"};
 
 static Table mathOps() {
   Table table = {
@@ -53,6 +62,7 @@ static Table mathOps() {
     {"cross", "", {{"dim", "axis"}}},
     {"dot", "", {}, rewrite::dot},
     {"einsum", "", {{"Operands", "x"}}},
+    {"elementwise_heaviside", "heaviside"},
     {"hard_shrink", "hardshrink"},
     {"hard_sigmoid", "hardsigmoid"},
     {"hard_swish", "hardswish", {}, rewrite::hardSwish},
@@ -94,6 +104,7 @@ static Table reductions() {
     {"arg_min", "argmin"},
     {"cumsum", "", {}, {}, {{"axis", {-1}}}},
     {"mean", "mean_all"},
+    {"nanmedian", "", {{"MedianIndex", "medians"}}},
     {"reduce_sum", "sum", axis, rewrite::reduceSum, {{"axis", listOf(Dims{0})}}},
     {"size", "numel"},
     {"top_k", "topk", {}, {}, {{"k", {1}}}},
@@ -117,6 +128,7 @@ static Table layers() {
       "is_distributed", "is_sparse", "remote_prefetch", "slot", "table_class",
       "table_names", "trainer_id"};
   Table table = {
+    {"accuracy", "", {{"Out", "x"}}},
     {"affine_grid", "", {{"Theta", "input"}}},
     {"anchor_generator", "", {{"Variances", "variances_out"}}},
     {"batch_norm", "", layout, rewrite::batchNorm},
@@ -133,6 +145,7 @@ static Table layers() {
     {"group_norm", "", layout},
     {"huber_loss", "", {{"Y", "label"}}},
     {"kldiv_loss", "", {{"Target", "label"}, {"Loss", "out"}}},
+    {"log_loss", "", {{"Predicted", "input"}, {"Labels", "label"}, {"Loss", "out"}}},
     {"lookup_table", "embedding", {{"Ids", "x"}, {"W", "weight"}},
      rewrite::lookupTable, {}, sharding},
     {"lookup_table_v2", "embedding", {{"Ids", "x"}, {"W", "weight"}}, {}, {},
@@ -171,6 +184,25 @@ static Table layers() {
   return table;
 }
 
+static Table matrixOps() {
+  Names spectrum = {{"Eigenvalues", "out_w"}, {"Eigenvectors", "out_v"}};
+  return {
+    {"determinant", "det"},
+    {"eig", "", spectrum},
+    {"eigh", "", spectrum},
+    {"lu", "", {{"pivots", "pivot"}}},
+    {"lu_unpack", "", {{"Pivots", "y"}}},
+    {"matrix_rank", "", {{"TolTensor", "atol_tensor"}}, rewrite::matrixRank}};
+}
+
+static Table graphOps() {
+  std::vector<std::pair<StringRef, Attribute>> ownSize = {{"out_size", {0}}};
+  return {
+    {"graph_send_recv", "send_u_recv", {}, {}, ownSize},
+    {"graph_send_ue_recv", "send_ue_recv", {}, {}, ownSize},
+    {"graph_send_uv", "send_uv"}};
+}
+
 static Table creationOps() {
   Names shape = {{"ShapeTensor", "shape"}, {"ShapeTensorList", "shape"}};
   return {
@@ -178,6 +210,7 @@ static Table creationOps() {
     {"diag_v2", "diag"},
     {"empty", "", shape},
     {"eye", "", {}, {}, {{"num_columns", {-1}}}},
+    {"fill_any", "fill"},
     {"fill_any_like", "full_like", {}, {}, {{"value", {0.0}}}},
     {"fill_constant", "full_with_tensor",
      {shape[0], shape[1], {"ValueTensor", "value"}}, rewrite::fillConstant},
@@ -225,6 +258,7 @@ static Table movementOps() {
     {"flip", "", {{"dims", "axis"}}},
     {"gather", "", {}, {}, {{"axis", {0}}}, {"overwrite"}},
     {"index_select", "", {{"dim", "axis"}}},
+    {"multiplex", "", {{"Ids", "index"}}},
     {"print", "", {{"In", "x"}}, rewrite::identity, {},
      {"first_n", "is_forward", "message", "print_phase", "print_tensor_layout",
       "print_tensor_lod", "print_tensor_name", "print_tensor_shape",
@@ -281,8 +315,8 @@ const Translation *legacy::findTranslation(StringRef type) {
     llvm::DenseMap<StringRef, Translation> all;
     for (StringRef name : kUnchanged)
       all[name] = {name};
-    for (auto family :
-         {mathOps, reductions, layers, creationOps, movementOps, retiredOps})
+    for (auto family : {mathOps, reductions, layers, matrixOps, graphOps,
+                        creationOps, movementOps, retiredOps})
       for (Translation &row : family())
         all[row.type] = std::move(row);
     return all;

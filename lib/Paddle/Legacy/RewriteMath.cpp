@@ -165,6 +165,14 @@ void rewrite::dot(Draft &op) {
     op.setResult(op.builder.unsqueeze(products, {rank}));
 }
 
+void rewrite::matrixRank(Draft &op) {
+  if (op.hasInput("atol_tensor")) {
+    op.takeAttribute("tol");
+    op.target = "matrix_rank_tol";
+  }
+  op.setResult(op.builder.cast(op.emit(), DType::I32));
+}
+
 void rewrite::batchNorm(Draft &op) {
   int64_t isTest = op.takeInt("is_test", 0),
           isGlobal = op.takeInt("use_global_stats", 0),

@@ -21,6 +21,7 @@ void mul(Draft &op);
 void fc(Draft &op);
 void matmul(Draft &op);
 void dot(Draft &op);
+void matrixRank(Draft &op);
 void batchNorm(Draft &op);
 void rnn(Draft &op);
 void quantizeLinear(Draft &op);

@@ -13,6 +13,51 @@ definite = square @ square.T + np.eye(4)
 case("cholesky", np.linalg.cholesky(definite).T, X=definite, upper=True)
 case("qr", dict(zip("QR", np.linalg.qr(x), strict=True)), X=x, mode="reduced")
 case("slogdeterminant", np.stack(np.linalg.slogdet([square] * 3)), Input=np.stack([square] * 3))
+matrices, right = references_of("factorization_ops"), randn(4, 2)
+case("determinant", np.linalg.det([square] * 2), Input=np.stack([square] * 2))
+case("solve", np.linalg.solve(definite, right), X=definite, Y=right)
+case("triangular_solve", np.linalg.solve(np.triu(definite), right), X=definite, Y=right)
+case("cholesky_solve", np.linalg.solve(definite, right), X=right, Y=np.linalg.cholesky(definite))
+case("matrix_power", square @ square, X=square, n=2)
+case("multi_dot", x @ square @ right, X=[x, square, right])
+case("svd", {"U": UNREAD, "S": np.linalg.svdvals(x), "VH": UNREAD}, X=x)
+want = {"Eigenvalues": np.linalg.eigvalsh(square), "Eigenvectors": UNREAD}
+case("eigh", want, X=square, UPLO="L")
+case("eigvalsh", want, X=square, UPLO="L")
+packed, pivots, _ = matrices.lu(square)
+case("lu", {"Out": packed, "Pivots": pivots, "Infos": UNREAD}, X=square, pivots=True)
+want = dict(zip(("Pmat", "L", "U"), matrices.lu_unpack(packed, pivots), strict=True))
+case("lu_unpack", want, X=packed, Pivots=pivots)
+graded = np.array([np.diag([4.0, 1, 0])] * 2)
+case("matrix_rank", i32(2, 2), X=graded, use_default_tol=True)
+case("matrix_rank", i32(1, 1), X=graded, tol=2.0, use_default_tol=False)
+case("matrix_rank", i32(1, 2), X=graded, TolTensor=floats(2, 0.5), use_default_tol=False)
+
+edges = {"Src_index": i32(0, 1, 2), "Dst_index": i32(1, 1, 0)}
+want = {"Out": np.stack([x[2], x[0] + x[1], 0 * x[0]]), "Dst_count": UNREAD}
+case("graph_send_recv", want, X=x, **edges, reduce_op="SUM")
+want = {
+    "Out": np.stack([x[2] ** 2, np.maximum(x[0] ** 2, x[1] ** 2), 0 * x[0]]),
+    "Dst_count": UNREAD,
+}
+case("graph_send_ue_recv", want, X=x, Y=x, **edges, message_op="MUL", reduce_op="MAX")
+case(
+    "graph_send_uv",
+    {"out": x + x[[1, 1, 0]]},
+    x=x,
+    y=x,
+    src_index=i32(0, 1, 2),
+    dst_index=i32(1, 1, 0),
+    message_op="ADD",
+)
+case("multiplex", np.stack([x[0], -x[1], x[2]]), X=[x, -x], Ids=i32([0], [1], [0]))
+case("elementwise_heaviside", np.heaviside(x.round(), x), X=x.round(), Y=x)
+case("fill_any", np.full_like(x, 3), X=x, value=3.0)
+want = {"Out": floats(2, 5), "MedianIndex": UNREAD}
+case("nanmedian", want, X=floats([1, np.nan, 3], [4, 6, 5]), axis=[1], keepdim=False)
+want = {"Loss": -np.log(floats([0.5], [1]))}
+case("log_loss", want, Predicted=floats([0.25], [0.25]), Labels=floats([1], [0]), epsilon=0.25)
+
 weight, bias = randn(2, 4, 5), randn(1, 2)
 want = np.einsum("bm,kmn,bn->bk", x, weight, y) + bias
 case("bilinear_tensor_product", want, X=x, Y=y, Weight=weight, Bias=bias)
