@@ -27,3 +27,16 @@ Tensor convertTensor(const TensorView &from, DType dtype) {
 }
 
 } // namespace pirc
+
+float pirc::largestFinite(const TensorView &tensor) {
+  if (tensor.dtype != DType::F32)
+    return largestFinite(convertTensor(tensor, DType::F32));
+  // The bits order as the sizes do, and a loop on integers is vectorised.
+  constexpr int32_t kInfinity = 0x7F800000;
+  int32_t most = 0;
+  for (float number : std::span(tensor.as<float>(), tensor.numElements())) {
+    int32_t bits = std::bit_cast<int32_t>(number) & INT32_MAX;
+    most = std::max(most, bits < kInfinity ? bits : 0);
+  }
+  return std::bit_cast<float>(most);
+}

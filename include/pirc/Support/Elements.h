@@ -210,6 +210,8 @@ inline void store(const TensorView &tensor, int64_t index, int64_t value) {
 void convertElements(const TensorView &from, const TensorView &to,
                      int64_t begin, int64_t end);
 Tensor convertTensor(const TensorView &from, DType dtype);
+/// The largest size of an element that is finite in f32, or 0.
+float largestFinite(const TensorView &tensor);
 
 } // namespace pirc
 

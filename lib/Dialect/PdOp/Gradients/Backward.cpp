@@ -154,12 +154,8 @@ void Backward::through(function_ref<Value()> expand) {
   sweep(ops);
 }
 
-Term Backward::zeros(Value shape, DType dtype) {
-  return (*this)(GraphBuilder::zeros(shape, partType(dtype))).castTo(dtype);
-}
-
 Term Backward::zerosLike(Value value) {
-  return zeros(sizesOf(value), typeOf(value).dtype);
+  return (*this)(zeros(sizesOf(value), typeOf(value).dtype));
 }
 
 Term Backward::countAlong(Value x, const Dims &axes) {

@@ -53,7 +53,6 @@ public:
   void through(llvm::function_ref<Value()> expand);
 
   Term zerosLike(Value value);
-  Term zeros(Value shape, DType dtype);
   /// Undoes the broadcasting of `model`'s shape to x's.
   Term sumLike(Value x, Value model);
   /// Zeros, with updates added as `scatter_nd_add` adds them.

@@ -14,8 +14,9 @@ Value GraphBuilder::number(double value, DType dtype) {
 }
 
 Value GraphBuilder::zeros(Value shape, DType dtype) {
-  return make<FullWithTensorOp>({number(0, DType::F64), shape},
-                                {{"dtype", dtype}});
+  return cast(
+      make<FullWithTensorOp>({ints({0}), shape}, {{"dtype", partType(dtype)}}),
+      dtype);
 }
 
 Value GraphBuilder::scale(Value x, double factor) {

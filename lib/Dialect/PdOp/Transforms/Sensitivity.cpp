@@ -82,17 +82,6 @@ static double floorOf(Operation *op) {
   return least ? std::abs(loadFloat(*least)) : 0;
 }
 
-static double largestFinite(const Tensor &contents) {
-  Tensor floats = contents.dtype == DType::F32
-                      ? contents
-                      : convertTensor(contents, DType::F32);
-  float most = 0;
-  for (float number : std::span(floats.as<float>(), floats.numElements()))
-    if (std::abs(number) > most && std::isfinite(number))
-      most = std::abs(number);
-  return most;
-}
-
 double Sensitivity::magnitudeOf(Value value) {
   auto [entry, isNew] = magnitudes.try_emplace(value, 1);
   TensorView type = typeOf(value);
