@@ -8,6 +8,7 @@
 #include "pirc/Dialect/PhiKernel/PhiKernel.h"
 #include "pirc/Meta/LinearOps.h"
 #include "pirc/Runtime/EmptyOperands.h"
+#include "pirc/Support/Platform.h"
 
 using namespace pirc;
 using namespace pirc::interp;
@@ -53,6 +54,7 @@ private:
   /// The segment that computes a value, and whether it does so in its plan.
   DenseMap<ValueId, std::pair<uint32_t, bool>> producers;
   DenseMap<const void *, size_t> resourceUses;
+  size_t releasedBytes = 0;
   std::vector<ValueId> stateReads, stateWrites;
 };
 
@@ -158,8 +160,18 @@ void Builder::createKernel(phi::CallOp op, pd::StaticCall &call,
     Tensor &kept = executable.values[instruction.operands[index]].constant;
     if (!kept.data && !instruction.kernel->hasPacked(index))
       kept = keep(tensor, phi::placeOf(constant.getOut()));
-    if (--resourceUses[resourceOf(constant)] == 0 && consumesWeights)
+    if (--resourceUses[resourceOf(constant)] == 0 && consumesWeights) {
       pd::releaseResource(constant.getValue());
+      if (tensor.numBytes() < platform::kHugePage)
+        releasedBytes += tensor.numBytes();
+    }
+  }
+  // malloc keeps the small weights that are freed. If their packed forms are
+  // large, those do not come from malloc, and so reuse nothing.
+  constexpr size_t kBytesBetweenReturns = size_t{64} << 20;
+  if (releasedBytes >= kBytesBetweenReturns) {
+    releasedBytes = 0;
+    platform::returnFreePages();
   }
 }
 
