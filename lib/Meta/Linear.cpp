@@ -1,4 +1,5 @@
 #include "pirc/Meta/LinearOps.h"
+#include "pirc/Meta/Matmul.h"
 #include "pirc/Meta/Rules.h"
 
 using namespace pirc;

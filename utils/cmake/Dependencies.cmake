@@ -21,7 +21,7 @@ set_target_properties(protobuf-c::protobuf-c PROPERTIES IMPORTED_LOCATION ${prot
 find_program(PROTOC protoc REQUIRED)
 find_program(PROTOC_GEN_C protoc-gen-c REQUIRED)
 
-find_package(Eigen3 REQUIRED CONFIG)
+find_package(Eigen3 5 REQUIRED CONFIG)
 find_package(hwy REQUIRED CONFIG)
 find_package(simdjson REQUIRED CONFIG)
 find_package(Threads REQUIRED)

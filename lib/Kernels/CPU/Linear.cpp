@@ -1,4 +1,5 @@
 #include "pirc/Kernels/Bodies/Linear.h"
+#include "pirc/Kernels/Portable.h"
 #include "pirc/Meta/Attention.h"
 #include "pirc/Meta/Epilogue.h"
 #include "pirc/Meta/LinearOps.h"
