@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from cases import Wide, case, ints, main, randn
+from reference import softmax
 
 gpu_case = partial(case, unlike_paddle="it has only a GPU kernel")
 x = randn(2, 3, 8)
@@ -125,17 +126,12 @@ for neighbours, time_major in itertools.product([False, True], repeat=2):
         )
 
 
-def softmax(x):
-    powers = np.exp(x - x.max(-1, keepdims=True))
-    return powers / powers.sum(-1, keepdims=True)
-
-
 scores = randn(2, 3, 4, 4)
-case("fused_softmax_mask", [scores, randn(2, 1, 4, 4)], lambda x, mask: softmax(x + mask))
+case("fused_softmax_mask", [scores, randn(2, 1, 4, 4)], lambda x, mask: softmax(x + mask, -1))
 gpu_case(
     "fused_softmax_mask_upper_triangle",
     [scores],
-    lambda x: softmax(np.where(np.tri(4), x, -np.inf)),
+    lambda x: softmax(np.where(np.tri(4), x, -np.inf), -1),
 )
 
 

@@ -122,13 +122,14 @@ static void triangularSolve(const ops::TriangularSolve &op) {
   Tensor x = readAll(op, op.x, DType::F64), y = readAll(op, op.y, DType::F64);
   std::vector<double> out(op.out.numElements());
   Dims batch = op.out.shape.dropBack(2);
-  auto broadcast = [&](const Tensor &given, int64_t i) -> Matrix {
-    Addressing own =
-        Addressing::of(batch, broadcastStrides(given.shape.dropBack(2), batch));
-    return matrixAt(given.as<double>(), given.shape, own(i));
+  auto broadcast = [&](const Tensor &given) {
+    return Addressing::of(batch,
+                          broadcastStrides(given.shape.dropBack(2), batch));
   };
+  Addressing inX = broadcast(x), inY = broadcast(y);
   forBatch(op, batch.product(), x.shape.back(), [&](int64_t i) {
-    Matrix a = broadcast(x, i), b = broadcast(y, i);
+    Matrix a = matrixAt(x.as<double>(), x.shape, inX(i)),
+           b = matrixAt(y.as<double>(), y.shape, inY(i));
     if (op.transpose)
       a.transposeInPlace();
     if (op.unitriangular)

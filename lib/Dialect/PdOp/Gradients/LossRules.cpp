@@ -26,8 +26,7 @@ static void lossRule(CrossEntropyWithSoftmaxOp op, Backward &b) {
     label = label.castTo(DType::I64);
     g = g.where(
         label.apply<NotEqualOp>(label.number(double(op.getIgnoreIndex()))));
-    Value classes = b.alongAxis(
-        b.positions(b.sizes(p, axis, axis + 1), DType::I64), axis, type.rank());
+    Value classes = b.positionsAlong(p, axis);
     shares = label.apply<EqualOp>(classes).castTo(type.dtype);
   }
   Term direct = b.find(p);

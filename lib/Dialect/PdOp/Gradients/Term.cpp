@@ -42,10 +42,7 @@ Term Term::shapedLike(Value other) const {
   Value sizes = graph->sizes(other, 0, shape.size());
   // To `reshape`, a size of 0 may mean the operand's own.
   if (shape.contains(0))
-    return linearly([&](Term part) {
-      return graph->make<FullWithTensorOp>({graph->ints({0}), sizes},
-                                           {{"dtype", typeOf(part).dtype}});
-    });
+    return {*graph, graph->zeros(sizes, typeOf(*this).dtype)};
   return {*graph, graph->reshape(*this, sizes)};
 }
 

@@ -104,8 +104,7 @@ Results Cell::loop(Value x, bool isReversed) {
         zero = graph.ints({0}), one = graph.ints({1});
   Value shape =
       graph.concat({graph.sizes(x, 0, 2), graph.ints({op.getHiddenSize()})}, 0);
-  Results starts{
-      zero, graph.make<FullWithTensorOp>({zero, shape}, {{"dtype", dtype}})};
+  Results starts{zero, graph.zeros(shape, dtype)};
   for (Value states : op.getPreState())
     starts.push_back(graph.pick(states, 0, index));
 
